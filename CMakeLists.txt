@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(samerig VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SAMERIG_TESTS "Build the tests and benchmarks" ON)
+option(SAMERIG_WERROR "Treat warnings as errors" OFF)
+set(SAMERIG_SANITIZE "" CACHE STRING "Sanitizers, as in address,undefined")
+
+include(cmake/toolchain.cmake)
+include(cmake/packages.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(proto)
+samerig_add_folders(common coordinator agent deploy)
+if(SAMERIG_TESTS)
+  enable_testing()
+  samerig_add_folders(tests)
+endif()

@@ -1,0 +1,41 @@
+#include "common/base/digest.h"
+
+#include <absl/strings/escaping.h>
+#include <openssl/evp.h>
+
+#include "common/base/status.h"
+
+namespace samerig {
+namespace {
+constexpr size_t kDigestBytes = 32;
+}  // namespace
+
+Hasher::Hasher() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  SAMERIG_CHECK(EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1);
+}
+
+void Hasher::Add(absl::string_view bytes) {
+  SAMERIG_CHECK(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) ==
+                1);
+}
+
+std::string Hasher::Finish() {
+  std::string raw(kDigestBytes, '\0');
+  SAMERIG_CHECK(EVP_DigestFinal_ex(context_.get(),
+                                   reinterpret_cast<unsigned char*>(raw.data()),
+                                   nullptr) == 1);
+  return absl::BytesToHexString(raw);
+}
+
+std::string Digest(absl::string_view bytes) {
+  Hasher hasher;
+  hasher.Add(bytes);
+  return hasher.Finish();
+}
+
+bool IsDigest(absl::string_view text) {
+  return text.size() == 2 * kDigestBytes &&
+         text.find_first_not_of("0123456789abcdef") == absl::string_view::npos;
+}
+
+}  // namespace samerig

@@ -1,0 +1,22 @@
+#!/bin/bash
+# Installs what is missing of the named groups of packages.txt.
+# Usage: deploy/setup.sh [build] [demo] [test] [ci] [bench]
+set -euo pipefail
+
+groups=" ${*:-build} "
+missing=()
+while read -r group packages; do
+  [[ -n $group && $groups == *" $group "* ]] || continue
+  for package in $packages; do
+    state=$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null || true)
+    [[ $state == installed* ]] || missing+=("$package")
+  done
+done <"$(dirname "$0")/packages.txt"
+((${#missing[@]})) || exit 0
+
+echo "Installing: ${missing[*]}" >&2
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2

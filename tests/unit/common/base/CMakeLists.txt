@@ -1,0 +1,1 @@
+samerig_test(base_test DEPS base)
