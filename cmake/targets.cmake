@@ -38,7 +38,8 @@ samerig_precompile(grpc HEADERS ${core_headers} grpcpp/grpcpp.h
     grpcpp/impl/codegen/server_callback_handlers.h grpcpp/support/method_handler.h)
 if(SAMERIG_TESTS)
   # Tests run once and are compiled often.
-  samerig_precompile(test HEADERS ${core_headers} gtest/gtest.h gmock/gmock.h OPTIONS -O0)
+  samerig_precompile(test HEADERS ${core_headers} gtest/gtest.h gmock/gmock.h
+      DEPS GTest::gmock OPTIONS -O0)
 endif()
 
 function(samerig_configure name pch)

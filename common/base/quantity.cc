@@ -67,7 +67,7 @@ absl::StatusOr<uint64_t> ParseBytes(absl::string_view text) {
       absl::StrCat(Quote(text), " is not a size such as 512MiB or 16GiB"));
 }
 
-std::string FormatDuration(absl::Duration duration) {
+std::string HumanDuration(absl::Duration duration) {
   const double seconds = absl::ToDoubleSeconds(duration);
   if (seconds < 0.9995) return absl::StrFormat("%.3g ms", seconds * 1000);
   if (seconds < 59.95) return absl::StrFormat("%.3g s", seconds);

@@ -18,7 +18,7 @@ absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text);
 absl::StatusOr<uint64_t> ParseBytes(absl::string_view text);
 
 // "850 ms", "12.5 s", "3m 20s", "2h 5m", "3d 4h".
-std::string FormatDuration(absl::Duration duration);
+std::string HumanDuration(absl::Duration duration);
 // "512 B", "1.5 GiB".
 std::string FormatBytes(uint64_t bytes);
 // "2025-08-04T01:59:20Z".

@@ -27,7 +27,7 @@ TEST(QuantityTest, ReadsDurationsAndSizesAsPeopleTypeThem) {
   EXPECT_EQ(*ParseBytes("16GiB"), 16ULL << 30);
   EXPECT_EQ(*ParseBytes("1.5 gb"), 1'500'000'000U);
   EXPECT_THAT(ParseBytes("1,5GB"), FailsWith("not a size"));
-  EXPECT_EQ(FormatDuration(absl::Seconds(200)), "3m 20s");
+  EXPECT_EQ(HumanDuration(absl::Seconds(200)), "3m 20s");
   EXPECT_EQ(FormatBytes(3 << 19), "1.5 MiB");
 }
 
