@@ -1,0 +1,23 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace samerig::isolation {
+
+struct User {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::string name;
+  // Its own groups, and `video` and `render`, which own the GPUs' nodes.
+  std::vector<gid_t> groups;
+};
+
+// Takes a name or a number. Empty means `samerig-job` where the host has that
+// user, and otherwise `nobody`.
+absl::StatusOr<User> FindJobUser(const std::string& name);
+
+}  // namespace samerig::isolation

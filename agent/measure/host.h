@@ -1,0 +1,39 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+#include <vector>
+
+#include "common/base/file.h"
+#include "samerig/v1/agent.pb.h"
+
+namespace samerig::measure {
+
+// What one attempt needs from the daemon. Calls come from the thread that runs
+// the attempt and may block, but must return soon after a stop is requested.
+// An error ends the attempt with a KIND_LOST `lab_fault`.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  // The folder of `source.tree()`, which is never empty here. It must stay in
+  // place until the attempt ends, and is never altered. Its files belong to
+  // Runner::job_user(), if there is one.
+  virtual absl::StatusOr<Path> Fetch(const v1::Source& source) = 0;
+
+  // Called between launches.
+  virtual absl::Status Emit(const v1::Block& block) = 0;
+  // Called between launches, and about once a second during a long one.
+  virtual absl::Status Emit(const v1::LogChunk& chunk) = 0;
+
+  // As AgentService.GetBaselines.
+  virtual absl::StatusOr<std::vector<v1::Baseline>> GetBaselines(
+      const std::vector<v1::Baseline>& wanted) = 0;
+
+  // Uploads `folder`, which holds only folders and plain files, and returns the
+  // digest of its Tree.
+  virtual absl::StatusOr<std::string> StoreArtifacts(const Path& folder) = 0;
+};
+
+}  // namespace samerig::measure
