@@ -1,0 +1,1 @@
+samerig_library(parsers DEPS base proto PkgConfig::RE2)

@@ -1,0 +1,78 @@
+#include "common/parsers/scripts.h"
+
+#include <absl/strings/match.h>
+
+namespace samerig::parsers {
+namespace {
+
+double SecondsIn(absl::string_view unit) {
+  if (unit == "s") return 1;
+  if (unit == "ms") return 1e-3;
+  if (unit == "us") return 1e-6;
+  return unit == "ns" ? 1e-9 : 0;
+}
+
+void Describe(v1::Sample& sample, const char* metric, const std::string& unit,
+              v1::Better better) {
+  sample.set_metric(metric);
+  sample.set_unit(unit);
+  sample.set_better(better);
+}
+
+}  // namespace
+
+std::string SuiteOfScripts(absl::string_view suite) {
+  constexpr std::pair<const char*, const char*> kSuites[] = {
+      {"Compute Benchmarks", "compute-benchmarks"},
+      {"Velocity Bench", "velocity-bench"},
+      {"SYCL-Bench", "sycl-bench"},
+      {"llama.cpp bench", "llama-cpp"},
+      {"UMF", "umf"},
+      {"Gromacs Bench", "gromacs"},
+      {"BenchDNN", "benchdnn"},
+  };
+  for (const auto& [theirs, ours] : kSuites) {
+    if (absl::EqualsIgnoreCase(suite, theirs)) return ours;
+  }
+  return std::string(suite);
+}
+
+v1::Sample SampleOfScripts(const ScriptsResult& result) {
+  const absl::string_view label = result.label;
+  const std::string unit = result.unit == "\u03bcs" || result.unit == "\u00b5s"
+                               ? "us"
+                               : std::string(result.unit);
+  const v1::Better stored =
+      result.lower_is_better ? v1::BETTER_LOWER : v1::BETTER_HIGHER;
+  const bool umf = SuiteOfScripts(result.suite) == "umf";
+  const bool compute = absl::StrContains(label, "_benchmark_");
+  v1::Sample sample;
+  sample.set_benchmark(std::string(label));
+  sample.set_value(result.value);
+  // The scripts have stored both of these as microseconds, and as
+  // lower-is-better.
+  if (absl::EndsWith(unit, "GB/s") ||
+      (compute && (absl::StrContains(label, " StreamMemory") ||
+                   absl::StrContains(label, " VectorSum")))) {
+    Describe(sample, "bw", "GB/s", v1::BETTER_HIGHER);
+  } else if (unit == "instr" ||
+             (compute && absl::EndsWith(label, " CPU count"))) {
+    Describe(sample, "instructions", "count", v1::BETTER_LOWER);
+  } else if (absl::StartsWith(label, "FRAGMENTATION_")) {
+    Describe(sample, "memory_overhead", "%", v1::BETTER_LOWER);
+  } else if (unit == "token/s" || unit == "M keys/sec" || unit == "MMS/CTT") {
+    Describe(sample, "throughput", unit, v1::BETTER_HIGHER);
+  } else if (SecondsIn(unit) == 0) {
+    Describe(sample, "value", unit, stored);
+  } else if (absl::StartsWith(label, "SYCL-Bench ") ||
+             label == "Velocity-Bench Sobel Filter") {
+    // These tools print seconds, which the scripts store as milliseconds.
+    sample.set_value(result.value * SecondsIn(unit));
+    Describe(sample, "time", "s", v1::BETTER_LOWER);
+  } else {
+    Describe(sample, umf ? "real_time" : "time", unit, v1::BETTER_LOWER);
+  }
+  return sample;
+}
+
+}  // namespace samerig::parsers
