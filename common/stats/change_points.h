@@ -1,0 +1,29 @@
+// Finds the steps in a history, by E-divisive.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace samerig::stats {
+
+struct ChangePoint {
+  // The first value after the step.
+  size_t index = 0;
+  // The medians of the segments on either side.
+  double before = 0;
+  double after = 0;
+  // (after - before) / |before|. None if `before` is 0.
+  std::optional<double> change;
+};
+
+// `values` are finite, one a run, oldest first. The points come in order, with
+// at least 5 values on each side and a step of at least `min_change`. The same
+// arguments give the same points. A scan of n values takes O(n log n).
+std::vector<ChangePoint> FindChangePoints(std::span<const double> values,
+                                          double min_change = 0.01,
+                                          uint64_t seed = 1);
+
+}  // namespace samerig::stats

@@ -1,0 +1,31 @@
+// The step rule: is one new run further from its history than runs usually are?
+// A flag is only a suspicion, which blocks must confirm.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace samerig::stats {
+
+// The rule reads this many of the latest runs.
+inline constexpr size_t kHistoryRuns = 20;
+// The level is the median of this many. With fewer, blocks are the better test.
+inline constexpr size_t kLevelRuns = 5;
+
+struct Screen {
+  // The median of the last kLevelRuns runs.
+  double level = 0;
+  // How far the new value is above the level, and how far it may be either way:
+  // differences of logs or, where a value is not positive, of values.
+  double distance = 0;
+  double limit = 0;
+
+  bool flagged() const { return distance > limit || -distance > limit; }
+};
+
+// `history` has one value a run, oldest first, and is not empty. The limit is
+// the margin, or twice the third largest step between runs if that is more.
+Screen ScreenValue(std::span<const double> history, double value, double margin,
+                   double absolute_margin = 0);
+
+}  // namespace samerig::stats
