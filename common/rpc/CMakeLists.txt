@@ -1,0 +1,1 @@
+samerig_library(rpc GRPC DEPS base proto_grpc)

@@ -1,0 +1,1 @@
+samerig_test(rpc_test DEPS rpc)
