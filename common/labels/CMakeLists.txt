@@ -1,0 +1,1 @@
+samerig_library(labels DEPS base proto)

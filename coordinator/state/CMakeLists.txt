@@ -1,0 +1,1 @@
+samerig_library(state DEPS base proto labels)
