@@ -1,0 +1,152 @@
+#include "common/flags/config.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace samerig::flags {
+namespace {
+
+using Kind = ConfigNode::Kind;
+
+constexpr size_t kMaxBytes = 1 << 20;
+// Aliases can make a small file stand for an endless tree.
+constexpr int kMaxNodes = 100000;
+constexpr int kMaxDepth = 16;
+
+absl::Status Wrong(const ConfigNode& node, absl::string_view problem) {
+  return absl::InvalidArgumentError(absl::StrCat(node.where, ": ", problem));
+}
+
+class Converter {
+ public:
+  explicit Converter(const Path& path) : file_(Printable(path.string())) {}
+
+  std::string Where(const YAML::Mark& mark) const {
+    return absl::StrCat(file_, ":", std::max(mark.line, 0) + 1);
+  }
+
+  absl::StatusOr<ConfigNode> Convert(const YAML::Node& yaml, int depth) {
+    ConfigNode node = {.where = Where(yaml.Mark())};
+    if (++nodes_ > kMaxNodes || depth > kMaxDepth) {
+      return Wrong(node, absl::StrCat("a config holds at most ", kMaxNodes,
+                                      " values, nested ", kMaxDepth, " deep"));
+    }
+    if (yaml.IsScalar()) node.value = yaml.Scalar();
+    if (yaml.IsSequence()) node.kind = Kind::kList;
+    if (yaml.IsMap()) node.kind = Kind::kMap;
+    std::set<std::string> keys;
+    for (const auto& entry : yaml) {
+      ASSIGN_OR_RETURN(
+          ConfigNode child,
+          Convert(yaml.IsMap() ? entry.second : YAML::Node(entry), depth + 1));
+      if (yaml.IsMap()) {
+        child.key = entry.first.Scalar();
+        child.where = Where(entry.first.Mark());
+        if (!keys.insert(child.key).second) {
+          return Wrong(child, absl::StrCat(Quote(child.key),
+                                           " is set twice; remove one"));
+        }
+      }
+      node.children.push_back(std::move(child));
+    }
+    return node;
+  }
+
+ private:
+  std::string file_;
+  int nodes_ = 0;
+};
+
+absl::Status SetValue(const ConfigNode& node, const std::string& key,
+                      const std::string& prefix, const Flag& flag) {
+  if (node.kind != Kind::kValue) {
+    return Wrong(node, absl::StrCat(key, " takes a plain value here, not a ",
+                                    node.kind == Kind::kList ? "list" : "map"));
+  }
+  if (node.value.empty() && prefix.empty()) {
+    return Wrong(node, absl::StrCat(key,
+                                    " has no value; give it one, or "
+                                    "remove the line"));
+  }
+  return Annotate(flag.set(prefix + node.value),
+                  absl::StrCat(node.where, ": ", key));
+}
+
+absl::Status SetFlag(const ConfigNode& node, const Flag& flag) {
+  const bool pairs = node.kind == Kind::kMap && flag.value_name == "KEY=VALUE";
+  if (!pairs && !(node.kind == Kind::kList && flag.repeated))
+    return SetValue(node, node.key, "", flag);
+  for (const ConfigNode& child : node.children)
+    RETURN_IF_ERROR(
+        SetValue(child, node.key, pairs ? child.key + "=" : "", flag));
+  return absl::OkStatus();
+}
+
+absl::Status UnknownKey(const ConfigNode& node, const Command& command) {
+  std::vector<std::string> known;
+  for (const Flag& flag : command.flags) {
+    if (!flag.positional() && !flag.hidden && flag.name != "--config")
+      known.push_back(flag.name.substr(2));
+  }
+  for (const Section& section : command.sections) known.push_back(section.key);
+  const std::optional<std::string> nearest = Nearest(node.key, known);
+  return Wrong(
+      node, absl::StrCat("unknown key ", Quote(node.key), "; ",
+                         nearest ? absl::StrCat("did you mean ", *nearest, "?")
+                                 : absl::StrCat("the keys are ",
+                                                absl::StrJoin(known, ", "))));
+}
+
+absl::Status ApplyEntry(const ConfigNode& node, Command& command) {
+  const std::string key = absl::StrReplaceAll(node.key, {{"_", "-"}});
+  const auto section = std::ranges::find(command.sections, key, &Section::key);
+  if (section != command.sections.end()) return section->read(node);
+  const auto flag = std::ranges::find(command.flags, "--" + key, &Flag::name);
+  if (flag == command.flags.end() || key == "config")
+    return UnknownKey(node, command);
+  if (flag->given) return absl::OkStatus();
+  flag->given = true;
+  return SetFlag(node, *flag);
+}
+
+}  // namespace
+
+absl::StatusOr<ConfigNode> ReadConfig(const Path& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxBytes));
+  Converter converter(path);
+  try {
+    const YAML::Node yaml = YAML::Load(text);
+    ASSIGN_OR_RETURN(ConfigNode root, converter.Convert(yaml, 0));
+    if (yaml.IsNull()) root.kind = Kind::kMap;
+    return root;
+  } catch (const YAML::Exception& error) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        converter.Where(error.mark), ": not valid YAML: ", Printable(error.msg),
+        "; check the indentation, brackets and quotes there"));
+  }
+}
+
+absl::Status ApplyConfig(const ConfigNode& map, Command& command) {
+  if (map.kind != Kind::kMap)
+    return Wrong(map, "expected lines of the form `key: value`");
+  for (const ConfigNode& node : map.children)
+    RETURN_IF_ERROR(ApplyEntry(node, command));
+  for (const Flag& flag : command.flags) {
+    if (flag.required && !flag.given && !flag.positional()) {
+      const std::string key = flag.name.substr(2);
+      return Wrong(map, absl::StrCat(key, " is missing; add `", key, ": ",
+                                     flag.value_name, "`"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace samerig::flags

@@ -1,0 +1,167 @@
+// A program's command line, described once. Parsing, --help, the config file,
+// the manual page and shell completion all come from that description.
+//
+//   Options options;
+//   flags::Command program("samerig-agent", "Run a lab's jobs on this
+//   machine."); program.Text("--data", "DIR", "Where it keeps its state.",
+//   &options.data)
+//       .Required();
+//   program.Example("samerig-agent --data /var/lib/samerig-agent");
+//   program.AcceptConfig();
+//   if (auto exit_code = flags::Parse(program, argc, argv)) return *exit_code;
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace samerig::flags {
+
+inline constexpr int kBadUsage = 2;
+
+// Takes one value as it was typed, or says what is wrong with it. The caller
+// adds the flag's name.
+using Setter = std::function<absl::Status(const std::string&)>;
+
+// An option (`--data DIR`), a switch (`--json`) or a positional (`SUITE`).
+struct Flag {
+  Flag& Required();
+  // It may be given many times. A repeated positional must be the last.
+  Flag& Repeated();
+  // For use between our own programs: left out of help and completion.
+  Flag& Hidden();
+  // Adds a one-letter name, as in `-f`.
+  Flag& Short(char letter);
+
+  bool positional() const { return !name.starts_with("--"); }
+  bool is_switch() const { return !positional() && value_name.empty(); }
+
+  std::string name;
+  std::string value_name;
+  std::string help;
+  Setter set;
+  std::vector<std::string> choices;
+  // What the variable held when the flag was defined, for help.
+  std::string initial;
+  char short_name = 0;
+  bool required = false;
+  bool repeated = false;
+  bool hidden = false;
+  // On the command line, or in the config file.
+  bool given = false;
+};
+
+// A part of a config file: a value, a list or a map.
+struct ConfigNode {
+  enum class Kind { kValue, kList, kMap };
+  Kind kind = Kind::kValue;
+  // "FILE:LINE", to start an error message with.
+  std::string where;
+  // Set when the parent is a map.
+  std::string key;
+  std::string value;
+  std::vector<ConfigNode> children;
+};
+
+// A key of the config file that no flag could express.
+struct Section {
+  std::string key;
+  std::string help;
+  std::function<absl::Status(const ConfigNode&)> read;
+};
+
+// A program or one of its subcommands. A command's options also hold for its
+// subcommands. Variables are written during Parse, so they must outlive it, and
+// what they hold beforehand is the default.
+//
+// In each method `name` is "--long-name" for an option, or a word in capitals
+// for a positional, whose `value_name` is then unused.
+struct Command {
+  Command(std::string name, std::string summary);
+  Command(const Command&) = delete;
+  Command& operator=(const Command&) = delete;
+
+  Command& Subcommand(std::string name, std::string summary);
+  // One command line, which may follow lines of `# comment`.
+  void Example(std::string text);
+
+  Flag& Option(std::string name, std::string value_name, std::string help,
+               Setter set);
+  Flag& Switch(std::string name, std::string help, bool* value);
+  Flag& Text(std::string name, std::string value_name, std::string help,
+             std::string* value);
+  Flag& Texts(std::string name, std::string value_name, std::string help,
+              std::vector<std::string>* values);
+  // KEY=VALUE, repeated. In a config file it is a map.
+  Flag& Pairs(std::string name, std::string help,
+              std::map<std::string, std::string>* values);
+  Flag& Choice(std::string name, std::string value_name, std::string help,
+               std::vector<std::string> choices, std::string* value);
+  Flag& Integer(std::string name, std::string help, int64_t* value,
+                int64_t least, int64_t most);
+  Flag& Number(std::string name, std::string help, double* value, double least,
+               double most);
+  Flag& Duration(std::string name, std::string help, absl::Duration* value);
+  Flag& Bytes(std::string name, std::string help, uint64_t* value);
+  Flag& Positional(std::string name, std::string help, std::string* value);
+  Flag& Positionals(std::string name, std::string help,
+                    std::vector<std::string>* values);
+  // The words after `--`. Without this, they are more positionals.
+  void Trailing(std::string name, std::string help,
+                std::vector<std::string>* values);
+
+  // Adds `--config FILE`: a YAML map whose keys are the options' names without
+  // their dashes, and the sections'. The command line wins over it.
+  void AcceptConfig();
+  void AddSection(std::string key, std::string help,
+                  std::function<absl::Status(const ConfigNode&)> read);
+
+  // Whether that flag of this command was set.
+  bool Given(const std::string& flag_name) const;
+  // The subcommand that Parse arrived at, else this command.
+  const Command& Chosen() const;
+  // "samerig token create".
+  std::string FullName() const;
+
+  std::string name;
+  std::string summary;
+  // More paragraphs for --help and the manual page.
+  std::string details;
+  // The heading that it is listed under in its parent's help.
+  std::string group;
+  std::vector<std::string> examples;
+  std::list<Flag> flags;
+  std::optional<Flag> trailing;
+  std::list<Command> subcommands;
+  std::vector<Section> sections;
+  std::string config_file;
+  Command* parent = nullptr;
+  const Command* chosen = nullptr;
+};
+
+// Sets the variables. Returns an exit code if the program should stop: 0 after
+// --help, --version, --manual or --completion SHELL; kBadUsage after a message
+// on stderr.
+std::optional<int> Parse(Command& program, int argc, const char* const* argv);
+
+// Parse without the printing. `text` is set if the words asked for one.
+struct Parsed {
+  std::optional<std::string> text;
+};
+absl::StatusOr<Parsed> ParseWords(Command& program,
+                                  std::span<const std::string> words);
+
+// Sets from `map` those flags of `command` that are not given yet, and checks
+// that the required ones are then set. Errors give file and line. To read one
+// entry of a section, describe its keys as the options of a scratch Command.
+absl::Status ApplyConfig(const ConfigNode& map, Command& command);
+
+}  // namespace samerig::flags

@@ -1,0 +1,1 @@
+samerig_test(flags_test DEPS flags)
