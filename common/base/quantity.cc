@@ -88,7 +88,10 @@ std::string FormatBytes(uint64_t bytes) {
                                         "TiB", "PiB", "EiB"};
   auto amount = static_cast<double>(bytes);
   size_t unit = 0;
-  for (; amount >= 999.5; amount /= 1024) ++unit;
+  while (amount >= 999.5) {
+    amount /= 1024;
+    ++unit;
+  }
   return absl::StrFormat("%.3g %s", amount, kUnits[unit]);
 }
 

@@ -1,0 +1,36 @@
+// From a local folder to a Tree.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <span>
+#include <string>
+
+#include "common/base/file.h"
+#include "samerig/v1/files.pb.h"
+
+namespace samerig::files {
+
+struct LocalTree {
+  Path root;
+  v1::Tree tree;
+  // Of the serialised `tree`: what a v1::Source names.
+  std::string digest;
+  // Of all its files.
+  uint64_t bytes = 0;
+};
+
+// Everything under `root` but sockets, pipes and device nodes. A link that is
+// absolute but stays inside becomes relative; one that leads out is an error.
+// Digests are remembered in `cache_folder`, unless that is empty. Every error
+// is InvalidArgument, and names the file.
+absl::StatusOr<LocalTree> ScanFolder(const Path& root,
+                                     const Path& cache_folder = {});
+
+// As ScanFolder, for only these files, folders or globs, relative to `root`.
+// One that is itself a link is followed, since the user named it.
+absl::StatusOr<LocalTree> ScanFiles(const Path& root,
+                                    std::span<const std::string> names,
+                                    const Path& cache_folder = {});
+
+}  // namespace samerig::files

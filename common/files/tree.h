@@ -1,0 +1,34 @@
+// The rules that a Tree from anywhere must meet before it touches a disk.
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include <functional>
+
+#include "common/base/file.h"
+#include "samerig/v1/files.pb.h"
+
+namespace samerig::files {
+
+inline constexpr size_t kMaxTreeEntries = 500'000;
+// Of the serialised Tree.
+inline constexpr size_t kMaxTreeBytes = size_t{128} << 20;
+// Of a chunk, before compression.
+inline constexpr size_t kChunkBytes = size_t{1} << 20;
+
+// OK means that entries are sorted and distinct, that each lies in a real
+// folder of the tree, and that no link, or chain of links, leads out of it.
+absl::Status ValidateTree(const v1::Tree& tree);
+
+// Parses and validates.
+absl::StatusOr<v1::Tree> ParseTree(absl::string_view bytes);
+
+// Makes a valid tree's folders and links under `root`, and has `place` make
+// each file at the path that it is given.
+using PlaceFile =
+    std::function<absl::Status(const v1::Tree::Entry&, const Path&)>;
+absl::Status LayOutTree(const v1::Tree& tree, const Path& root,
+                        const PlaceFile& place);
+
+}  // namespace samerig::files

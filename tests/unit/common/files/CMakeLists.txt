@@ -1,0 +1,1 @@
+samerig_test(files_test DEPS files)
