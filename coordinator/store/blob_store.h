@@ -1,0 +1,113 @@
+// The coordinator's files: a folder of Zstandard frames, each named by the
+// digest of what it holds. A blob that has a name is whole and was checked.
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/base/file.h"
+#include "samerig/v1/files.pb.h"
+
+namespace samerig::store {
+
+class BlobStore;
+
+// One upload, of any number of blobs. Not thread-safe. Destroying it discards
+// whatever is not yet on disk, so a half-sent blob leaves nothing behind.
+class BlobWriter {
+ public:
+  virtual ~BlobWriter() = default;
+
+  // Takes the next chunk. After an error the writer is of no more use.
+  //
+  // InvalidArgument: a malformed digest, chunks of two blobs mixed, or data
+  // that is not one frame holding what the digest says.
+  // ResourceExhausted: the disk is full, or the blob is past the size limit.
+  virtual absl::Status Add(const v1::Chunk& chunk) = 0;
+
+  // OK means that every blob is on disk. Small blobs share their flushes.
+  // InvalidArgument: the last blob had no `last` chunk.
+  virtual absl::Status Finish() = 0;
+};
+
+// One blob, as the chunks that a download sends. Not thread-safe.
+class BlobReader {
+ public:
+  virtual ~BlobReader() = default;
+
+  // The next chunk; stop after the one marked `last`. The content is checked as
+  // it goes. DataLoss comes in place of the last chunk of a damaged blob, which
+  // is dropped so that FindMissing asks for it again.
+  virtual absl::StatusOr<v1::Chunk> Next() = 0;
+};
+
+struct BlobLimits {
+  // Of one blob, uncompressed.
+  uint64_t max_blob_bytes = uint64_t{256} << 30;
+  // An upload stops short of this, to leave the database room.
+  uint64_t min_free_bytes = uint64_t{256} << 20;
+};
+
+// Thread-safe, and it must outlive its writers and readers. Every call may wait
+// for the disk.
+class BlobStore {
+ public:
+  struct Swept {
+    uint64_t blobs = 0;
+    uint64_t bytes = 0;
+  };
+
+  // Makes `folder` if it is absent, and clears what a crash left half-written.
+  // A standby therefore opens it only once it leads.
+  static absl::StatusOr<std::unique_ptr<BlobStore>> Open(
+      const Path& folder, const BlobLimits& limits = {});
+
+  // Those of `digests` that are not stored. The rest are kept from Sweep for an
+  // hour, as is a blob just written. InvalidArgument: one is not a digest.
+  absl::StatusOr<std::vector<std::string>> FindMissing(
+      std::span<const std::string> digests);
+
+  std::unique_ptr<BlobWriter> NewWriter();
+  // NotFound: it is not stored.
+  absl::StatusOr<std::unique_ptr<BlobReader>> NewReader(
+      const std::string& digest);
+
+  // NotFound or DataLoss as for a reader. InvalidArgument: it is not a Tree, or
+  // one with a path or link that leaves its folder.
+  absl::StatusOr<v1::Tree> ReadTree(const std::string& digest);
+
+  // OK means that the tree is valid, that all its files are stored, and that
+  // they are kept from Sweep for an hour. Call it before accepting a batch.
+  // FailedPrecondition: something must be uploaded (again).
+  absl::Status CheckTree(const std::string& digest);
+
+  // Removes each blob that is not in `keep` and was last wanted over an hour
+  // before `now_ms`.
+  absl::StatusOr<Swept> Sweep(const absl::flat_hash_set<std::string>& keep,
+                              int64_t now_ms, bool dry_run);
+
+  // Where a blob is or would be.
+  Path PathOf(absl::string_view digest) const;
+  const Path& folder() const { return folder_; }
+
+ private:
+  class Writer;
+
+  BlobStore(Path folder, const BlobLimits& limits)
+      : folder_(std::move(folder)), limits_(limits) {}
+
+  const Path folder_;
+  const BlobLimits limits_;
+  // Keeps Sweep from removing a blob between a check and its being wanted.
+  std::mutex sweep_mutex_;
+};
+
+}  // namespace samerig::store
