@@ -1,0 +1,1 @@
+samerig_library(core DEPS base proto)

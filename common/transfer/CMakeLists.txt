@@ -1,0 +1,1 @@
+samerig_library(transfer GRPC DEPS base files rpc proto_grpc)

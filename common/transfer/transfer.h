@@ -1,0 +1,53 @@
+// The client's side of FileService. Each call is one try, and keeps what it has
+// moved so far: repeat it while rpc::IsTransient says so.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <functional>
+#include <span>
+#include <stop_token>
+#include <string>
+
+#include "common/base/file.h"
+#include "common/files/scan.h"
+
+namespace samerig::rpc {
+class Connection;
+}  // namespace samerig::rpc
+
+namespace samerig::transfer {
+
+// What the coordinator lacked, and how much of it is sent. Before compression.
+struct Sent {
+  uint64_t files = 0;
+  uint64_t bytes = 0;
+  uint64_t bytes_done = 0;
+};
+
+// Sends the files that the coordinator lacks, and the tree itself. `progress`
+// is called for each chunk. InvalidArgument: a file changed after the scan.
+absl::StatusOr<Sent> UploadTree(
+    rpc::Connection& lab, const files::LocalTree& local,
+    const std::stop_token& stop = {},
+    const std::function<void(const Sent&)>& progress = nullptr);
+
+// The tree of that digest, validated.
+absl::StatusOr<v1::Tree> DownloadListing(rpc::Connection& lab,
+                                         const std::string& tree,
+                                         const std::stop_token& stop = {});
+
+// Writes each blob to `scratch`, checks it against its digest, and calls
+// `arrived`, which should move the file away. DataLoss: a blob is damaged.
+using Arrived = std::function<absl::Status(const std::string& digest)>;
+absl::Status DownloadBlobs(rpc::Connection& lab, const std::string& tree,
+                           std::span<const std::string> digests,
+                           const Path& scratch, const Arrived& arrived,
+                           const std::stop_token& stop = {});
+
+// Writes the whole tree under `folder`, replacing files of the same names.
+absl::StatusOr<v1::Tree> DownloadTree(rpc::Connection& lab,
+                                      const std::string& tree,
+                                      const Path& folder);
+
+}  // namespace samerig::transfer

@@ -1,0 +1,1 @@
+samerig_test(core_test DEPS core)
