@@ -17,8 +17,8 @@ namespace samerig::stats {
 
 // Stored in v1::Method. It rises when the same blocks could get other verdicts.
 inline constexpr uint32_t kMethodVersion = 1;
-// More results than this from one job is a failure.
-inline constexpr size_t kMaxResults = 5000;
+// More parsed results than this from one job is a failure.
+inline constexpr size_t kMaxResults = 10000;
 // How many disturbed blocks in a row are repeated before the job gives up.
 inline constexpr int kMaxRepeats = 3;
 
@@ -69,11 +69,12 @@ class Comparison {
   // is `disturbed` gives no values and uses no look, and is asked for again.
   void Add(const v1::Block& block);
 
-  // A launch or the setup of `failure.side()` failed. Abandon the block, do not
-  // Add() it, and go on with Next(). That is kStop, unless the base failed
-  // before any of its launches had succeeded: then the failure is listed as
-  // allowed, the candidate is measured alone, and its results are `new`.
-  void LaunchFailed(v1::Failure failure);
+  // A launch or the setup of `failure.side()` failed, after the launches in
+  // `abandoned` had succeeded. Do not Add() that block; go on with Next(). That
+  // is kStop, unless the base failed before any of its launches had succeeded:
+  // then the failure is listed as allowed, the candidate is measured alone, and
+  // its results are `new`.
+  void LaunchFailed(v1::Failure failure, const v1::Block& abandoned = {});
 
   // A launch succeeded, but reported an error for the result labelled
   // `failure.benchmark()`. Call it before the Add() of that launch's block; the

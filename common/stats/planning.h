@@ -4,6 +4,7 @@
 #include <absl/status/status.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 
 #include "samerig/v1/job.pb.h"
@@ -21,6 +22,9 @@ inline constexpr int kDefaultBlocks = 12;
 
 // Each job's share of kBatchAlpha: v1::Assignment's `alpha`.
 double JobAlpha(size_t jobs);
+
+// The blocks that a job's `max_blocks` allows, before any budget.
+int BlockLimit(int64_t max_blocks);
 
 // The fewest metrics that `job` will gate on. A parser may give more.
 size_t LeastGatingMetrics(const v1::JobSpec& job);

@@ -15,9 +15,12 @@ inline constexpr size_t kLevelRuns = 5;
 struct Screen {
   // The median of the last kLevelRuns runs.
   double level = 0;
-  // How far the new value is above the level, and how far it may be either way:
-  // differences of logs or, where a value is not positive, of values.
+  // The rest are differences of logs or, where a value is not positive or there
+  // is an absolute margin, of values. How far the new value is above the level:
   double distance = 0;
+  // The margin.
+  double delta = 0;
+  // How far the value may be, either way.
   double limit = 0;
 
   bool flagged() const { return distance > limit || -distance > limit; }

@@ -1,0 +1,179 @@
+#include "common/stats/change_points.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "common/stats/shuffle.h"
+#include "common/stats/summary.h"
+
+namespace samerig::stats {
+namespace {
+
+constexpr size_t kMinSegment = 5;
+constexpr int kShuffles = 99;
+
+struct Split {
+  size_t index = 0;
+  double energy = 0;
+};
+
+// Finds the best split of one segment's values, in any order. An order lists
+// their ranks, which lets a Fenwick tree sum distances without visiting pairs.
+class Scanner {
+ public:
+  explicit Scanner(std::span<const double> values)
+      : sorted_(values.size()), reach_(values.size()), order_(values.size()) {
+    const size_t n = values.size();
+    std::vector<size_t> by_value(n);
+    std::iota(by_value.begin(), by_value.end(), 0);
+    std::sort(by_value.begin(), by_value.end(), [&](size_t a, size_t b) {
+      return std::pair(values[a], a) < std::pair(values[b], b);
+    });
+    double sum = 0;
+    for (size_t rank = 0; rank < n; ++rank) {
+      order_[by_value[rank]] = rank;
+      // Centred, so that a flat segment sums to exactly 0.
+      sorted_[rank] = values[by_value[rank]] - values[by_value[n / 2]];
+      sum += sorted_[rank];
+    }
+    Partial below;
+    for (size_t rank = 0; rank < n; ++rank) {
+      reach_[rank] = Distance(sorted_[rank], below, {1.0 * n, sum});
+      total_ += reach_[rank] / 2;
+      below.Add({1, sorted_[rank]});
+    }
+  }
+
+  // The ranks in time order.
+  const std::vector<size_t>& order() const { return order_; }
+
+  Split Best(const std::vector<size_t>& order) {
+    const size_t n = order.size();
+    tree_.assign(n + 1, {});
+    Partial left;
+    double within_left = 0;
+    double reach = 0;
+    Split best;
+    for (size_t t = 1; t + kMinSegment <= n; ++t) {
+      const size_t rank = order[t - 1];
+      const Partial one = {1, sorted_[rank]};
+      Partial below;
+      for (size_t i = rank; i > 0; i &= i - 1) below.Add(tree_[i]);
+      for (size_t i = rank + 1; i <= n; i += i & -i) tree_[i].Add(one);
+      within_left += Distance(one.sum, below, left);
+      left.Add(one);
+      reach += reach_[rank];
+      if (t < kMinSegment) continue;
+
+      const double a = left.count;
+      const double b = static_cast<double>(n - t);
+      const double across = reach - 2 * within_left;
+      const double within_right = total_ - within_left - across;
+      const double energy = 2 * a * b / (a + b) *
+                            (across / (a * b) - within_left / (a * (a - 1)) -
+                             within_right / (b * (b - 1)));
+      if (energy > best.energy) best = {t, energy};
+    }
+    return best;
+  }
+
+ private:
+  struct Partial {
+    void Add(const Partial& other) {
+      count += other.count;
+      sum += other.sum;
+    }
+    double count = 0;
+    double sum = 0;
+  };
+
+  // The sum of |x - y| over `all`, of which `below` are those under x.
+  static double Distance(double x, const Partial& below, const Partial& all) {
+    return x * (2 * below.count - all.count) + all.sum - 2 * below.sum;
+  }
+
+  std::vector<double> sorted_;
+  // Each value's summed distance from all the others.
+  std::vector<double> reach_;
+  std::vector<size_t> order_;
+  std::vector<Partial> tree_;
+  double total_ = 0;
+};
+
+// The best split, if it beats the best split of every shuffle.
+std::optional<size_t> SignificantSplit(std::span<const double> values,
+                                       Random& random) {
+  if (values.size() < 2 * kMinSegment) return std::nullopt;
+  Scanner scanner(values);
+  std::vector<size_t> order = scanner.order();
+  const Split split = scanner.Best(order);
+  for (int i = 0; i < kShuffles; ++i) {
+    Shuffle(order, random);
+    if (scanner.Best(order).energy >= split.energy) return std::nullopt;
+  }
+  return split.index;
+}
+
+// The edges of the segments, from 0 to the number of values.
+std::vector<size_t> Divide(std::span<const double> values, uint64_t seed) {
+  Random random(seed);
+  std::vector<size_t> edges = {0, values.size()};
+  for (size_t i = 0; i + 1 < edges.size();) {
+    const size_t start = edges[i];
+    if (const std::optional<size_t> split = SignificantSplit(
+            values.subspan(start, edges[i + 1] - start), random)) {
+      edges.insert(edges.begin() + i + 1, start + *split);
+    } else {
+      ++i;
+    }
+  }
+  return edges;
+}
+
+std::vector<ChangePoint> Describe(std::span<const double> values,
+                                  const std::vector<size_t>& edges) {
+  const auto level = [&](size_t i) {
+    return Median(values.subspan(edges[i], edges[i + 1] - edges[i]));
+  };
+  std::vector<ChangePoint> points;
+  for (size_t i = 1; i + 1 < edges.size(); ++i) {
+    ChangePoint point = {
+        .index = edges[i], .before = level(i - 1), .after = level(i)};
+    const double change = (point.after - point.before) / std::abs(point.before);
+    if (std::isfinite(change)) point.change = change;
+    points.push_back(point);
+  }
+  return points;
+}
+
+double StepSize(const ChangePoint& point) {
+  if (point.after == point.before) return 0;
+  return std::abs(point.change.value_or(std::numeric_limits<double>::max()));
+}
+
+}  // namespace
+
+std::vector<ChangePoint> FindChangePoints(std::span<const double> values,
+                                          double min_change, uint64_t seed) {
+  if (values.empty()) return {};
+  std::vector<double> scaled(values.begin(), values.end());
+  if (*std::min_element(values.begin(), values.end()) > 0) {
+    for (double& value : scaled) value = std::log(value);
+  }
+  std::vector<size_t> edges = Divide(scaled, seed);
+  while (true) {
+    std::vector<ChangePoint> points = Describe(values, edges);
+    const auto smallest = std::min_element(
+        points.begin(), points.end(),
+        [](const auto& a, const auto& b) { return StepSize(a) < StepSize(b); });
+    if (smallest == points.end() || StepSize(*smallest) >= min_change) {
+      return points;
+    }
+    std::erase(edges, smallest->index);
+  }
+}
+
+}  // namespace samerig::stats

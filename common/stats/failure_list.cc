@@ -1,0 +1,64 @@
+#include "common/stats/failure_list.h"
+
+#include <absl/strings/ascii.h>
+
+namespace samerig::stats {
+namespace {
+
+// Different failures of one label and side, as its metrics may each have one.
+constexpr size_t kMaxDetails = 8;
+
+}  // namespace
+
+void FailureList::Stop(v1::Failure failure, bool from_first_launch) {
+  if (failure.benchmark().empty()) failure.set_benchmark(job_.name());
+  reported_.try_emplace({failure.benchmark(), failure.side()});
+  failures_.push_back({std::move(failure), from_first_launch});
+}
+
+void FailureList::Report(v1::Failure failure, bool from_first_launch) {
+  if (failure.benchmark().empty()) failure.set_benchmark(job_.name());
+  std::set<std::string>& details =
+      reported_[{failure.benchmark(), failure.side()}];
+  // If this is more than the old failure in new words, a result has vanished,
+  // which DistrustBase() covers.
+  from_first_launch |= !details.empty();
+  std::string words = failure.detail();
+  std::erase_if(words, absl::ascii_isdigit);
+  if (details.size() < kMaxDetails && details.insert(std::move(words)).second) {
+    failures_.push_back({std::move(failure), from_first_launch});
+  }
+}
+
+void FailureList::Add(absl::string_view label, v1::Side side,
+                      v1::Failure::Kind kind, std::string detail) {
+  v1::Failure& failure = failures_.emplace_back().failure;
+  failure.set_benchmark(std::string(label));
+  failure.set_side(side);
+  failure.set_kind(kind);
+  failure.set_detail(std::move(detail));
+}
+
+bool FailureList::Explains(const std::string& label, v1::Side side) const {
+  return reported_.contains({label, side}) ||
+         reported_.contains({job_.name(), side});
+}
+
+void FailureList::AppendTo(v1::AttemptOutcome& outcome) const {
+  for (const auto& [failure, from_first_launch] : failures_) {
+    v1::Failure& listed = *outcome.add_failures() = failure;
+    if (!job_.allow_failure().empty()) {
+      listed.set_allowed(job_.allow_failure());
+    } else if (failure.side() == v1::SIDE_BASE && from_first_launch &&
+               !base_is_flaky_ &&
+               !reported_.contains({failure.benchmark(), v1::SIDE_CANDIDATE})) {
+      listed.set_allowed("only the base fails, and from its first launch");
+    }
+  }
+}
+
+absl::string_view SideName(v1::Side side) {
+  return side == v1::SIDE_BASE ? "base" : "candidate";
+}
+
+}  // namespace samerig::stats

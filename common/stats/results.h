@@ -1,0 +1,26 @@
+// From a series to the v1::Result that is stored.
+#pragma once
+
+#include <optional>
+
+#include "common/stats/screening.h"
+#include "common/stats/series.h"
+
+namespace samerig::stats {
+
+// The candidate's counted launches, with no comparison.
+v1::Result OneSidedResult(const Series& series, v1::Verdict verdict);
+
+// All the blocks so far, as `look` saw them. If it found nothing, a gating
+// result is inconclusive, and unsafe where all its interval is worse than the
+// margin.
+v1::Result PairedResult(const Series& series, const Look& look);
+
+// The step rule on the one-sided launches. None without a history.
+std::optional<Screen> ScreenSeries(const Series& series);
+
+// For a gating series that blocks have not settled: `suspect` if it is far
+// worse than its history, `unchanged` within the margin of it, else `measured`.
+v1::Result ScreenedResult(const Series& series, absl::string_view branch);
+
+}  // namespace samerig::stats

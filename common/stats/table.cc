@@ -1,0 +1,260 @@
+#include "common/stats/table.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/base/text.h"
+#include "common/stats/comparison.h"
+#include "common/stats/units.h"
+
+namespace samerig::stats {
+namespace {
+
+// Where the built-ins that end a launch begin.
+int FirstBuiltIn(const v1::Launch& launch) {
+  std::vector<absl::string_view> names = {"wall_time", "cpu_time",
+                                          "peak_memory"};
+  int first = launch.samples_size();
+  while (first > 0 &&
+         std::erase(names, launch.samples(first - 1).metric()) > 0) {
+    --first;
+  }
+  return first;
+}
+
+// Of several with the sample's name, the one that also gave its label.
+const v1::MetricSpec& SpecOf(const v1::JobSpec& job, const v1::Sample& sample,
+                             bool built_in) {
+  const v1::MetricSpec* found = nullptr;
+  for (const v1::MetricSpec& spec : job.metrics()) {
+    if (spec.name() != sample.metric()) continue;
+    if (built_in && !spec.regex().empty()) continue;
+    if (found == nullptr ||
+        absl::StrReplaceAll(spec.label(), {{"${metric}", spec.name()}}) ==
+            sample.benchmark()) {
+      found = &spec;
+    }
+  }
+  return found != nullptr ? *found : v1::MetricSpec::default_instance();
+}
+
+Series NewSeries(const v1::JobSpec& job, const v1::Sample& sample,
+                 bool built_in) {
+  const v1::MetricSpec& spec = SpecOf(job, sample, built_in);
+  Series series;
+  series.metric = sample.metric();
+  series.built_in = built_in;
+  series.unit = spec.unit().empty() ? sample.unit() : spec.unit();
+  // Times have one spelling; other units keep the user's.
+  if (ConvertUnit(1, series.unit, "s").ok()) {
+    series.unit = NormalUnit(series.unit);
+  }
+  series.better =
+      spec.better() != v1::BETTER_UNSPECIFIED ? spec.better() : sample.better();
+  series.tolerance = {
+      .margin = spec.has_margin() ? spec.margin() : job.margin(),
+      .absolute_margin = spec.absolute_margin(),
+      .resolution = spec.resolution(),
+      .exact = spec.exact()};
+  return series;
+}
+
+// Names the new result that `lost` most likely became, if there is one.
+std::string RenameHint(const Series& lost,
+                       const std::vector<const Series*>& added) {
+  const auto likeness = [&](const std::string& label) {
+    const std::string& old = lost.label;
+    return (std::mismatch(old.begin(), old.end(), label.begin(), label.end())
+                .first -
+            old.begin()) +
+           (std::mismatch(old.rbegin(), old.rend(), label.rbegin(),
+                          label.rend())
+                .first -
+            old.rbegin());
+  };
+  const Series* best = nullptr;
+  for (const Series* series : added) {
+    if (series->metric == lost.metric &&
+        (best == nullptr || likeness(series->label) > likeness(best->label))) {
+      best = series;
+    }
+  }
+  if (best == nullptr) return "";
+  return absl::StrCat("; if it was renamed to the new ", Quote(best->label),
+                      ", run: samerig alias ", ShellQuote(lost.label), " ",
+                      ShellQuote(best->label));
+}
+
+}  // namespace
+
+const std::string& Table::Renamed(const std::string& label) const {
+  const std::string* name = &label;
+  for (size_t hops = 0; hops <= aliases_.size(); ++hops) {
+    const auto alias = aliases_.find(*name);
+    if (alias == aliases_.end()) return *name;
+    name = &alias->second;
+  }
+  return label;  // A cycle renames nothing.
+}
+
+void Table::Add(const v1::Block& block, bool counted) {
+  const bool had_both = base_launched_ && candidate_launched_;
+  // The base goes first, so that the shuffle never picks a result's unit.
+  for (v1::Side side : {v1::SIDE_BASE, v1::SIDE_CANDIDATE}) {
+    for (const v1::Launch& launch : block.launches()) {
+      if (launch.side() != side) continue;
+      const Row row = Read(launch);
+      CheckPresence(launch, row);
+      for (size_t i = 0; counted && i < row.size(); ++i) {
+        Series& series = series_[i];
+        if (series.failed || !row[i]) continue;
+        std::vector<double>& values =
+            block.kind() == v1::Block::KIND_ONE_SIDED ? series.alone
+            : side == v1::SIDE_BASE                   ? series.base
+                                                      : series.candidate;
+        values.push_back(*row[i]);
+      }
+    }
+  }
+  if (!had_both && base_launched_ && candidate_launched_) {
+    CheckCandidateHasAll();
+  }
+}
+
+Table::Row Table::Read(const v1::Launch& launch) {
+  Row row(series_.size());
+  const int first_built_in = FirstBuiltIn(launch);
+  for (int i = 0; i < launch.samples_size(); ++i) {
+    const v1::Sample& sample = launch.samples(i);
+    const bool built_in = i >= first_built_in;
+    const std::optional<size_t> index = Find(sample, built_in, launch.side());
+    if (!index) continue;
+    row.resize(series_.size());
+    Series& series = series_[*index];
+    // A built-in never stands in for a parsed result of the same name.
+    if (series.failed || built_in != series.built_in) continue;
+    if (row[*index]) {
+      Fail(series, launch.side(), v1::Failure::KIND_OUTPUT,
+           "is given twice in one launch; give each result its own label, as "
+           "with ${row}, and let no alias join two of them");
+      continue;
+    }
+    row[*index] = Convert(sample, launch.side(), series);
+  }
+  return row;
+}
+
+std::optional<size_t> Table::Find(const v1::Sample& sample, bool built_in,
+                                  v1::Side side) {
+  const std::string& label = Renamed(sample.benchmark());
+  const auto known = index_.find({label, sample.metric()});
+  if (known != index_.end()) return known->second;
+  if (!built_in && ++parsed_ > kMaxResults) {
+    if (!std::exchange(overflowed_, true)) {
+      failures_.Add(job_.name(), side, v1::Failure::KIND_OUTPUT,
+                    absl::StrFormat("the benchmark gives more than %d results; "
+                                    "split it, or have it print fewer",
+                                    kMaxResults));
+    }
+    return std::nullopt;
+  }
+  Series& series = series_.emplace_back(NewSeries(job_, sample, built_in));
+  series.label = label;
+  return index_[{series.label, series.metric}] = series_.size() - 1;
+}
+
+std::optional<double> Table::Convert(const v1::Sample& sample, v1::Side side,
+                                     Series& series) {
+  const v1::MetricSpec& spec = SpecOf(job_, sample, series.built_in);
+  // A bare number is in the declared unit.
+  const absl::StatusOr<double> value = ConvertUnit(
+      sample.value(), sample.unit().empty() ? spec.unit() : sample.unit(),
+      series.unit);
+  std::string problem;
+  if (!std::isfinite(sample.value())) {
+    problem = absl::StrCat("is ", sample.value(), ", not a finite number");
+  } else if (!value.ok()) {
+    problem = absl::StrCat("cannot be compared: ", value.status().message());
+  } else if (spec.better() == v1::BETTER_UNSPECIFIED &&
+             sample.better() != series.better) {
+    problem =
+        "does not have the same direction in every launch; declare its "
+        "`better` under `metrics`";
+  } else {
+    return *value;
+  }
+  Fail(series, side, v1::Failure::KIND_OUTPUT, problem);
+  return std::nullopt;
+}
+
+void Table::CheckPresence(const v1::Launch& launch, const Row& row) {
+  const v1::Side side = launch.side();
+  const bool base = side == v1::SIDE_BASE;
+  const bool first =
+      !std::exchange(base ? base_launched_ : candidate_launched_, true);
+  for (size_t i = 0; i < row.size(); ++i) {
+    Series& series = series_[i];
+    bool& expected = base ? series.on_base : series.on_candidate;
+    if (first) expected = row[i].has_value();
+    if (series.failed || expected == row[i].has_value()) continue;
+    if (base) failures_.DistrustBase();
+    if (failures_.Explains(series.label, side)) {
+      series.failed = true;
+      continue;
+    }
+    Fail(series, side, v1::Failure::KIND_MISSING,
+         absl::StrFormat("is %s launch %d, but was %s the %s's first launch; "
+                         "every launch must give the same results",
+                         expected ? "absent from" : "in", launch.index(),
+                         expected ? "in" : "absent from", SideName(side)));
+  }
+}
+
+void Table::CheckCandidateHasAll() {
+  std::vector<const Series*> added;
+  for (const Series& series : series_) {
+    if (series.on_candidate && !series.on_base) added.push_back(&series);
+  }
+  for (Series& series : series_) {
+    if (series.failed || series.on_candidate) continue;
+    if (failures_.Explains(series.label, v1::SIDE_CANDIDATE)) {
+      series.failed = true;
+      continue;
+    }
+    Fail(series, v1::SIDE_CANDIDATE, v1::Failure::KIND_MISSING,
+         absl::StrCat("is given by the base, but not by the candidate",
+                      RenameHint(series, added)));
+  }
+}
+
+void Table::SetHistories(const std::vector<v1::Baseline>& baselines) {
+  for (const v1::Baseline& baseline : baselines) {
+    const auto known = index_.find({baseline.benchmark(), baseline.metric()});
+    if (known == index_.end()) continue;
+    Series& series = series_[known->second];
+    series.history.clear();
+    for (double value : baseline.values()) {
+      const absl::StatusOr<double> converted =
+          ConvertUnit(value, baseline.unit(), series.unit);
+      if (converted.ok() && std::isfinite(*converted)) {
+        series.history.push_back(*converted);
+      } else if (!converted.ok()) {
+        series.unlike_history = baseline.unit();
+      }
+    }
+  }
+}
+
+void Table::Fail(Series& series, v1::Side side, v1::Failure::Kind kind,
+                 absl::string_view problem) {
+  series.failed = true;
+  failures_.Add(series.label, side, kind,
+                absl::StrCat("the metric ", Quote(series.metric), " of ",
+                             Quote(series.label), " ", problem));
+}
+
+}  // namespace samerig::stats

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/stats/failure_list.h"
+#include "common/stats/series.h"
+#include "samerig/v1/agent.pb.h"
+
+namespace samerig::stats {
+
+// Sorts a job's samples into series, each in one unit, and lists as a failure
+// whatever keeps a series from having one value in every launch.
+class Table {
+ public:
+  Table(const v1::JobSpec& job, std::map<std::string, std::string> aliases,
+        FailureList& failures)
+      : job_(job), aliases_(std::move(aliases)), failures_(failures) {}
+
+  // Checks every launch, and keeps its values if the block is `counted`.
+  void Add(const v1::Block& block, bool counted);
+
+  // Gives each series its history. One in an unlike unit is left out.
+  void SetHistories(const std::vector<v1::Baseline>& baselines);
+
+  // The label that `label` has become, through any chain of aliases.
+  const std::string& Renamed(const std::string& label) const;
+
+  bool launched(v1::Side side) const {
+    return side == v1::SIDE_BASE ? base_launched_ : candidate_launched_;
+  }
+
+  // In the order in which they were first seen.
+  std::deque<Series>& series() { return series_; }
+  const std::deque<Series>& series() const { return series_; }
+
+ private:
+  // The value of each series in one launch.
+  using Row = std::vector<std::optional<double>>;
+
+  Row Read(const v1::Launch& launch);
+  // None once the job has too many results.
+  std::optional<size_t> Find(const v1::Sample& sample, bool built_in,
+                             v1::Side side);
+  std::optional<double> Convert(const v1::Sample& sample, v1::Side side,
+                                Series& series);
+  void CheckPresence(const v1::Launch& launch, const Row& row);
+  void CheckCandidateHasAll();
+  void Fail(Series& series, v1::Side side, v1::Failure::Kind kind,
+            absl::string_view problem);
+
+  const v1::JobSpec& job_;
+  const std::map<std::string, std::string> aliases_;
+  FailureList& failures_;
+  std::deque<Series> series_;
+  absl::flat_hash_map<std::pair<absl::string_view, absl::string_view>, size_t>
+      index_;
+  size_t parsed_ = 0;
+  bool overflowed_ = false;
+  bool base_launched_ = false;
+  bool candidate_launched_ = false;
+};
+
+}  // namespace samerig::stats
