@@ -15,8 +15,31 @@ constexpr std::array<int, kBlockDifferences + 1> kOrdersByU = {
     1, 1, 2, 3, 5, 5, 7, 7, 8, 7, 7, 5, 5, 3, 2, 1, 1};
 constexpr double kOrders = 70;
 
-// The most of a metric's share that its earliest look may take.
-constexpr double kEarlyShare = 0.85;
+// The part of alpha that each direction spreads over its looks. Half of alpha
+// is kept for the earliest look, and so this may be up to a quarter.
+constexpr double kSpreadShare = 0.2;
+
+// One direction's rank at each look. Look `first` flags fully separated blocks,
+// if need be from the half of alpha that is kept, when `early` is set.
+std::vector<size_t> Spend(double alpha, int first, int limit, bool early) {
+  // Later looks repeat much of earlier ones, and so need less.
+  const auto weight = [](int block) { return 1 / std::sqrt(block); };
+  std::vector<size_t> ranks(limit);
+  // Without what an earlier look flagged, so that no alarm is paid for twice.
+  NullDistribution unflagged;
+  double left = kSpreadShare * alpha;
+  for (int block = 1; block <= limit; ++block) {
+    unflagged.AddBlock();
+    if (block < first) continue;
+    double weights = 0;
+    for (int later = block; later <= limit; ++later) weights += weight(later);
+    size_t& rank = ranks[block - 1];
+    rank = unflagged.Critical(left * weight(block) / weights);
+    left -= unflagged.Remove(rank);
+    if (early && block == first && rank == 0) unflagged.Remove(rank = 1);
+  }
+  return ranks;
+}
 
 }  // namespace
 
@@ -54,29 +77,15 @@ int FewestBlocksToFlag(double alpha) {
 }
 
 std::vector<Ranks> Boundary(double alpha, int limit) {
-  const double share = alpha / 2;
   const int first = FewestBlocksToFlag(alpha);
-  const double separated = std::pow(kOrders, -first) * (1 + 1e-9);
-
+  const std::vector<size_t> rise = Spend(alpha, first, limit, true);
+  // With a single look nothing else is spent, so each direction has a half.
+  const std::vector<size_t> fall = Spend(alpha, first, limit, first == limit);
   std::vector<Ranks> looks;
-  NullDistribution all;
-  // Without the outcomes that an earlier look has flagged, so that no false
-  // alarm is paid for twice.
-  NullDistribution unflagged;
-  double left = share;
-  for (int block = 1; block <= limit; ++block) {
-    all.AddBlock();
-    unflagged.AddBlock();
-    Ranks ranks = {.interval = all.Critical(kIntervalTail)};
-    if (block >= first) {
-      double allowed = left / (limit - block + 1);
-      if (block == first && separated <= kEarlyShare * share) {
-        allowed = std::max(allowed, separated);
-      }
-      ranks.flag = unflagged.Critical(allowed);
-      left -= unflagged.Remove(ranks.flag);
-    }
-    looks.push_back(ranks);
+  NullDistribution null;
+  for (int i = 0; i < limit; ++i) {
+    null.AddBlock();
+    looks.push_back({null.Critical(kIntervalTail), rise[i], fall[i]});
   }
   return looks;
 }

@@ -32,13 +32,18 @@ class NullDistribution {
 struct Ranks {
   // The interval is D[interval] to D[N + 1 - interval].
   size_t interval = 1;
-  // A rise is significant if D[flag] > 0, and a fall if D[N + 1 - flag] < 0.
+  // A rise is significant if D[rise] > 0, and a fall if D[N + 1 - fall] < 0.
   // At 0 this look cannot flag.
-  size_t flag = 0;
+  size_t rise = 0;
+  size_t fall = 0;
+
+  // For a metric where higher is better.
+  Ranks Mirrored() const { return {interval, fall, rise}; }
 };
 
-// The ranks after each of `limit` blocks. When the sides behave alike, the
-// chance that any look is significant, either way, is at most `alpha`.
+// The ranks after each of `limit` blocks, for a metric where lower is better.
+// When the sides behave alike, the chance that any look is significant, either
+// way, is at most `alpha`.
 std::vector<Ranks> Boundary(double alpha, int limit);
 
 }  // namespace samerig::stats

@@ -140,7 +140,7 @@ class Comparison::State {
       }
     }
     failures_.AppendTo(outcome);
-    if (gating_metrics_ > 0 && looks_.back().flag == 0) {
+    if (gating_metrics_ > 0 && looks_.back().rise == 0) {
       outcome.add_warnings(NeverFlags());
     }
     outcome.set_disturbed_blocks(disturbed_blocks_);
@@ -239,7 +239,7 @@ class Comparison::State {
     looks_ = Boundary(metric_alpha(), static_cast<int>(limit));
   }
 
-  bool CouldFlag() const { return blocks_ > 0 && looks_[blocks_ - 1].flag > 0; }
+  bool CouldFlag() const { return blocks_ > 0 && looks_[blocks_ - 1].rise > 0; }
 
   bool OutOfTime() const {
     return job_.budget_seconds() > 0 && seconds_ >= job_.budget_seconds() &&
@@ -249,8 +249,10 @@ class Comparison::State {
   Look LookAt(const Series& series) const {
     SAMERIG_CHECK(series.base.size() == blocks_ * kSideLaunches &&
                   series.candidate.size() == series.base.size());
-    return Examine(series.base, series.candidate, series.tolerance,
-                   looks_[blocks_ - 1]);
+    const Ranks& ranks = looks_[blocks_ - 1];
+    return Examine(
+        series.base, series.candidate, series.tolerance,
+        series.better == v1::BETTER_HIGHER ? ranks.Mirrored() : ranks);
   }
 
   v1::Result ResultOf(const Series& series) const {
@@ -259,7 +261,8 @@ class Comparison::State {
                                    ? !series.on_base
                                    : job_.has_base() && !has_base_;
     const bool screened = screening() && series.gates && alone_ > 0;
-    if (screened && !Open(series)) {
+    if (screened && !Open(series) &&
+        (!base_lacks_it || !series.history.empty())) {
       return ScreenedResult(series, job_.against());
     }
     if (blocks_ > 0 && series.on_base) {
@@ -268,7 +271,8 @@ class Comparison::State {
     }
     v1::Result result = OneSidedResult(
         series, base_lacks_it ? v1::VERDICT_NEW : v1::VERDICT_MEASURED);
-    const bool unfinished = screened || !result.has_candidate();
+    const bool unfinished =
+        (screened && !base_lacks_it) || !result.has_candidate();
     return series.gates && unfinished ? Undecided(std::move(result)) : result;
   }
 

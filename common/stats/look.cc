@@ -65,11 +65,12 @@ Look Examine(std::span<const double> base, std::span<const double> candidate,
 
   const bool exact = tolerance.exact && n == kBlockDifferences &&
                      Constant(base) && Constant(candidate);
-  const size_t flag = exact ? 1 : ranks.flag;
+  if (exact) ranks.rise = ranks.fall = 1;
   const double delta = look.delta * kNearlyOne;
-  if (flag >= 1 && d[flag - 1] > 0 && look.estimate >= delta) {
+  if (ranks.rise >= 1 && d[ranks.rise - 1] > 0 && look.estimate >= delta) {
     look.finding = Finding::kRose;
-  } else if (flag >= 1 && d[n - flag] < 0 && look.estimate <= -delta) {
+  } else if (ranks.fall >= 1 && d[n - ranks.fall] < 0 &&
+             look.estimate <= -delta) {
     look.finding = Finding::kFell;
   } else if (exact || (look.low > -delta && look.high < delta) ||
              (delta == 0 && low == 0 && high == 0)) {

@@ -117,7 +117,7 @@ std::optional<int> BlocksToSettle(const v1::Result& result,
 
 std::optional<double> SmallestDetectableChange(const Setting& setting) {
   const std::vector<Ranks> looks = BoundaryOf(setting);
-  if (looks.back().flag == 0) return std::nullopt;
+  if (looks.back().rise == 0) return std::nullopt;
   const double delta = std::log1p(setting.margin);
   Random random(1);
   // For each trial, the least shift that some look would have flagged.
@@ -126,9 +126,9 @@ std::optional<double> SmallestDetectableChange(const Setting& setting) {
     std::vector<double> d;
     for (const Ranks& ranks : looks) {
       AddNoiseBlock(setting.noise, random, d);
-      if (ranks.flag == 0) continue;
+      if (ranks.rise == 0) continue;
       shift = std::min(shift,
-                       std::max(-d[ranks.flag - 1], delta - d[d.size() / 2]));
+                       std::max(-d[ranks.rise - 1], delta - d[d.size() / 2]));
     }
   }
   std::sort(shifts.begin(), shifts.end());

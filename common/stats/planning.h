@@ -33,7 +33,8 @@ size_t LeastGatingMetrics(const v1::JobSpec& job);
 // fully separated blocks could flag a job of this batch.
 absl::Status CheckCanFlag(size_t jobs, size_t gating_metrics, int max_blocks);
 
-// The fewest blocks that can flag a metric whose share is `alpha`.
+// The fewest blocks that can flag a regression in a metric whose share is
+// `alpha`.
 int FewestBlocksToFlag(double alpha);
 
 // About how many blocks a fresh comparison would need to settle an inconclusive

@@ -130,7 +130,7 @@ std::optional<Screen> ScreenSeries(const Series& series) {
 }
 
 v1::Result ScreenedResult(const Series& series, absl::string_view branch) {
-  v1::Result result = Named(series, v1::VERDICT_NEW);
+  v1::Result result = Named(series, v1::VERDICT_MEASURED);
   SetValues(series.alone, *result.mutable_candidate());
   const std::string history = absl::StrCat("history on ", Quote(branch));
   const std::optional<Screen> screen = ScreenSeries(series);

@@ -12,7 +12,7 @@ namespace {
 using ::testing::HasSubstr;
 
 // Too noisy to settle at a margin of 2%.
-Script Noisy() { return Times({100, 110, 120, 130}, {101, 111, 119, 129}); }
+Script Noisy() { return Times({90, 110}, {80, 120}); }
 
 TEST(BoundaryTest, GivesThePublishedCriticalValues) {
   const size_t c[] = {1, 6, 12, 18, 25, 31, 38, 45, 52, 59, 66, 73};
@@ -29,7 +29,7 @@ TEST(BoundaryTest, GivesThePublishedCriticalValues) {
 
 // The chance of a flag in one direction, worked out apart from the product,
 // from the 70 orders of a block.
-double ChanceOfFlag(const std::vector<Ranks>& looks) {
+double ChanceOfFlag(const std::vector<Ranks>& looks, size_t Ranks::* flag) {
   std::vector<size_t> block;
   std::string order = "AAAABBBB";
   do {
@@ -44,7 +44,7 @@ double ChanceOfFlag(const std::vector<Ranks>& looks) {
     std::map<size_t, double> next;
     for (const auto& [u, chance] : alive) {
       for (size_t more : block) {
-        (u + more < ranks.flag ? flagged : next[u + more]) += chance / 70;
+        (u + more < ranks.*flag ? flagged : next[u + more]) += chance / 70;
       }
     }
     alive = std::move(next);
@@ -56,9 +56,14 @@ TEST(BoundaryTest, NeverSpendsMoreThanItsShare) {
   for (double m : {1, 2, 7, 30, 100, 104, 122, 123, 500, 8000, 1000000}) {
     for (int limit : {2, 3, 5, 12, 20}) {
       const std::vector<Ranks> looks = Boundary(0.05 / m, limit);
-      EXPECT_LE(2 * ChanceOfFlag(looks), 0.05 / m) << m << " " << limit;
-      EXPECT_EQ(looks[0].flag, 0);
-      EXPECT_EQ(looks.back().flag > 0, 2 * std::pow(70, -limit) <= 0.05 / m);
+      EXPECT_LE(
+          ChanceOfFlag(looks, &Ranks::rise) + ChanceOfFlag(looks, &Ranks::fall),
+          0.05 / m)
+          << m << " " << limit;
+      EXPECT_EQ(looks[0].rise + looks[0].fall, 0);
+      const bool possible = 2 * std::pow(70, -limit) <= 0.05 / m;
+      EXPECT_EQ(looks.back().rise > 0, possible);
+      EXPECT_EQ(looks.back().fall > 0, possible);
     }
   }
 }
@@ -76,7 +81,7 @@ TEST(ShuffleTest, IsUniformAndTheSameEverywhere) {
 
   Rig rig;
   rig.Run(Noisy());
-  EXPECT_EQ(rig.blocks[0], "FIRSTORDER");
+  EXPECT_EQ(rig.blocks[0], "BBABABAA");
   EXPECT_GT(std::set(rig.blocks.begin(), rig.blocks.end()).size(), 8);
 }
 
@@ -112,7 +117,7 @@ TEST(VerdictTest, HandlesTiesZeroesCountsAndCoarseTimers) {
       {"all ties", "", {5}, {5}, v1::VERDICT_UNCHANGED, 8, 0},
       {"within the margin", "", {100}, {101}, v1::VERDICT_UNCHANGED, 8, 0.01},
       {"at the margin", "", {100}, {102}, v1::VERDICT_REGRESSED, 16, 0.02},
-      {"faster", "", {100}, {80}, v1::VERDICT_IMPROVED, 16, -0.2},
+      {"faster", "", {100}, {80}, v1::VERDICT_IMPROVED, 24, -0.2},
       {"own direction",
        "better: BETTER_HIGHER",
        {100},
@@ -145,7 +150,7 @@ TEST(VerdictTest, HandlesTiesZeroesCountsAndCoarseTimers) {
        0.1},
       {"zero stays", "", {0}, {0}, v1::VERDICT_UNCHANGED, 8, {}},
       {"up from zero", "", {0}, {3}, v1::VERDICT_REGRESSED, 16, {}},
-      {"down to zero", "", {3}, {0}, v1::VERDICT_IMPROVED, 16, -1},
+      {"down to zero", "", {3}, {0}, v1::VERDICT_IMPROVED, 24, -1},
       {"absolute margin",
        "absolute_margin: 5",
        {0},
