@@ -18,8 +18,10 @@ namespace samerig::devices {
 struct Placement {
   // The vendors' selectors and SAMERIG_DEVICE. A `cpu` job's hide every GPU.
   std::map<std::string, std::string> env;
-  // Existing device files or folders of them: those that the job needs, and
-  // those of all other GPUs.
+  // Replaces entries of `env` where the job cannot open `denied_nodes`: Intel's
+  // selector is an index, and counts only the GPUs that can be opened.
+  std::map<std::string, std::string> env_if_denied;
+  // Existing device files: those that the job needs, and those of other GPUs.
   std::vector<Path> allowed_nodes;
   std::vector<Path> denied_nodes;
   // The kernel's numbers, ascending. None is empty. On a small machine the job

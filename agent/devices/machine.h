@@ -41,8 +41,8 @@ class Machine {
   // isolation, `blocked` and `agent_version`.
   virtual v1::MachineInfo Describe() const = 0;
 
-  // Takes an assignment's devices for one attempt. A failure is the lab's
-  // fault: a device is unknown, already leased, busy or quarantined.
+  // Takes an assignment's devices for one attempt, and probes them once more.
+  // A failure is the lab's fault: a GPU is unknown, leased, busy or sick.
   virtual absl::StatusOr<std::unique_ptr<Lease>> Acquire(
       const std::vector<std::string>& devices) = 0;
 };

@@ -17,17 +17,19 @@ struct Grant {
   // For each vendor, UUIDs or that vendor's indices. Absent means all.
   std::optional<std::vector<std::string>> nvidia;
   std::optional<std::vector<std::string>> intel;
+  std::optional<std::vector<std::string>> other;
 };
 
-// Reads this thread's affinity, CUDA_VISIBLE_DEVICES, ZE_AFFINITY_MASK and
-// Slurm's variables. Call it before the agent moves itself to other cores.
+// Reads this thread's affinity and the vendors' selectors. In a Slurm job, an
+// unset selector grants no GPU. Call it before moving to other cores.
 Grant CurrentGrant();
 
 struct Options {
-  // Keeps quarantines and the way back from locked clocks across a crash. It is
-  // made when needed. If empty, nothing is kept, and clocks are never locked.
+  // Keeps the way back from locked clocks across a crash. It is made when
+  // needed. If empty, clocks are never locked.
   Path state_folder;
-  // The folder that holds sys/, proc/ and dev/.
+  // The folder that holds sys/, proc/ and dev/. The topology comes from hwloc,
+  // which has HWLOC_FSROOT and HWLOC_XMLFILE for that.
   Path root = "/";
   // Each is given to dlopen.
   std::string nvml_library = "libnvidia-ml.so.1";

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "agent/devices/options.h"
+#include "agent/devices/protocol/probe.pb.h"
+
+namespace samerig::devices {
+
+// Locked clocks and governors. The way back is on disk before anything is
+// changed. Jobs may hold the same setting at once. Thread-safe.
+class ClockLocks {
+ public:
+  // Puts back what an earlier agent with this state folder left locked.
+  // `options` must outlive it.
+  explicit ClockLocks(const Options& options);
+
+  // Holds all of `settings`, or fails and holds none.
+  absl::Status Hold(std::span<const wire::Setting> settings);
+  void Release(std::span<const wire::Setting> settings);
+  // Tries again to put back what could not be.
+  void Retry();
+
+  // About the last failure to lock or to restore, while it stands.
+  std::optional<v1::Finding> Trouble() const;
+
+ private:
+  struct Held {
+    wire::Setting setting;
+    int holders = 0;
+  };
+
+  Held* Find(const wire::Setting& setting);
+  absl::Status Apply(const wire::Setting& setting, const std::string& value);
+  absl::Status Save();
+  void RestoreUnheld();
+  void Report(std::optional<v1::Finding> trouble);
+
+  const Options& options_;
+  const Path journal_;
+  // Held across calls to drivers.
+  std::mutex mutex_;
+  // Keeps a second process from undoing a living agent's locks.
+  Fd ownership_;
+  std::vector<Held> held_;
+
+  mutable std::mutex trouble_mutex_;
+  std::optional<v1::Finding> trouble_;
+};
+
+}  // namespace samerig::devices

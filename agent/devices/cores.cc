@@ -1,0 +1,136 @@
+#include "agent/devices/cores.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <set>
+
+namespace samerig::devices {
+namespace {
+
+// With fewer, a core is worth more to the job than the agent's absence.
+constexpr size_t kCoresToSpareOne = 4;
+
+}  // namespace
+
+std::string FormatList(const std::vector<int>& numbers) {
+  std::string text;
+  for (size_t first = 0; first < numbers.size();) {
+    size_t end = first + 1;
+    while (end < numbers.size() && numbers[end] == numbers[end - 1] + 1) ++end;
+    absl::StrAppend(&text, text.empty() ? "" : ",", numbers[first]);
+    if (end - first > 1) absl::StrAppend(&text, "-", numbers[end - 1]);
+    first = end;
+  }
+  return text;
+}
+
+std::vector<int> ParseList(absl::string_view text) {
+  std::vector<int> numbers;
+  for (absl::string_view range : absl::StrSplit(text, ',')) {
+    const std::vector<absl::string_view> ends = absl::StrSplit(range, '-');
+    int first = 0;
+    int last = 0;
+    if (absl::SimpleAtoi(ends.front(), &first) &&
+        absl::SimpleAtoi(ends.back(), &last)) {
+      while (first <= last) numbers.push_back(first++);
+    }
+  }
+  return numbers;
+}
+
+CorePlan::CorePlan(const wire::Topology& topology,
+                   const std::vector<int>& granted) {
+  const std::set<int> allowed(granted.begin(), granted.end());
+  for (const wire::Topology::Core& found : topology.cores()) {
+    Core core = {.numa_node = found.numa_node()};
+    for (const int cpu : found.cpus()) {
+      if (allowed.empty() || allowed.contains(cpu)) core.cpus.push_back(cpu);
+    }
+    if (!core.cpus.empty()) cores_.push_back(std::move(core));
+  }
+}
+
+std::vector<int> CorePlan::Cpus() const { return CpusOf(cores_); }
+
+std::vector<int> CorePlan::CpusOf(Cores cores) {
+  std::set<int> cpus;
+  for (const Core& core : cores)
+    cpus.insert(core.cpus.begin(), core.cpus.end());
+  return {cpus.begin(), cpus.end()};
+}
+
+// The agent takes the first core, where most interrupts land anyway.
+CorePlan::Cores CorePlan::JobCores() const {
+  return Cores(cores_).subspan(cores_.size() >= kCoresToSpareOne ? 1 : 0);
+}
+
+// All job cores, if the GPU's node is unknown or has none.
+std::vector<CorePlan::Core> CorePlan::Near(const wire::Gpu& gpu) const {
+  std::vector<Core> near;
+  for (const Core& core : JobCores()) {
+    if (gpu.device().has_numa_node() &&
+        core.numa_node == static_cast<int>(gpu.device().numa_node())) {
+      near.push_back(core);
+    }
+  }
+  if (near.empty()) near.assign(JobCores().begin(), JobCores().end());
+  return near;
+}
+
+std::vector<CorePlan::Core> CorePlan::ShareOf(
+    const wire::Gpu& gpu, std::span<const wire::Gpu> neighbours) const {
+  if (neighbours.empty() || neighbours.size() > JobCores().size()) {
+    return Near(gpu);
+  }
+  // The GPUs that compete for one GPU's nearest cores.
+  const auto rivals_of = [&](const wire::Gpu& one) {
+    std::vector<std::string> ids;
+    for (const wire::Gpu& other : neighbours) {
+      if (CpusOf(Near(other)) == CpusOf(Near(one))) {
+        ids.push_back(other.device().id());
+      }
+    }
+    return ids;
+  };
+  std::vector<Core> pool = Near(gpu);
+  std::vector<std::string> rivals = rivals_of(gpu);
+  // Separate cores matter more than near ones.
+  if (std::ranges::any_of(neighbours, [&](const wire::Gpu& other) {
+        const size_t near = Near(other).size();
+        const size_t count = rivals_of(other).size();
+        return near < count ||
+               (near == JobCores().size() && count < neighbours.size());
+      })) {
+    pool.assign(JobCores().begin(), JobCores().end());
+    rivals.clear();
+    for (const wire::Gpu& other : neighbours) {
+      rivals.push_back(other.device().id());
+    }
+  }
+  const size_t each = pool.size() / rivals.size();
+  const auto start =
+      pool.begin() +
+      each * (std::ranges::find(rivals, gpu.device().id()) - rivals.begin());
+  return {start, start + each};
+}
+
+void CorePlan::Place(std::span<const wire::Gpu> own,
+                     std::span<const wire::Gpu> neighbours,
+                     Placement& placement) const {
+  std::vector<Core> cores;
+  if (own.empty()) cores.assign(JobCores().begin(), JobCores().end());
+  for (const wire::Gpu& gpu : own) {
+    std::ranges::move(ShareOf(gpu, neighbours), std::back_inserter(cores));
+  }
+  std::set<int> nodes;
+  for (const Core& core : cores) nodes.insert(core.numa_node);
+  placement.cpus = CpusOf(cores);
+  placement.numa_nodes.assign(nodes.begin(), nodes.end());
+  placement.agent_cpus =
+      JobCores().size() < cores_.size() ? cores_[0].cpus : Cpus();
+}
+
+}  // namespace samerig::devices

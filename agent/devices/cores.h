@@ -1,0 +1,53 @@
+// Which cores a job gets.
+#pragma once
+
+#include <absl/strings/string_view.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "agent/devices/lease.h"
+#include "agent/devices/protocol/probe.pb.h"
+
+namespace samerig::devices {
+
+// Reads what FormatList writes.
+std::vector<int> ParseList(absl::string_view text);
+
+// Divides whole cores, so that no two users share one through SMT. The answer
+// depends only on the hardware, so a device gets the same cores in every job.
+class CorePlan {
+ public:
+  // Only the `granted` CPUs are used; if that is empty, all.
+  CorePlan(const wire::Topology& topology, const std::vector<int>& granted);
+
+  // All that are granted.
+  size_t core_count() const { return cores_.size(); }
+  std::vector<int> Cpus() const;
+  // The cores that are not the agent's.
+  size_t job_core_count() const { return JobCores().size(); }
+
+  // Fills in `cpus`, `numa_nodes` and `agent_cpus` for a job on `own`, or on
+  // the processors if that is empty. `neighbours` are all the GPUs that may run
+  // jobs at the same time, `own` among them; or none.
+  void Place(std::span<const wire::Gpu> own,
+             std::span<const wire::Gpu> neighbours, Placement& placement) const;
+
+ private:
+  struct Core {
+    std::vector<int> cpus;
+    int numa_node = 0;
+  };
+  using Cores = std::span<const Core>;
+
+  Cores JobCores() const;
+  std::vector<Core> Near(const wire::Gpu& gpu) const;
+  std::vector<Core> ShareOf(const wire::Gpu& gpu,
+                            std::span<const wire::Gpu> neighbours) const;
+  static std::vector<int> CpusOf(Cores cores);
+
+  std::vector<Core> cores_;
+};
+
+}  // namespace samerig::devices

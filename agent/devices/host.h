@@ -1,0 +1,29 @@
+// What the kernel says about the machine as a whole.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/devices/protocol/probe.pb.h"
+#include "common/base/file.h"
+
+namespace samerig::devices {
+
+// Changes with each boot.
+std::string BootId(const Path& root);
+
+// The governors of `cpus`, each named once. Empty without cpufreq.
+std::string Governors(const Path& root, const std::vector<int>& cpus);
+// What sets them all to `performance`.
+std::vector<wire::Setting> GovernorSettings(const Path& root,
+                                            const std::vector<int>& cpus);
+
+// The nodes that a job on the cores of `local` may take memory from: those, and
+// the ones without processors, which hold a GPU's memory.
+std::vector<int> MemoryNodes(const Path& root, const std::vector<int>& local);
+
+// Labels, the fingerprint, the host's id and the `cpu` device.
+v1::MachineInfo DescribeHost(const Path& root, const wire::Topology& topology,
+                             size_t core_count);
+
+}  // namespace samerig::devices

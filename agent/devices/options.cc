@@ -1,0 +1,42 @@
+#include "agent/devices/options.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <sched.h>
+
+#include <cstdlib>
+
+namespace samerig::devices {
+namespace {
+
+std::optional<std::vector<std::string>> Granted(const char* selector,
+                                                bool empty_means_all) {
+  const char* value = std::getenv(selector);
+  if (value == nullptr || (*value == '\0' && empty_means_all)) {
+    if (std::getenv("SLURM_JOB_ID") == nullptr) return std::nullopt;
+    value = "";
+  }
+  std::vector<std::string> entries =
+      absl::StrSplit(value, ',', absl::SkipWhitespace());
+  for (std::string& entry : entries) absl::StripAsciiWhitespace(&entry);
+  return entries;
+}
+
+}  // namespace
+
+Grant CurrentGrant() {
+  Grant grant;
+  // A plain cpu_set_t ends at 1024 CPUs, and the kernel at 8192.
+  cpu_set_t sets[8] = {};
+  if (sched_getaffinity(0, sizeof sets, sets) == 0) {
+    for (int cpu = 0; cpu < 8 * CPU_SETSIZE; ++cpu) {
+      if (CPU_ISSET_S(cpu, sizeof sets, sets)) grant.cpus.push_back(cpu);
+    }
+  }
+  grant.nvidia = Granted("CUDA_VISIBLE_DEVICES", /*empty_means_all=*/false);
+  grant.intel = Granted("ZE_AFFINITY_MASK", /*empty_means_all=*/true);
+  grant.other = Granted("GPU_DEVICE_ORDINAL", /*empty_means_all=*/true);
+  return grant;
+}
+
+}  // namespace samerig::devices

@@ -1,0 +1,151 @@
+#include "agent/devices/probe/nvml_session.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
+
+#include "common/base/status.h"
+
+namespace samerig::devices {
+
+absl::Status NvmlSession::Start() {
+  if (started_) return absl::OkStatus();
+  RETURN_IF_ERROR(library_.Load());
+  RETURN_IF_ERROR(Check("nvmlInit", Call("nvmlInit_v2")));
+  started_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status NvmlSession::Check(const char* what, nvml::Result result) const {
+  if (result == nvml::kSuccess) return absl::OkStatus();
+  const char* unknown = "error";
+  return absl::UnavailableError(
+      absl::StrFormat("%s failed: %s (NVML error %d)", what,
+                      library_.Call<const char*(nvml::Result)>(
+                          "nvmlErrorString", unknown, result),
+                      result));
+}
+
+absl::StatusOr<NvmlHandle> NvmlSession::Find(const std::string& uuid) const {
+  NvmlHandle gpu;
+  RETURN_IF_ERROR(Check("finding the GPU", Call("nvmlDeviceGetHandleByUUID",
+                                                uuid.c_str(), &gpu.self)));
+  gpu.card = gpu.self;
+  if (absl::StartsWith(uuid, "MIG-")) {
+    RETURN_IF_ERROR(Check("finding the instance's card",
+                          Call("nvmlDeviceGetDeviceHandleFromMigDeviceHandle",
+                               gpu.self, &gpu.card)));
+    Call("nvmlDeviceGetGpuInstanceId", gpu.self, &gpu.gpu_instance);
+  }
+  return gpu;
+}
+
+wire::Reading NvmlSession::Read(const NvmlHandle& gpu, bool with_processes) {
+  wire::Reading reading;
+  ReadEvents(gpu, reading);
+  ReadSensors(gpu.card, reading);
+  ReadThrottling(gpu.card, reading);
+  if (with_processes) ReadProcesses(gpu, reading);
+  return reading;
+}
+
+void NvmlSession::ReadSensors(nvml::Device card, wire::Reading& reading) const {
+  unsigned mhz = 0;
+  const nvml::Result result =
+      Call("nvmlDeviceGetClockInfo", card, nvml::kGraphicsClock, &mhz);
+  if (result == nvml::kSuccess) reading.set_clock_mhz(mhz);
+  if (result == nvml::kGpuLost || result == nvml::kResetRequired ||
+      result == nvml::kUnknown) {
+    reading.set_failure(
+        std::string(Check("reading the clock", result).message()));
+  }
+  if (const auto heat =
+          Get<nvml::Temperature>("nvmlDeviceGetTemperatureV", card)) {
+    reading.set_temperature_celsius(heat->celsius);
+  } else if (const auto celsius = Get<unsigned>("nvmlDeviceGetTemperature",
+                                                card, nvml::kDieSensor)) {
+    reading.set_temperature_celsius(*celsius);
+  }
+  if (const auto milliwatts = Get<unsigned>("nvmlDeviceGetPowerUsage", card)) {
+    reading.set_power_watts(*milliwatts / 1e3);
+  }
+  if (const auto millijoules =
+          Get<uint64_t>("nvmlDeviceGetTotalEnergyConsumption", card)) {
+    reading.set_energy_joules(*millijoules / 1e3);
+  }
+}
+
+void NvmlSession::ReadThrottling(nvml::Device card,
+                                 wire::Reading& reading) const {
+  uint64_t mask = 0;
+  if (Call("nvmlDeviceGetCurrentClocksEventReasons", card, &mask) !=
+      nvml::kSuccess) {
+    Call("nvmlDeviceGetCurrentClocksThrottleReasons", card, &mask);
+  }
+  if ((mask & nvml::kIdleReason) != 0) reading.clear_clock_mhz();
+  for (const nvml::Reason& reason : nvml::kReasons) {
+    if ((mask & reason.bit) != 0) reading.add_throttle_reasons(reason.name);
+    // The mask is a snapshot, and the counters miss nothing in between.
+    nvml::FieldValue counter = {.field = reason.field};
+    if (reason.field != 0 &&
+        Call("nvmlDeviceGetFieldValues", card, 1, &counter) == nvml::kSuccess &&
+        counter.result == nvml::kSuccess) {
+      (*reading.mutable_throttled_ns())[reason.name] = counter.value;
+    }
+  }
+}
+
+void NvmlSession::ReadProcesses(const NvmlHandle& gpu,
+                                wire::Reading& reading) const {
+  const bool display =
+      Get<int>("nvmlDeviceGetDisplayActive", gpu.card).value_or(0) != 0;
+  const struct {
+    const char* symbol;
+    bool graphics;
+  } lists[] = {{"nvmlDeviceGetComputeRunningProcesses_v3", false},
+               {"nvmlDeviceGetMPSComputeRunningProcesses_v3", false},
+               {"nvmlDeviceGetGraphicsRunningProcesses_v3", true}};
+  for (const auto& [symbol, graphics] : lists) {
+    std::vector<nvml::ProcessInfo> processes;
+    unsigned count = 0;
+    nvml::Result result = nvml::kInsufficientSize;
+    for (int tries = 0; tries < 3 && result == nvml::kInsufficientSize;
+         ++tries) {
+      count = 2 * count + 16;  // The list can grow between calls.
+      processes.resize(count);
+      result = Call(symbol, gpu.self, &count, processes.data());
+    }
+    if (result != nvml::kSuccess) continue;
+    processes.resize(count);
+    for (const nvml::ProcessInfo& process : processes) {
+      AddProcess(process.pid, graphics, display, reading);
+    }
+  }
+}
+
+void NvmlSession::ReadEvents(const NvmlHandle& gpu, wire::Reading& reading) {
+  const auto [entry, is_new] = events_.try_emplace(gpu.self, nullptr);
+  nvml::EventSet& set = entry->second;
+  if (is_new && Call("nvmlEventSetCreate", &set) == nvml::kSuccess) {
+    const uint64_t types =
+        Get<uint64_t>("nvmlDeviceGetSupportedEventTypes", gpu.card)
+            .value_or(0) &
+        (nvml::kXidEvent | nvml::kDoubleBitEccEvent);
+    Call("nvmlDeviceRegisterEvents", gpu.card, types, set);
+  }
+  constexpr uint32_t kDoubleBitEccXid = 48;
+  constexpr int kMostEvents = 64;
+  nvml::Event event = {};
+  for (int count = 0;
+       set != nullptr && count < kMostEvents &&
+       Call("nvmlEventSetWait_v2", set, &event, 0U) == nvml::kSuccess;
+       ++count) {
+    const bool of_sibling = gpu.gpu_instance != nvml::kNoInstance &&
+                            event.gpu_instance != nvml::kNoInstance &&
+                            event.gpu_instance != gpu.gpu_instance;
+    if (of_sibling) continue;
+    reading.add_xid_errors(event.type == nvml::kXidEvent ? event.data
+                                                         : kDoubleBitEccXid);
+  }
+}
+
+}  // namespace samerig::devices

@@ -1,0 +1,171 @@
+#include "agent/devices/prober.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/time/clock.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <mutex>
+
+#include "agent/devices/protocol/channel.h"
+#include "agent/devices/selectors.h"
+#include "common/base/install.h"
+#include "common/base/quantity.h"
+#include "common/base/status.h"
+
+namespace samerig::devices {
+namespace {
+
+// A child that is stuck in the kernel outlives SIGKILL, so none is waited for.
+class Graveyard {
+ public:
+  void Add(pid_t pid, wire::Backend backend) {
+    const std::lock_guard lock(mutex_);
+    killed_[pid] = backend;
+  }
+  // Reaps those that have died, and counts the rest.
+  int Lingering(wire::Backend backend) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(killed_, [](const auto& entry) {
+      return waitpid(entry.first, nullptr, WNOHANG) != 0;
+    });
+    return std::ranges::count_if(
+        killed_, [&](const auto& entry) { return entry.second == backend; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<pid_t, wire::Backend> killed_;
+};
+
+Graveyard& TheGraveyard() {
+  static auto* const graveyard = new Graveyard;
+  return *graveyard;
+}
+
+// Ours, but showing every GPU, in the order that jobs see them in.
+std::vector<std::string> ProbeEnvironment() {
+  const std::map<std::string, std::string> pinned = PinnedOrder();
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(*entry, strcspn(*entry, "="));
+    if (!pinned.contains(name) && !IsSelector(name)) {
+      entries.emplace_back(*entry);
+    }
+  }
+  for (const auto& [name, value] : pinned) {
+    entries.push_back(absl::StrCat(name, "=", value));
+  }
+  return entries;
+}
+
+std::string LibraryOf(const Options& options, wire::Backend backend) {
+  if (backend == wire::BACKEND_NVML) return options.nvml_library;
+  if (backend == wire::BACKEND_LEVEL_ZERO) return options.level_zero_library;
+  return options.opencl_library;
+}
+
+}  // namespace
+
+std::string BackendName(wire::Backend backend) {
+  constexpr const char* kNames[] = {"hwloc", "NVML", "Level Zero", "OpenCL"};
+  return kNames[backend];
+}
+
+absl::Status Prober::Start() {
+  constexpr int kMostLingering = 16;
+  if (TheGraveyard().Lingering(backend_) >= kMostLingering) {
+    return absl::UnavailableError(
+        absl::StrFormat("%d earlier %s probes are stuck in the kernel; reboot",
+                        kMostLingering, BackendName(backend_)));
+  }
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+    return ErrnoError("cannot make a socket for the device probe");
+  }
+  Fd ours(ends[0]);
+  const Fd theirs(ends[1]);
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, theirs.get(), kProbeSocket);
+  posix_spawn_file_actions_addopen(&files, 1, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_addclosefrom_np(&files, kProbeSocket + 1);
+  // In a group of its own, Ctrl-C does not pass for a crash of the driver.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+
+  std::string program = InstallPrefix() / "libexec/samerig/samerig-probe";
+  char* argv[] = {program.data(), nullptr};
+  std::vector<std::string> environment = ProbeEnvironment();
+  std::vector<char*> envp(environment.size() + 1);
+  std::ranges::transform(environment, envp.begin(),
+                         [](std::string& entry) { return entry.data(); });
+  const int error = posix_spawn(&child_, program.c_str(), &files, &attributes,
+                                argv, envp.data());
+  posix_spawn_file_actions_destroy(&files);
+  posix_spawnattr_destroy(&attributes);
+  if (error != 0) {
+    child_ = 0;
+    errno = error;
+    return ErrnoError("cannot start " + program);
+  }
+  socket_ = std::move(ours);
+  return absl::OkStatus();
+}
+
+void Prober::Stop() {
+  if (child_ == 0) return;
+  kill(child_, SIGKILL);
+  // Its end of the socket closes as it dies. Most take a millisecond or so.
+  wire::Response ignored;
+  const bool dying = absl::IsUnavailable(
+      Receive(socket_.get(), absl::Milliseconds(200), ignored));
+  socket_ = Fd();
+  TheGraveyard().Add(std::exchange(child_, 0), backend_);
+  for (int tries = 0;
+       TheGraveyard().Lingering(backend_) > 0 && dying && tries < 5; ++tries) {
+    absl::SleepFor(absl::Milliseconds(1));
+  }
+}
+
+absl::StatusOr<wire::Response> Prober::Ask(wire::Request::Verb verb,
+                                           const std::string& target,
+                                           wire::Request request) {
+  if (child_ == 0) RETURN_IF_ERROR(Start());
+  // The deadline is for drivers. A loaded machine must not fail to start.
+  const absl::Duration deadline =
+      backend_ == wire::BACKEND_HOST
+          ? std::max(options_.probe_deadline, absl::Seconds(30))
+          : options_.probe_deadline;
+  request.set_verb(verb);
+  request.set_target(target);
+  request.set_backend(backend_);
+  request.set_root(options_.root);
+  request.set_library(LibraryOf(options_, backend_));
+  request.set_alarm_seconds(absl::ToInt64Seconds(deadline) + 2);
+
+  wire::Response response;
+  absl::Status status = Send(socket_.get(), request);
+  if (status.ok()) status = Receive(socket_.get(), deadline, response);
+  if (!status.ok()) {
+    Stop();
+    return absl::UnavailableError(
+        absl::IsDeadlineExceeded(status)
+            ? absl::StrCat(BackendName(backend_), " gave no answer within ",
+                           HumanDuration(deadline))
+            : absl::StrCat("the ", BackendName(backend_), " probe crashed"));
+  }
+  if (!response.error().empty())
+    return absl::UnavailableError(response.error());
+  return response;
+}
+
+}  // namespace samerig::devices

@@ -1,0 +1,31 @@
+// The environment variables that choose a GPU, and the files that open one.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "agent/devices/lease.h"
+#include "agent/devices/options.h"
+#include "agent/devices/protocol/probe.pb.h"
+
+namespace samerig::devices {
+
+// What makes an index mean the same card to the probe and to a job.
+std::map<std::string, std::string> PinnedOrder();
+// Whether the variable hides GPUs from a program.
+bool IsSelector(const std::string& name);
+
+// Whether the grant names this GPU or its card. With `or_instance`, also
+// whether it may name an instance that is yet to be found on the card.
+bool IsGranted(const Grant& grant, const wire::Gpu& gpu, bool or_instance);
+
+// Every GPU's device files.
+std::vector<Path> FindGpuNodes(const Path& root);
+
+// Fills in the environment and nodes of a job on `gpus`, or if none, on `cpu`.
+void Select(std::span<const wire::Gpu> gpus, const Path& root,
+            std::span<const Path> all_nodes, Placement& placement);
+
+}  // namespace samerig::devices

@@ -1,0 +1,11 @@
+# Stand-ins for vendors' libraries, as build/test/libfake_*.so. None is installed.
+add_library(fake_nvml MODULE fake_nvml.cc)
+add_library(fake_level_zero MODULE fake_level_zero.cc level_zero_stubs.c)
+add_library(fake_opencl MODULE fake_opencl.cc)
+add_custom_target(fake_gpus)
+foreach(fake fake_nvml fake_level_zero fake_opencl)
+  target_include_directories(${fake} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${fake} PRIVATE -O0)
+  set_target_properties(${fake} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+  add_dependencies(fake_gpus ${fake})
+endforeach()

@@ -1,0 +1,2 @@
+samerig_test(devices_test DEPS devices)
+add_dependencies(devices_test fake_gpus)

@@ -1,0 +1,169 @@
+#include <absl/strings/str_cat.h>
+
+#include <random>
+#include <set>
+
+#include "agent/devices/cores.h"
+#include "common/base/text.h"
+#include "tests/unit/agent/devices/rig.h"
+
+namespace samerig::devices {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class PlacementTest : public Rig {
+ protected:
+  void Replay(const std::string& variable, const Path& recording) {
+    unsetenv("HWLOC_SYNTHETIC");
+    SetEnv(variable, recording);
+  }
+  // "job's CPUs | its nodes | agent's CPUs".
+  std::string Cores(const std::vector<std::string>& ids) const {
+    const Placement placement = Acquire(ids)->placement();
+    return absl::StrCat(FormatList(placement.cpus), " | ",
+                        FormatList(placement.numa_nodes), " | ",
+                        FormatList(placement.agent_cpus));
+  }
+};
+
+TEST(ListTest, ReadsWhatItWrites) {
+  const std::vector<int> numbers = {0, 1, 2, 3, 8, 10, 11};
+  EXPECT_EQ(FormatList(numbers), "0-3,8,10-11");
+  EXPECT_EQ(ParseList("0-3,8,10-11"), numbers);
+  EXPECT_TRUE(ParseList("").empty());
+}
+
+TEST_F(PlacementTest, TheAgentKeepsAWholeCoreWhereThereAreEnough) {
+  Start();
+  EXPECT_EQ(Cores({"cpu"}), "2-15 | 0-1 | 0-1");
+  options_.grant.cpus = {8, 9, 10, 12};
+  Start();
+  EXPECT_EQ(Cores({"cpu"}), "8-10,12 | 1 | 8-10,12");
+  options_.grant.cpus = {99};
+  EXPECT_THAT(Machine::Open(options_), FailsWith("none of the agent's CPUs"));
+}
+
+TEST_F(PlacementTest, AJobSeesOnlyItsOwnGpus) {
+  // The index, the minor number and the address are all in different orders.
+  AddNvidia(0, "a", "0000:af:00.0", 1);
+  AddNvidia(1, "b", "0000:3b:00.0", 0);
+  AddIntel(0, "0000:3a:00.0", "xe");
+  AddIntel(1, "0000:29:00.0", "xe");
+  Start();
+  const struct {
+    std::vector<std::string> ids;
+    const char* cuda;
+    const char* mask;
+    const char* mask_if_denied;
+    const char* allowed;
+  } cases[] = {{{"cpu"}, "", "9999", "", ""},
+               {{"GPU-a"}, "GPU-a", "9999", "", "nvidia1 nvidiactl nvidia-uvm"},
+               {{"GPU-a", "GPU-b"},
+                "GPU-a,GPU-b",
+                "9999",
+                "",
+                "nvidia0 nvidia1 nvidiactl nvidia-uvm"},
+               {{"0000:3a:00.0"}, "", "1", "0", "dri/card0 dri/renderD128"},
+               {{"0000:29:00.0"}, "", "0", "0", "dri/card1 dri/renderD129"}};
+  for (const auto& [ids, cuda, mask, mask_if_denied, allowed] : cases) {
+    SCOPED_TRACE(ids[0]);
+    Placement placement = Acquire(ids)->placement();
+    EXPECT_THAT(placement.env["SAMERIG_DEVICE"], testing::StartsWith(ids[0]));
+    EXPECT_EQ(placement.env.at("CUDA_VISIBLE_DEVICES"), cuda);
+    EXPECT_EQ(placement.env["ZE_AFFINITY_MASK"], mask);
+    EXPECT_EQ(placement.env_if_denied["ZE_AFFINITY_MASK"], mask_if_denied);
+    EXPECT_EQ(Names(placement.allowed_nodes), allowed);
+    EXPECT_EQ(placement.allowed_nodes.size() + placement.denied_nodes.size(),
+              8U);
+  }
+}
+
+TEST_F(PlacementTest, FollowsTheRecordedDgx2) {
+  SKIP_WITHOUT_RECORDINGS();
+  Replay("HWLOC_XMLFILE", Recording("samples/captured/hwloc/nvidiaDGX2.xml"));
+  AddNvidia(0, "a", "0000:34:00.0", 0);
+  AddNvidia(1, "b", "0000:b7:00.0", 1);
+  Start();
+  EXPECT_EQ(Cores({"GPU-a"}), "1 | 0 | 0");
+  EXPECT_EQ(Cores({"GPU-b"}), "24-25 | 1 | 0");
+  EXPECT_EQ(Cores({"GPU-a", "GPU-b"}), "1,24-25 | 0-1 | 0");
+}
+
+TEST_F(PlacementTest, TellsPciDomainsApartOnTheRecordedPower8) {
+  SKIP_WITHOUT_RECORDINGS();
+  Replay("HWLOC_XMLFILE",
+         Recording("samples/captured/hwloc/power8gpudistances.xml"));
+  AddNvidia(0, "a", "0003:01:00.0", 0);
+  AddNvidia(1, "b", "000a:01:00.0", 1);
+  Start();
+  EXPECT_THAT(Acquire({"GPU-a"})->placement().numa_nodes, ElementsAre(0));
+  EXPECT_THAT(Acquire({"GPU-b"})->placement().numa_nodes, ElementsAre(1));
+}
+
+TEST_F(PlacementTest, AllowsTheRecordedNodesThatAreGpuMemory) {
+  SKIP_WITHOUT_RECORDINGS();
+  const std::string unpack = ShellJoin(std::vector<std::string>{
+      "tar", "--strip-components=1", "-C", root_.path(), "-xf",
+      Recording("samples/captured/hwloc/nvidiagpunumanodes.tar.bz2")});
+  // NOLINTNEXTLINE(bugprone-command-processor): its words are quoted.
+  ASSERT_EQ(std::system(unpack.c_str()), 0);
+  Replay("HWLOC_FSROOT", root_.path());
+  SetEnv("HWLOC_COMPONENTS", "linux,stop");
+  Put("proc/self/status", "Mems_allowed_list:\t0,8,250-255\n");
+  Put("sys/devices/system/node/has_cpu", "0,8\n");
+  options_.grant.cpus = ParseList("88-103");
+  Start();
+  EXPECT_EQ(Cores({"cpu"}), "92-103 | 8,250-255 | 88-91");
+}
+
+TEST_F(PlacementTest, TooFewCoresForAJobPerGpuIsAFinding) {
+  AddNvidia(0, "a", "0000:01:00.0", 0);
+  AddNvidia(1, "b", "0000:02:00.0", 1);
+  options_.job_per_gpu = true;
+  options_.grant.cpus = {0, 1};
+  Start();
+  EXPECT_EQ(Cores({"GPU-b"}), "0-1 | 0 | 0-1");
+  EXPECT_THAT(Findings(), HasSubstr("jobs on 2 GPUs share 1 core"));
+}
+
+TEST(CorePlanTest, JobsPerGpuNeverShareACoreWhileThereIsOneEach) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): it must repeat.
+  std::mt19937 random(1);
+  for (int round = 0; round < 300; ++round) {
+    wire::Topology topology;
+    const int cores = 1 + random() % 12;
+    for (int i = 0; i < cores; ++i) {
+      wire::Topology::Core& core = *topology.add_cores();
+      core.set_numa_node(random() % 3);
+      core.add_cpus(i);
+      core.add_cpus(i + cores);
+    }
+    const CorePlan plan(topology, {});
+    std::vector<wire::Gpu> gpus(1 + random() % plan.job_core_count());
+    for (size_t i = 0; i < gpus.size(); ++i) {
+      gpus[i].mutable_device()->set_id(absl::StrCat(i));
+      if (random() % 8 != 0) {
+        gpus[i].mutable_device()->set_numa_node(random() % 4);
+      }
+    }
+    std::set<int> taken;
+    for (const wire::Gpu& gpu : gpus) {
+      Placement placement;
+      plan.Place({&gpu, 1}, gpus, placement);
+      if (cores >= 4) {
+        taken.insert(placement.agent_cpus.begin(), placement.agent_cpus.end());
+      }
+      ASSERT_FALSE(placement.cpus.empty()) << round;
+      for (const int cpu : placement.cpus) {
+        ASSERT_TRUE(taken.insert(cpu).second) << round;
+        ASSERT_EQ(
+            std::ranges::count(placement.cpus, (cpu + cores) % (2 * cores)), 1);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace samerig::devices

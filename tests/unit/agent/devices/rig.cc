@@ -1,0 +1,163 @@
+#include "tests/unit/agent/devices/rig.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "agent/devices/protocol/system.h"
+#include "common/base/install.h"
+#include "common/base/log.h"
+
+namespace samerig::devices {
+
+Bystander::Bystander() {
+  const char* argv[] = {"sleep", "600", nullptr};
+  SAMERIG_CHECK(posix_spawnp(&pid_, argv[0], nullptr, nullptr,
+                             const_cast<char**>(argv), environ) == 0);
+}
+
+Bystander::~Bystander() {
+  kill(pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+bool Bystander::Alive() const { return !LivingProcessName(pid_).empty(); }
+
+Rig::Rig() {
+  ConfigureLog(LogLevel::kError, LogFormat::kText);
+  const Path fakes = InstallPrefix() / "test";
+  options_.root = root_.path();
+  options_.state_folder = root_.path() / "state";
+  options_.nvml_library = fakes / "libfake_nvml.so";
+  options_.opencl_library = fakes / "libfake_opencl.so";
+  options_.sample_interval = absl::Milliseconds(5);
+  options_.grant = {};
+  SetEnv("FAKE_GPUS", root_.path());
+  SetEnv("ZE_ENABLE_ALT_DRIVERS", fakes / "libfake_level_zero.so");
+  // CPUs 0-7 are on node 0 and 8-15 on node 1, two to a core.
+  SetEnv("HWLOC_SYNTHETIC", "pack:2 numa:1 core:4 pu:2");
+}
+
+Rig::~Rig() {
+  for (const std::string& name : variables_) unsetenv(name.c_str());
+}
+
+void Rig::SetEnv(const std::string& name, const std::string& value) {
+  setenv(name.c_str(), value.c_str(), 1);
+  variables_.push_back(name);
+}
+
+// A probe may be reading it, and must not see half.
+void Rig::Put(const Path& file, const std::string& text) const {
+  std::filesystem::create_directories((root_.path() / file).parent_path());
+  std::filesystem::rename(root_.Write("new", text), root_.path() / file);
+}
+
+void Rig::Put(const Path& folder, const Files& files) const {
+  for (const auto& [name, text] : files) Put(folder / name, text);
+}
+
+std::string Rig::Get(const Path& file) const {
+  return ReadText(root_.path() / file);
+}
+
+void Rig::Remove(const Path& path) const {
+  ASSERT_OK(RemoveAll(root_.path() / path));
+}
+
+void Rig::AddNvidia(int index, const std::string& name, const std::string& pci,
+                    int minor) const {
+  Put("nvidia/driver", "550.54.15");
+  Put(absl::StrCat("nvidia/", index), {{"uuid", "GPU-" + name},
+                                       {"name", "Tesla T4"},
+                                       {"pci", pci},
+                                       {"minor", absl::StrCat(minor)},
+                                       {"memory_mib", "15360"},
+                                       {"sm", "75"},
+                                       {"mhz", "1590"},
+                                       {"max_mhz", "1590"},
+                                       {"rated_mhz", "585"}});
+  Put("proc/driver/nvidia/gpus/" + pci + "/information",
+      "Model: \t\t Tesla T4\nIRQ: \t 33\nGPU UUID: \t GPU-" + name + "\n");
+  Put("dev", {{absl::StrCat("nvidia", minor), ""},
+              {"nvidiactl", ""},
+              {"nvidia-uvm", ""}});
+}
+
+void Rig::AddDrmCard(int number, const std::string& pci,
+                     const std::string& driver) const {
+  const Path device = root_.path() / "sys/bus/pci/devices" / pci;
+  const std::string card = absl::StrCat("card", number);
+  for (const std::string& node :
+       {card, absl::StrCat("renderD", 128 + number)}) {
+    std::filesystem::create_directories(device / "drm" / node);
+    Put("dev/dri/" + node, "");
+  }
+  Put(device / "device", "0x56a0");
+  std::filesystem::create_symlink("../../drivers/" + driver, device / "driver");
+  const Path folder = root_.path() / "sys/class/drm" / card;
+  std::filesystem::create_directories(folder);
+  std::filesystem::create_symlink(device, folder / "device");
+}
+
+void Rig::AddIntel(int number, const std::string& pci,
+                   const std::string& driver) const {
+  AddDrmCard(number, pci, driver);
+  Put("intel/driver", "0x01037B06");
+  Put(absl::StrCat("intel/", number), {{"name", "Intel(R) Arc(TM) A770"},
+                                       {"pci", pci},
+                                       {"memory_mib", "16288"}});
+}
+
+void Rig::Start() {
+  machine_.reset();
+  absl::StatusOr<std::unique_ptr<Machine>> machine = Machine::Open(options_);
+  EXPECT_OK(machine);
+  SAMERIG_CHECK(machine.ok());
+  machine_ = *std::move(machine);
+  machine_->Refresh();
+}
+
+v1::Device Rig::Device(const std::string& id) const {
+  const v1::MachineInfo info = machine_->Describe();
+  for (const v1::Device& device : info.devices()) {
+    if (device.id() == id) return device;
+  }
+  ADD_FAILURE() << "no " << id << " in " << info.DebugString();
+  return {};
+}
+
+std::vector<std::string> Rig::GpuIds() const {
+  std::vector<std::string> ids;
+  const v1::MachineInfo info = machine_->Describe();
+  for (const v1::Device& device : info.devices()) ids.push_back(device.id());
+  std::erase(ids, "cpu");
+  return ids;
+}
+
+std::string Rig::Findings() const {
+  std::string text;
+  const v1::MachineInfo info = machine_->Describe();
+  for (const v1::Finding& finding : info.findings()) {
+    absl::StrAppend(&text, finding.problem(), " => ", finding.remedy(), "\n");
+  }
+  return text;
+}
+
+std::unique_ptr<Lease> Rig::Acquire(const std::vector<std::string>& ids) const {
+  absl::StatusOr<std::unique_ptr<Lease>> lease = machine_->Acquire(ids);
+  EXPECT_OK(lease);
+  SAMERIG_CHECK(lease.ok());
+  return *std::move(lease);
+}
+
+std::string Rig::Names(const std::vector<Path>& nodes) const {
+  return absl::StrJoin(nodes, " ", [&](std::string* out, const Path& node) {
+    *out += node.lexically_relative(root_.path() / "dev");
+  });
+}
+
+}  // namespace samerig::devices
