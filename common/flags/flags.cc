@@ -148,7 +148,7 @@ Flag& Command::Duration(std::string name, std::string help,
                         return absl::OkStatus();
                       });
   if (*value > absl::ZeroDuration() && *value != absl::InfiniteDuration())
-    flag.initial = FormatDuration(*value);
+    flag.initial = HumanDuration(*value);
   return flag;
 }
 

@@ -1,0 +1,197 @@
+#include <absl/strings/str_cat.h>
+
+#include "common/base/ids.h"
+#include "coordinator/report/formats.h"
+#include "coordinator/report/names.h"
+
+namespace samerig::report {
+namespace {
+
+template <typename Enum>
+Json WordOrNull(Enum value) {
+  return Json::If(value != 0, Word(value));
+}
+
+Json TextOrNull(const std::string& text) {
+  return Json::If(!text.empty(), text);
+}
+
+Json SideJson(const v1::SideValues& side) {
+  return Json::Object(
+      {{"median", Json::If(!side.values().empty(), side.median())},
+       {"values", Json::List(side.values())}});
+}
+
+Json FailureJson(const FailureRow& row) {
+  const v1::Failure& failure = *row.failure;
+  return Json::Object({{"benchmark", row.benchmark()},
+                       {"target", row.job->spec().target()},
+                       {"side", WordOrNull(failure.side())},
+                       {"kind", Word(failure.kind())},
+                       {"detail", failure.detail()},
+                       {"command", failure.command()},
+                       {"output", failure.output_tail()},
+                       {"allowed", TextOrNull(failure.allowed())},
+                       {"suite", row.job->spec().suite()},
+                       {"job", row.job->spec().name()},
+                       {"machine", row.job->machine()}});
+}
+
+Json SkipJson(const v1::Skip& skip) {
+  return Json::Object({{"benchmark", skip.benchmark()},
+                       {"target", skip.target()},
+                       {"reason", skip.reason()}});
+}
+
+Json SummariesJson(const Model& model) {
+  Json list = Json::List();
+  for (const Summary& summary : model.summaries) {
+    if (!summary.change) continue;
+    list.Add(Json::Object({{"suite", summary.suite},
+                           {"group", summary.group},
+                           {"target", summary.target},
+                           {"change", summary.change}}));
+  }
+  return list;
+}
+
+Json WarningJson(const Warning& warning) {
+  return Json::Object(
+      {{"text", warning.text}, {"benchmarks", Json::List(warning.subjects)}});
+}
+
+Json BuildJson(const v1::SideSpec& side) {
+  const v1::Source& build = side.build();
+  return Json::Object({{"description", build.description()},
+                       {"digest", TextOrNull(build.tree())},
+                       {"commit", TextOrNull(build.commit())}});
+}
+
+Json MethodJson(const v1::Method& method) {
+  // The seed is text, because many readers keep only 53 bits of a number.
+  return Json::Object({{"version", method.version()},
+                       {"alpha", method.alpha()},
+                       {"gating_metrics", method.gating_metrics()},
+                       {"block_limit", method.block_limit()},
+                       {"seed", absl::StrCat(method.seed())}});
+}
+
+}  // namespace
+
+Json FingerprintJson(const v1::Fingerprint& fingerprint) {
+  return Json::Object(
+      {{"host", fingerprint.host()},
+       {"kernel", fingerprint.kernel()},
+       {"cpu_model", fingerprint.cpu_model()},
+       {"governor", fingerprint.governor()},
+       {"device_model", fingerprint.device_model()},
+       {"driver", fingerprint.driver()},
+       {"clocks", fingerprint.clocks()},
+       {"cores", fingerprint.cores()},
+       {"isolation", WordOrNull(fingerprint.isolation())},
+       {"isolation_gaps", Json::List(fingerprint.isolation_gaps())}});
+}
+
+Json ResultJson(const Row& row) {
+  const v1::Result& result = *row.result;
+  const v1::JobSpec& spec = row.job->spec();
+  return Json::Object(
+      {{"benchmark", result.benchmark()},
+       {"metric", result.metric()},
+       {"unit", result.unit()},
+       {"better", WordOrNull(result.better())},
+       {"gates", result.gates()},
+       {"suite", spec.suite()},
+       {"job", spec.name()},
+       {"group", spec.group()},
+       {"target", spec.target()},
+       {"machine", row.job->machine()},
+       {"devices", Json::List(row.job->devices())},
+       {"verdict", Word(result.verdict())},
+       {"change", Json::If(result.has_change(), result.change())},
+       {"low", Json::If(result.has_low(), result.low())},
+       {"high", Json::If(result.has_high(), result.high())},
+       {"base", SideJson(result.base())},
+       {"candidate", SideJson(result.candidate())},
+       {"margin", result.margin()},
+       {"blocks", result.blocks()},
+       {"unsafe", result.unsafe()},
+       {"screened", result.screened()},
+       {"built_in", result.built_in()},
+       {"reason", TextOrNull(result.reason())},
+       {"warnings", Json::List(result.warnings())}});
+}
+
+Json JobJson(const v1::Job& job) {
+  const v1::JobSpec& spec = job.spec();
+  const v1::AttemptOutcome& outcome = job.outcome();
+  return Json::Object(
+      {{"job", spec.name()},
+       {"suite", spec.suite()},
+       {"target", spec.target()},
+       {"tags", Json::List(spec.tags())},
+       {"state", Word(job.state())},
+       {"machine", job.machine()},
+       {"devices", Json::List(job.devices())},
+       {"attempts", job.attempt()},
+       {"retries", Json::List(job.retries())},
+       {"started", Json::Time(job.started_ms())},
+       {"ended", Json::Time(job.ended_ms())},
+       {"seconds", outcome.seconds()},
+       {"launches", outcome.launches()},
+       {"disturbed_blocks", outcome.disturbed_blocks()},
+       {"base", Json::If(spec.has_base(), BuildJson(spec.base()))},
+       {"candidate", BuildJson(spec.candidate())},
+       {"method", Json::If(outcome.has_method(), MethodJson(outcome.method()))},
+       {"fingerprint", Json::If(outcome.has_fingerprint(),
+                                FingerprintJson(outcome.fingerprint()))},
+       {"artifacts", TextOrNull(outcome.artifacts())},
+       {"warnings", Json::List(outcome.warnings())}});
+}
+
+Json BatchJson(const v1::Batch& batch) {
+  const v1::BatchSpec& spec = batch.spec();
+  return Json::Object(
+      {{"batch", BatchName(batch.id())},
+       {"outcome", Word(batch.outcome())},
+       {"reasons", Json::List(batch.reasons())},
+       {"name", spec.name()},
+       {"owner", batch.owner()},
+       {"commit", TextOrNull(spec.commit())},
+       {"branch", TextOrNull(spec.branch())},
+       {"priority", spec.priority()},
+       {"purpose", WordOrNull(spec.purpose())},
+       {"rerun_of", Json::If(spec.rerun_of() != 0, BatchName(spec.rerun_of()))},
+       {"targets", Json::List(spec.targets())},
+       {"command_line", Json::List(spec.command_line())},
+       {"notes", Json::List(spec.notes())},
+       {"submitted", Json::Time(batch.submitted_ms())},
+       {"ended", Json::Time(batch.ended_ms())},
+       {"machine_seconds", batch.machine_seconds()},
+       {"seconds_left", Json::If(batch.has_estimated_seconds_left(),
+                                 batch.estimated_seconds_left())},
+       {"counts", Json::Object({{"jobs", batch.jobs()},
+                                {"running", batch.running()},
+                                {"done", batch.done()},
+                                {"failed", batch.failed()},
+                                {"unschedulable", batch.unschedulable()},
+                                {"regressed", batch.regressed()},
+                                {"undecided", batch.undecided()}})}});
+}
+
+Json ReportJson(const Model& model) {
+  Json json = BatchJson(model.batch);
+  json.Set("results", Json::List(model.rows, ResultJson));
+  json.Set("summaries", SummariesJson(model));
+  json.Set("failures", Json::List(model.failures, FailureJson));
+  json.Set("skipped", Json::List(model.skipped, SkipJson));
+  json.Set("warnings", Json::List(model.warnings, WarningJson));
+  json.Set("jobs", Json::List(model.report.jobs(), JobJson));
+  return json;
+}
+
+std::string RenderJson(const Model& model, const Style& /*style*/) {
+  return ReportJson(model).Dump();
+}
+
+}  // namespace samerig::report

@@ -1,0 +1,41 @@
+// The formats of `report --format`. Each is one file, and one line of the list
+// in formats.cc.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "coordinator/report/json.h"
+#include "coordinator/report/model.h"
+
+namespace samerig::report {
+
+struct Style {
+  // The text goes to a terminal.
+  bool color = false;
+  // Leave out nothing, not even incidental rows.
+  bool all = false;
+};
+
+struct Format {
+  std::string name;
+  std::string (*render)(const Model&, const Style&);
+  // The report must be fetched with its blocks.
+  bool needs_blocks = false;
+};
+
+// Null if there is none.
+const Format* FindFormat(const std::string& name);
+std::vector<std::string> FormatNames();
+
+std::string RenderTable(const Model& model, const Style& style);
+std::string RenderJson(const Model& model, const Style& style);
+
+// Parts of the JSON report that other commands print too.
+Json ReportJson(const Model& model);
+Json BatchJson(const v1::Batch& batch);
+Json ResultJson(const Row& row);
+Json JobJson(const v1::Job& job);
+Json FingerprintJson(const v1::Fingerprint& fingerprint);
+
+}  // namespace samerig::report

@@ -1,0 +1,264 @@
+#include "coordinator/report/model.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "common/base/ids.h"
+#include "common/base/text.h"
+#include "common/stats/summary.h"
+#include "common/stats/units.h"
+#include "coordinator/report/names.h"
+
+namespace samerig::report {
+namespace {
+
+// Finds the element of `items` with a key, adding one if the key is new.
+template <typename Item>
+class Grouper {
+ public:
+  explicit Grouper(std::vector<Item>& items) : items_(items) {}
+  Item& operator[](std::vector<std::string> key) {
+    const auto [entry, added] = index_.emplace(std::move(key), items_.size());
+    if (added) items_.emplace_back();
+    return items_[entry->second];
+  }
+
+ private:
+  std::vector<Item>& items_;
+  std::map<std::vector<std::string>, size_t> index_;
+};
+
+// Items with equal keys keep their order.
+template <typename Item, typename Key>
+std::vector<Item> SortedBy(std::vector<Item> items, const Key& key) {
+  std::multimap<decltype(key(items[0])), Item> sorted;
+  for (Item& item : items) {
+    auto place = key(item);
+    sorted.emplace(place, std::move(item));
+  }
+  items.clear();
+  for (auto& [place, item] : sorted) items.push_back(std::move(item));
+  return items;
+}
+
+std::vector<Summary> Summarize(const std::vector<Row>& rows) {
+  std::vector<Summary> summaries;
+  Grouper groups(summaries);
+  for (const Row& row : rows) {
+    const v1::JobSpec& spec = row.job->spec();
+    groups[{spec.suite(), spec.group(), spec.target()}].rows.push_back(row);
+  }
+  for (Summary& summary : summaries) {
+    const v1::JobSpec& spec = summary.rows[0].job->spec();
+    summary.suite = spec.suite();
+    summary.group = spec.group();
+    summary.target = spec.target();
+    std::vector<const v1::Result*> results;
+    results.reserve(summary.rows.size());
+    for (const Row& row : summary.rows) results.push_back(row.result);
+    summary.change = stats::SummaryChange(results);
+  }
+  return summaries;
+}
+
+// `text` without what differs between failures of one cause.
+std::string Gist(absl::string_view text, const FailureRow& row) {
+  static const RE2 kAddressOrPid("0x[0-9a-fA-F]+|[0-9]{4,}");
+  std::string gist(text);
+  for (const std::string& name : {row.benchmark(), row.job->spec().name()}) {
+    RE2::GlobalReplace(
+        &gist, absl::StrCat(R"((^|\W))", RE2::QuoteMeta(name), R"((\W|$))"),
+        R"(\1\2)");
+  }
+  RE2::GlobalReplace(&gist, kAddressOrPid, "");
+  return gist;
+}
+
+std::vector<Cause> GroupByCause(const std::vector<FailureRow>& failures) {
+  std::vector<Cause> causes;
+  Grouper groups(causes);
+  for (const FailureRow& row : failures) {
+    const v1::Failure& failure = *row.failure;
+    const absl::string_view tail =
+        absl::StripTrailingAsciiWhitespace(failure.output_tail());
+    groups[{Word(failure.kind()), Word(failure.side()), failure.allowed(),
+            Gist(failure.detail(), row),
+            Gist(tail.substr(tail.rfind('\n') + 1), row)}]
+        .push_back(row);
+  }
+  return SortedBy(std::move(causes), [](const Cause& cause) {
+    return std::pair(!cause[0].failure->allowed().empty(), -std::ssize(cause));
+  });
+}
+
+void Say(Grouper<Warning>& groups, const std::string& text,
+         const std::string& subject) {
+  Warning& warning = groups[{text}];
+  warning.text = text;
+  if (warning.subjects.empty() || warning.subjects.back() != subject)
+    warning.subjects.push_back(subject);
+}
+
+void GatherWarnings(Model& model) {
+  Grouper warnings(model.warnings);
+  Grouper reasons(model.reasons);
+  for (const v1::Job& job : model.report.jobs()) {
+    for (const std::string& text : job.outcome().warnings())
+      Say(warnings, text, job.spec().name());
+    for (const v1::Result& result : job.outcome().results()) {
+      if (result.built_in() && !result.gates()) continue;
+      for (const std::string& text : result.warnings())
+        Say(warnings, text, result.benchmark());
+      if (result.gates() && !result.reason().empty())
+        Say(reasons, result.reason(), result.benchmark());
+    }
+  }
+}
+
+std::vector<std::string> Remarks(const Model& model) {
+  const v1::BatchSpec& spec = model.batch.spec();
+  std::vector<std::string> remarks(model.batch.reasons().begin(),
+                                   model.batch.reasons().end());
+  if (spec.purpose() == v1::BatchSpec::PURPOSE_SECOND_LOOK) {
+    remarks.push_back(absl::StrCat(
+        "This is a second look at ", BatchName(spec.rerun_of()),
+        ", whose verdicts stand; each look adds a chance of a false alarm."));
+  }
+  const size_t screened = std::ranges::count_if(model.rows, [](const Row& row) {
+    return row.result->screened() && row.result->gates();
+  });
+  if (screened != 0) {
+    remarks.push_back(absl::StrCat(
+        Count(screened, "result"), screened == 1 ? " was" : " were",
+        " only screened against history, and not run against a base."));
+  }
+  remarks.insert(remarks.end(), spec.notes().begin(), spec.notes().end());
+  return remarks;
+}
+
+enum Rank { kRegressed, kUnsafe, kImproved, kUndecided, kNew, kQuiet, kAside };
+
+Rank RankOf(const v1::Result& result) {
+  switch (result.verdict()) {
+    case v1::VERDICT_REGRESSED:
+      return kRegressed;
+    case v1::VERDICT_SUSPECT:
+      return kUnsafe;
+    case v1::VERDICT_IMPROVED:
+      return kImproved;
+    case v1::VERDICT_INCONCLUSIVE:
+      return result.unsafe() ? kUnsafe : kUndecided;
+    case v1::VERDICT_NEW:
+      return result.gates() ? kNew : kAside;
+    default:
+      return result.gates() ? kQuiet : kAside;
+  }
+}
+
+}  // namespace
+
+const std::string& FailureRow::benchmark() const {
+  return failure->benchmark().empty() ? job->spec().name()
+                                      : failure->benchmark();
+}
+
+Model::Model(const v1::Report& report)
+    : report(report),
+      batch(report.batch()),
+      skipped(batch.spec().skipped().begin(), batch.spec().skipped().end()) {
+  for (const v1::Job& job : report.jobs()) {
+    const v1::AttemptOutcome& outcome = job.outcome();
+    for (const v1::Result& result : outcome.results())
+      rows.push_back({&job, &result});
+    for (const v1::Failure& failure : outcome.failures())
+      failures.push_back({&job, &failure});
+    for (const v1::Skip& skip : outcome.skipped()) {
+      skipped.push_back(skip);
+      skipped.back().set_target(job.spec().target());
+    }
+  }
+  summaries = Summarize(rows);
+  causes = GroupByCause(failures);
+  remarks = Remarks(*this);
+  GatherWarnings(*this);
+}
+
+double Worsening(const v1::Result& result) {
+  return result.better() == v1::BETTER_HIGHER ? -result.change()
+                                              : result.change();
+}
+
+std::vector<Row> ByImportance(std::vector<Row> rows) {
+  return SortedBy(std::move(rows), [](const Row& row) {
+    const Rank rank = RankOf(*row.result);
+    return std::pair(rank, rank < kNew ? -std::abs(row.result->change()) : 0);
+  });
+}
+
+bool IsIncidental(const Row& row) {
+  const auto aside = [](const v1::Result& result) {
+    return result.built_in() && !result.gates();
+  };
+  return aside(*row.result) &&
+         !std::ranges::all_of(row.job->outcome().results(), aside);
+}
+
+std::string Tally(const Model& model) {
+  std::vector<std::string> parts;
+  const auto add = [&](size_t count, absl::string_view what) {
+    if (count != 0) parts.push_back(absl::StrCat(count, " ", what));
+  };
+  const auto add_nouns = [&](size_t count, absl::string_view noun) {
+    if (count != 0) parts.push_back(Count(count, noun));
+  };
+  const size_t allowed = std::ranges::count_if(
+      model.failures,
+      [](const FailureRow& row) { return !row.failure->allowed().empty(); });
+  add_nouns(model.failures.size() - allowed, "failure");
+  for (const v1::Verdict verdict :
+       {v1::VERDICT_REGRESSED, v1::VERDICT_SUSPECT, v1::VERDICT_IMPROVED,
+        v1::VERDICT_INCONCLUSIVE, v1::VERDICT_UNCHANGED, v1::VERDICT_NEW,
+        v1::VERDICT_MEASURED}) {
+    add(std::ranges::count_if(model.rows,
+                              [&](const Row& row) {
+                                return row.result->verdict() == verdict &&
+                                       !IsIncidental(row);
+                              }),
+        Word(verdict));
+  }
+  add_nouns(allowed, "allowed failure");
+  add(model.skipped.size(), "skipped");
+  const v1::Batch& batch = model.batch;
+  if (batch.done() < batch.jobs()) {
+    add(batch.jobs() - batch.done(),
+        absl::StrCat("of ", Count(batch.jobs(), "job"), " not finished"));
+  }
+  return parts.empty() ? "no results" : absl::StrJoin(parts, ", ");
+}
+
+std::string Interval(const v1::Result& result) {
+  if (!result.has_low() || !result.has_high()) return "";
+  return absl::StrCat("[", stats::FormatChange(result.low()), ", ",
+                      stats::FormatChange(result.high()), "]");
+}
+
+int ExitCode(v1::Outcome outcome) {
+  switch (outcome) {
+    case v1::OUTCOME_PASSED:
+      return 0;
+    case v1::OUTCOME_REGRESSED:
+      return 1;
+    case v1::OUTCOME_INCONCLUSIVE:
+      return 4;
+    default:
+      return 3;
+  }
+}
+
+}  // namespace samerig::report

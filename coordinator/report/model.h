@@ -1,0 +1,86 @@
+// A report, arranged once for every format.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "samerig/v1/batch.pb.h"
+
+namespace samerig::report {
+
+struct Row {
+  const v1::Job* job;
+  const v1::Result* result;
+};
+
+struct FailureRow {
+  const v1::Job* job;
+  const v1::Failure* failure;
+
+  // The failure's own label, else its job's name.
+  const std::string& benchmark() const;
+};
+
+// Failures of one kind and side, with the same detail and last line of output
+// once their own names and any long numbers are set aside. Never empty.
+using Cause = std::vector<FailureRow>;
+
+// The results of one suite, group and target.
+struct Summary {
+  std::string suite;
+  std::string group;
+  std::string target;
+  std::vector<Row> rows;
+  // The geometric mean of the gating rows' changes. Above 0 is worse.
+  std::optional<double> change;
+};
+
+// One text, and the jobs or results that it was said of.
+struct Warning {
+  std::string text;
+  std::vector<std::string> subjects;
+};
+
+// Points into `report`, which must outlive it. Everything is in the order of
+// the jobs, except `causes`.
+struct Model {
+  explicit Model(const v1::Report& report);
+
+  const v1::Report& report;
+  const v1::Batch& batch;
+  std::vector<Row> rows;
+  std::vector<Summary> summaries;
+  std::vector<FailureRow> failures;
+  // Those that fail the batch first, then the commonest.
+  std::vector<Cause> causes;
+  std::vector<v1::Skip> skipped;
+  std::vector<Warning> warnings;
+  // Why gating results are inconclusive or suspect.
+  std::vector<Warning> reasons;
+  // What to say under the verdict: the batch's reasons and notes, and whether
+  // it is a second look or was only screened.
+  std::vector<std::string> remarks;
+};
+
+// The change, turned so that above 0 is worse; 0 if there is none.
+double Worsening(const v1::Result& result);
+
+// Regressions, then what is unsafe to pass, improvements and the rest; the
+// largest change first where something moved, and otherwise as given.
+std::vector<Row> ByImportance(std::vector<Row> rows);
+
+// A `wall_time`, `cpu_time` or `peak_memory` that does not gate, in a job that
+// has something else to show.
+bool IsIncidental(const Row& row);
+
+// "2 failures, 1 regressed, 3 improved, 40 unchanged".
+std::string Tally(const Model& model);
+
+// "[+2.97%, +5.05%]", or "" if there is none.
+std::string Interval(const v1::Result& result);
+
+// 0 passed, 1 regressed, 3 failed, cancelled or still running, 4 inconclusive.
+int ExitCode(v1::Outcome outcome);
+
+}  // namespace samerig::report
