@@ -1,0 +1,37 @@
+// How much device time each owner has had of late.
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <map>
+#include <string>
+
+namespace samerig::schedule {
+
+class FairShare {
+ public:
+  explicit FairShare(absl::Duration half_life) : half_life_(half_life) {}
+
+  // Device seconds that were spent by `time`, which is on the steady clock.
+  void Charge(const std::string& owner, double seconds, absl::Duration time);
+  // Counts the expected cost of a running job, until it is taken back with a
+  // negative `seconds`. Without it, the lightest owner would take every machine
+  // that is free at one moment.
+  void Advance(const std::string& owner, double seconds);
+
+  // The decayed charges; and those with the advances.
+  double Spent(const std::string& owner, absl::Duration now) const;
+  double Weight(const std::string& owner, absl::Duration now) const;
+
+ private:
+  struct Account {
+    double seconds = 0;
+    absl::Duration time;
+    double advanced = 0;
+  };
+
+  absl::Duration half_life_;
+  std::map<std::string, Account> accounts_;
+};
+
+}  // namespace samerig::schedule

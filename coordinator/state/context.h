@@ -1,0 +1,25 @@
+#pragma once
+
+#include <random>
+
+#include "common/base/clock.h"
+#include "coordinator/schedule/scheduler.h"
+#include "coordinator/state/effects.h"
+#include "coordinator/state/lab.h"
+#include "coordinator/state/options.h"
+
+namespace samerig::state {
+
+// What the parts of a Lab share.
+struct Context {
+  const LabOptions options;
+  // Of the event in hand.
+  Now now;
+  schedule::Scheduler scheduler;
+  std::mt19937_64 random;
+  Effects effects;
+  // Only the totals are kept here.
+  Gauges totals;
+};
+
+}  // namespace samerig::state

@@ -1,0 +1,1 @@
+samerig_library(state_support DEPS state)

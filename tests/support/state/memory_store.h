@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "coordinator/state/records.h"
+
+namespace samerig::state {
+
+// What the store does for a Lab, in memory.
+struct MemoryStore {
+  void Commit(const Changes& changes);
+  Snapshot Load() const;
+
+  std::map<uint64_t, BatchRecord> batches;
+  std::map<uint64_t, OpenJob> jobs;
+  // By job and attempt.
+  std::map<std::pair<uint64_t, uint32_t>, std::vector<v1::AttemptEvent>> events;
+  std::map<std::string, v1::Machine> machines;
+  std::map<std::string, UsageRecord> usage;
+  std::map<std::string, double> durations;
+};
+
+}  // namespace samerig::state

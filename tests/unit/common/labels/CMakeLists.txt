@@ -1,0 +1,1 @@
+samerig_test(labels_test DEPS labels)

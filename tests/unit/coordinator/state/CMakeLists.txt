@@ -1,0 +1,1 @@
+samerig_test(state_test DEPS state state_support)
