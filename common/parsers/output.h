@@ -13,9 +13,6 @@
 
 namespace samerig::parsers {
 
-// The most results that one launch may give.
-inline constexpr size_t kMaxResults = 10000;
-
 // Bytes, of any size and encoding. They are never copied whole.
 struct LaunchOutput {
   absl::string_view out;
@@ -51,5 +48,6 @@ absl::StatusOr<Readings> ReadWithParser(absl::string_view parser,
 
 // OK if there is such a parser. Otherwise the message lists them.
 absl::Status CheckParser(absl::string_view parser);
+std::vector<std::string> ParserNames();
 
 }  // namespace samerig::parsers

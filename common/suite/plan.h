@@ -72,6 +72,8 @@ struct Plan {
   std::vector<std::vector<ShippedFile>> files;
   // Every benchmark that the preset and filter chose, once, in file order.
   std::vector<std::string> names;
+  // What is allowed but probably not meant, to show the user.
+  std::vector<std::string> warnings;
   // With `check_only`, the inputs that a run would need.
   std::vector<std::string> missing_inputs;
 };
@@ -81,6 +83,10 @@ struct Plan {
 // starts with "FILE:LINE: ". `jobs` is empty only if everything was skipped.
 absl::StatusOr<Plan> PlanSuites(const std::vector<std::string>& suites,
                                 const Selection& selection);
+
+// As if `text` were in the file `name`.
+absl::StatusOr<Plan> PlanText(const std::string& name, absl::string_view text,
+                              const Selection& selection);
 
 // For `run -- COMMAND`. One word that holds a space or a shell's punctuation
 // goes to `sh`; anything else is run as it is.

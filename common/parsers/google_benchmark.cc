@@ -1,0 +1,173 @@
+// Google Benchmark: JSON, CSV and the console's table.
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
+
+#include <set>
+
+#include "common/base/quantity.h"
+#include "common/parsers/json.h"
+#include "common/parsers/lines.h"
+
+namespace samerig::parsers {
+namespace {
+
+// One repetition or aggregate, by the names of the JSON format.
+struct Run {
+  std::map<std::string, std::string> fields;
+  std::vector<std::pair<std::string, std::string>> counters;
+  std::string source;
+
+  std::string operator[](const std::string& key) const {
+    return fields.contains(key) ? fields.at(key) : "";
+  }
+
+  void Set(const std::string& key, const std::string& value, bool numeric) {
+    static const LinePattern own(
+        "^(?:name|label|iterations|(?:real|cpu)_time|time_unit|error_(?:"
+        "occurred|message)|threads|"
+        "repetitions|(?:family|per_family_instance|repetition)_index)$");
+    if (!numeric || own.Find(key)) {
+      fields[key] = value;
+    } else if (!value.empty()) {
+      counters.emplace_back(key, value);
+    }
+  }
+};
+
+void ReadConsole(absl::string_view text, Report& report,
+                 std::vector<Run>& runs) {
+  static const LinePattern heading(R"(^Benchmark\s+Time\s+CPU\s+Iterations)");
+  static const LinePattern timed(
+      R"(^(.+?)\s+(\S+) (ns|us|ms|s)\s+(\S+) (?:ns|us|ms|s)\s+\d+(?:\s|$))");
+  static const LinePattern stopped(
+      R"(^(.+?)\s+(ERROR OCCURRED|SKIPPED): '(.*?)'?$)");
+  static const LinePattern cut(
+      R"(^\S+\s+[\d.]+ (?:ns|us|ms|s)(?:\s+[\d.]+(?: [num]?s?)?)?$)");
+  bool in_table = false;
+  ForEachLine(text, [&](absl::string_view line) {
+    absl::string_view name, first, unit, second;
+    in_table |= heading.Find(line);
+    if (!in_table || !report.HasRoomFor(runs.size())) return;
+    if (stopped.Find(line, {&name, &first, &second})) {
+      runs.push_back(
+          {{{"name", std::string(name)},
+            {first == "SKIPPED" ? "skipped" : "error_occurred", "true"},
+            {first == "SKIPPED" ? "skip_message" : "error_message",
+             std::string(second)}}});
+    } else if (timed.Find(line, {&name, &first, &unit, &second})) {
+      runs.push_back({.fields = {{"name", std::string(name)},
+                                 {"real_time", std::string(first)},
+                                 {"cpu_time", std::string(second)},
+                                 {"time_unit", std::string(unit)}},
+                      .source = std::string(line)});
+    } else if (cut.Find(line)) {
+      report.Fail("", "a row stops short", line);
+    }
+  });
+}
+
+std::vector<Run> ReadRuns(absl::string_view text, Report& report) {
+  std::vector<Run> runs;
+  const bool json = ForEachJson(text, "benchmarks", report, [&](Json document) {
+    for (const Json entry : document["benchmarks"].Items()) {
+      if (!report.HasRoomFor(runs.size())) return;
+      Run& run = runs.emplace_back(Run{.source = entry.Text()});
+      for (const auto& [key, value] : entry.Members())
+        run.Set(key, value.Text(), value.is_number());
+    }
+  });
+  const bool table =
+      json ||
+      ForEachRow(
+          text, {"real_time", "name", "time_unit"}, report,
+          [&](const TableRow& row) {
+            if (!report.HasRoomFor(runs.size())) return;
+            Run& run = runs.emplace_back(Run{.source = std::string(row.line)});
+            for (size_t i = 0; i < row.header.size(); ++i)
+              run.Set(row.header[i], row.cells[i], true);
+            // The CSV reporter marks a skip by a message without the error
+            // flag.
+            if (run["error_occurred"] != "true" &&
+                !run["error_message"].empty()) {
+              run.fields.insert({{"skipped", "true"},
+                                 {"skip_message", run["error_message"]}});
+            }
+          });
+  if (!table) ReadConsole(text, report, runs);
+  return runs;
+}
+
+// Only newer JSON marks aggregates. Elsewhere they are NAME_mean and the rows
+// NAME_... after it; a lone NAME_mean is a benchmark of that name.
+void MarkAggregates(std::vector<Run>& runs) {
+  std::string base;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (runs[i].fields.contains("run_type")) continue;
+    const std::string name = runs[i]["name"];
+    const std::string stem(absl::StripSuffix(name, "_mean"));
+    const std::string next = i + 1 < runs.size() ? runs[i + 1]["name"] : "";
+    if (stem != name &&
+        (next == stem + "_median" || next == stem + "_stddev")) {
+      base = stem;
+    } else if (base.empty() || !absl::StartsWith(name, base + "_") ||
+               next == name || next == name + "_mean") {
+      base.clear();
+    }
+    if (base.empty() && !absl::EndsWith(name, "_BigO") &&
+        !absl::EndsWith(name, "_RMS"))
+      continue;
+    runs[i].fields.insert({{"run_type", "aggregate"},
+                           {"run_name", base},
+                           {"aggregate_name", name.substr(base.size() + 1)}});
+  }
+}
+
+Metric CounterMetric(const std::string& name) {
+  if (name == "bytes_per_second") return {name, "B/s", v1::BETTER_HIGHER};
+  if (name == "items_per_second") return {name, "items/s", v1::BETTER_HIGHER};
+  return {name};
+}
+
+void Add(const std::string& row, const Run& run, Report& report) {
+  if (run["error_occurred"] == "true") {
+    report.Fail(row, "the benchmark reports an error", run["error_message"]);
+  } else if (run["skipped"] == "true") {
+    report.Skip(row, run["skip_message"].empty()
+                         ? "the benchmark skipped itself"
+                         : run["skip_message"]);
+  } else {
+    const std::string unit = run["time_unit"].empty() ? "ns" : run["time_unit"];
+    report.Add(row, {"real_time", unit, v1::BETTER_LOWER}, run["real_time"],
+               run.source);
+    if (run.fields.contains("cpu_time"))
+      report.Add(row, {"cpu_time", unit, v1::BETTER_LOWER, true},
+                 run["cpu_time"], run.source);
+    // A counter is often a ratio of nothing to nothing, which spoils no time.
+    for (const auto& [name, value] : run.counters) {
+      if (const absl::StatusOr<double> number = ParseNumber(value); number.ok())
+        report.Add(row, CounterMetric(name), *number);
+    }
+  }
+}
+
+void Parse(const ToolOutput& output, Report& report) {
+  std::vector<Run> runs = ReadRuns(output.results, report);
+  MarkAggregates(runs);
+  std::set<std::string> sampled;
+  for (const Run& run : runs) {
+    if (run["run_type"] != "aggregate") {
+      sampled.insert(run["name"]);
+      Add(run["name"], run, report);
+    } else if (run["aggregate_name"] == "median" &&
+               !sampled.contains(run["run_name"])) {
+      Add(run["run_name"], run, report);
+    }
+  }
+}
+
+}  // namespace
+
+const Parser kGoogleBenchmark = {"google-benchmark", "row of a benchmark",
+                                 Parse};
+
+}  // namespace samerig::parsers

@@ -1,0 +1,177 @@
+#include "common/parsers/lines.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/strip.h>
+#include <csv.h>
+
+#include <algorithm>
+
+#include "common/parsers/pattern.h"
+
+namespace samerig::parsers {
+namespace {
+
+constexpr size_t kMaxLineBytes = size_t{1} << 20;
+
+std::vector<std::string> SplitCsv(absl::string_view line, char separator) {
+  const auto take = [](void* cell, size_t size, void* cells) {
+    static_cast<std::vector<std::string>*>(cells)->push_back(
+        size == 0 ? "" : std::string(static_cast<const char*>(cell), size));
+  };
+  std::vector<std::string> cells;
+  csv_parser parser;
+  csv_init(&parser, 0);
+  csv_set_delim(&parser, separator);
+  csv_parse(&parser, line.data(), line.size(), take, nullptr, &cells);
+  csv_fini(&parser, take, nullptr, &cells);
+  csv_free(&parser);
+  return cells;
+}
+
+std::vector<std::string> SplitMarkdown(absl::string_view line) {
+  if (!absl::ConsumePrefix(&line, "|")) return {};
+  std::vector<std::string> cells(1);
+  while (!line.empty()) {
+    if (absl::ConsumePrefix(&line, "|")) {
+      cells.emplace_back();
+      continue;
+    }
+    if (absl::StartsWith(line, "\\|")) line.remove_prefix(1);
+    cells.back() += line.front();
+    line.remove_prefix(1);
+  }
+  // What follows the last bar is no cell.
+  cells.pop_back();
+  for (std::string& cell : cells) absl::StripAsciiWhitespace(&cell);
+  return cells;
+}
+
+std::vector<std::string> Split(absl::string_view line, char separator) {
+  return separator == '|' ? SplitMarkdown(line) : SplitCsv(line, separator);
+}
+
+// A row that was cut short or run together with other text, unlike a warning
+// that happens to hold a comma.
+bool LooksLikeRow(absl::string_view line, const std::vector<std::string>& cells,
+                  char separator) {
+  if (separator == '|') return line.front() == '|';
+  const auto is_number = [](const std::string& cell) {
+    return !cell.empty() &&
+           cell.find_first_not_of("0123456789.e+-") == cell.npos;
+  };
+  const bool prose = absl::StrContains(line, std::string{separator, ' '});
+  return line.front() == '"' ||
+         (!prose &&
+          (cells.size() > 2 || (cells.size() == 2 && is_number(cells[1]))));
+}
+
+}  // namespace
+
+absl::string_view WithoutMark(absl::string_view text) {
+  return absl::StripPrefix(text, "\xEF\xBB\xBF");
+}
+
+void ForEachLine(absl::string_view text,
+                 absl::FunctionRef<void(absl::string_view)> visit) {
+  static const RE2 colour("\x1b\\[[0-9;]*[A-Za-z]", RE2::Latin1);
+  text = WithoutMark(text);
+  // Kept between lines, so that text with only CRs is searched once.
+  size_t feed = text.find('\n');
+  for (size_t start = 0; start < text.size();) {
+    if (feed < start) feed = text.find('\n', start);
+    absl::string_view line = text.substr(start, feed - start);
+    line = line.substr(0, line.find('\r'));
+    start += line.size() + 1;
+    line = line.substr(0, kMaxLineBytes);
+    std::string plain;
+    if (absl::StrContains(line, '\x1b')) {
+      plain = std::string(line);
+      RE2::GlobalReplace(&plain, colour, "");
+      line = plain;
+    }
+    line = absl::StripAsciiWhitespace(line);
+    if (!line.empty()) visit(line);
+  }
+}
+
+void ForEachLine(const ToolOutput& output,
+                 absl::FunctionRef<void(absl::string_view)> visit) {
+  ForEachLine(output.results, visit);
+  ForEachLine(output.messages, visit);
+}
+
+absl::string_view LineAt(absl::string_view text, size_t offset) {
+  constexpr size_t kReach = 200;
+  absl::string_view before = text.substr(0, offset);
+  before = before.substr(before.size() - std::min(before.size(), kReach));
+  before.remove_prefix(before.find_last_of("\r\n") + 1);
+  absl::string_view after = text.substr(std::min(offset, text.size()), kReach);
+  after = after.substr(0, after.find_first_of("\r\n"));
+  return {before.data(), before.size() + after.size()};
+}
+
+absl::string_view LastLine(absl::string_view text) {
+  text = absl::StripTrailingAsciiWhitespace(text);
+  return LineAt(text, text.size());
+}
+
+bool LinePattern::Find(absl::string_view line,
+                       std::initializer_list<absl::string_view*> groups) const {
+  re2::StringPiece found[8];
+  const int wanted =
+      groups.size() == 0 ? 0 : static_cast<int>(groups.size()) + 1;
+  if (!pattern_.Match(Piece(line), 0, line.size(), RE2::UNANCHORED, found,
+                      wanted))
+    return false;
+  const re2::StringPiece* next = found;
+  for (absl::string_view* group : groups) *group = View(*++next);
+  return true;
+}
+
+absl::string_view TableRow::operator[](absl::string_view column) const {
+  for (size_t i = 0; i < header.size(); ++i) {
+    if (header[i] == column) return cells[i];
+  }
+  return "";
+}
+
+bool ForEachRow(absl::string_view text,
+                std::initializer_list<absl::string_view> columns,
+                Report& report,
+                absl::FunctionRef<void(const TableRow&)> visit) {
+  std::vector<std::string> header;
+  char separator = ',';
+  const auto take_header = [&](absl::string_view line) {
+    if (!absl::StrContains(line, *columns.begin())) return false;
+    for (const char guess : {'|', ',', ';'}) {
+      std::vector<std::string> names = Split(line, guess);
+      const auto named = [&](absl::string_view column) {
+        return std::find(names.begin(), names.end(), column) != names.end();
+      };
+      if (!std::ranges::all_of(columns, named)) continue;
+      header = std::move(names);
+      separator = guess;
+      return true;
+    }
+    return false;
+  };
+  ForEachLine(text, [&](absl::string_view line) {
+    if (take_header(line) || header.empty() ||
+        line.find_first_not_of("|-:,; ") == line.npos)
+      return;
+    const std::vector<std::string> cells = Split(line, separator);
+    if (cells.size() == header.size()) {
+      visit({header, cells, line});
+    } else if (LooksLikeRow(line, cells, separator)) {
+      report.Fail("",
+                  absl::StrFormat("a row has %d cells, but the header has %d",
+                                  cells.size(), header.size()),
+                  line);
+    }
+  });
+  return !header.empty();
+}
+
+}  // namespace samerig::parsers

@@ -1,0 +1,100 @@
+// llama.cpp's llama-bench: CSV, JSON, JSON lines and Markdown.
+#include <absl/strings/str_cat.h>
+
+#include <set>
+
+#include "common/parsers/json.h"
+#include "common/parsers/lines.h"
+
+namespace samerig::parsers {
+namespace {
+
+using Fields = std::map<std::string, std::string>;
+
+struct Test {
+  Fields fields;
+  std::string source;
+
+  std::string operator[](const std::string& key) const {
+    return fields.contains(key) ? fields.at(key) : "";
+  }
+};
+
+// As the Markdown table has it: "pp512", "tg128 @ d512", "pp512+tg128".
+std::string NameOf(const Test& test) {
+  if (test.fields.contains("test")) return test["test"];
+  const auto part = [&](const char* prefix, const char* key) {
+    return test[key].empty() || test[key] == "0" ? "" : prefix + test[key];
+  };
+  const std::string prompt = part("pp", "n_prompt");
+  return absl::StrCat(prompt, part(prompt.empty() ? "tg" : "+tg", "n_gen"),
+                      part(" @ d", "n_depth"));
+}
+
+// The settings that tell the tests of one run apart.
+std::set<std::string> VaryingSettings(const std::vector<Test>& tests) {
+  static const LinePattern not_a_setting(
+      "^(?:avg_|stddev_|samples_|test|t/"
+      "s$|n_prompt$|n_gen$|n_depth$|model_(?:type|size|n_params)$|size$|params$"
+      ")");
+  std::set<std::string> varying;
+  for (const Test& test : tests) {
+    for (const auto& [key, value] : test.fields) {
+      if (value != tests.front()[key] && !not_a_setting.Find(key))
+        varying.insert(key);
+    }
+  }
+  return varying;
+}
+
+std::vector<Test> ReadTests(absl::string_view text, Report& report) {
+  std::vector<Test> tests;
+  const auto take_object = [&](Json object) {
+    if (!report.HasRoomFor(tests.size())) return;
+    Test& test = tests.emplace_back(Test{.source = object.Text()});
+    for (const auto& [key, value] : object.Members())
+      test.fields[key] = value.Text();
+  };
+  const auto take_row = [&](const TableRow& row) {
+    if (!report.HasRoomFor(tests.size())) return;
+    Test& test = tests.emplace_back(Test{.source = std::string(row.line)});
+    for (size_t i = 0; i < row.header.size(); ++i)
+      test.fields[row.header[i]] = row.cells[i];
+  };
+  const bool json = ForEachJson(text, "n_prompt", report, [&](Json value) {
+    if (!value.Members().empty()) take_object(value);
+    for (const Json item : value.Items()) take_object(item);
+  });
+  if (!json &&
+      !ForEachRow(text, {"avg_ts", "n_prompt", "n_gen"}, report, take_row))
+    ForEachRow(text, {"t/s", "test"}, report, take_row);
+  return tests;
+}
+
+void Parse(const ToolOutput& output, Report& report) {
+  const std::vector<Test> tests = ReadTests(output.results, report);
+  const std::set<std::string> varying = VaryingSettings(tests);
+  for (const Test& test : tests) {
+    std::string row = NameOf(test);
+    for (const auto& [key, value] : test.fields) {
+      if (varying.contains(key))
+        absl::StrAppend(&row, " ", key, "=",
+                        key == "model_filename"
+                            ? value.substr(value.rfind('/') + 1)
+                            : value);
+    }
+    // A Markdown cell is "mean ± deviation".
+    const std::string value =
+        test.fields.contains("t/s")
+            ? test["t/s"].substr(0, test["t/s"].find("\u00b1"))
+            : test["avg_ts"];
+    report.Add(row, {"throughput", "token/s", v1::BETTER_HIGHER}, value,
+               test.source);
+  }
+}
+
+}  // namespace
+
+const Parser kLlamaBench = {"llama-bench", "row of a test", Parse};
+
+}  // namespace samerig::parsers

@@ -1,0 +1,138 @@
+#include "common/parsers/parser.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/base/quantity.h"
+#include "common/base/text.h"
+#include "common/parsers/output.h"
+#include "common/stats/comparison.h"
+#include "common/stats/units.h"
+
+namespace samerig::parsers {
+namespace {
+
+constexpr const Parser* kParsers[] = {
+    &kBenchdnn,        &kClpeak,     &kComputeBenchmarks, &kEsimd,
+    &kGoogleBenchmark, &kGromacs,    &kHyperfine,         &kLlamaBench,
+    &kNvbench,         &kPerfResult, &kPytestBenchmark,   &kSyclBench,
+    &kVelocityBench};
+
+// Repetitions of all results together.
+constexpr size_t kMaxValues = 500000;
+constexpr size_t kMaxNameBytes = 2000;
+constexpr size_t kQuotedBytes = 400;
+
+std::string Clean(absl::string_view name) {
+  return Printable(absl::StripAsciiWhitespace(name).substr(0, kMaxNameBytes));
+}
+
+}  // namespace
+
+bool Report::HasRoomFor(size_t rows) {
+  if (full_ || rows <= kMaxValues) return !full_;
+  full_ = true;
+  rows_ = {{.failure =
+                absl::StrFormat("the output passes the limit of %d results, or "
+                                "of %d values, a launch; split the benchmark",
+                                stats::kMaxResults, kMaxValues)}};
+  return false;
+}
+
+Report::Row& Report::Find(absl::string_view name) {
+  const bool crowded = std::max(series_, rows_.size()) > stats::kMaxResults;
+  if (!HasRoomFor(crowded ? kMaxValues + 1 : values_)) return rows_.front();
+  const auto [entry, fresh] = index_.emplace(Clean(name), rows_.size());
+  if (fresh) rows_.push_back({entry->first});
+  return rows_[entry->second];
+}
+
+void Report::Add(absl::string_view row, const Metric& metric,
+                 absl::string_view number, absl::string_view source) {
+  constexpr size_t kLongestNumber = 400;
+  const absl::StatusOr<double> value =
+      ParseNumber(absl::StripAsciiWhitespace(number).substr(0, kLongestNumber));
+  if (value.ok() && number.size() < kLongestNumber) {
+    Add(row, metric, *value);
+  } else {
+    Fail(row,
+         absl::StrFormat("%s is %s, which is not a finite number",
+                         Clean(metric.name), Quote(number, 60)),
+         source);
+  }
+}
+
+void Report::Add(absl::string_view row, const Metric& metric, double value) {
+  Row& found = Find(row);
+  if (found.failure) return;
+  const std::string name = Clean(metric.name);
+  const std::string unit = stats::NormalUnit(Clean(metric.unit));
+  auto series = std::ranges::find_if(found.series, [&](const Series& other) {
+    return other.metric.name == name;
+  });
+  if (series == found.series.end()) {
+    ++series_;
+    series = found.series.insert(
+        series, Series{{name, unit, metric.better, metric.on_request}});
+  }
+  const absl::StatusOr<double> converted =
+      stats::ConvertUnit(value, unit, series->metric.unit);
+  if (!converted.ok()) {
+    found.failure =
+        absl::StrCat(name, " is given twice: ", converted.status().message());
+  } else if (!std::isfinite(*converted)) {
+    found.failure = absl::StrCat(name, " is too large to be a finite number");
+  } else if (metric.better != series->metric.better) {
+    found.failure = absl::StrCat(name,
+                                 " is given twice, with two directions; give "
+                                 "each result a name of its own");
+  } else {
+    ++values_;
+    series->values.push_back(*converted);
+  }
+}
+
+void Report::Fail(absl::string_view row, absl::string_view problem,
+                  absl::string_view source) {
+  Row& found = Find(row);
+  if (!found.failure)
+    found.failure =
+        absl::StrCat(Clean(problem), ": ",
+                     Quote(absl::StripAsciiWhitespace(source), kQuotedBytes));
+}
+
+void Report::Skip(absl::string_view row, absl::string_view reason) {
+  Row& found = Find(row);
+  if (!found.skip) found.skip = Clean(reason);
+}
+
+const Parser* FindParser(absl::string_view name) {
+  for (const Parser* parser : kParsers) {
+    if (name == parser->name) return parser;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> ParserNames() {
+  std::vector<std::string> names;
+  for (const Parser* parser : kParsers) names.emplace_back(parser->name);
+  return names;
+}
+
+absl::Status CheckParser(absl::string_view parser) {
+  if (FindParser(parser) != nullptr) return absl::OkStatus();
+  const std::vector<std::string> names = ParserNames();
+  const std::optional<std::string> nearest =
+      Nearest(absl::AsciiStrToLower(parser), names);
+  return absl::InvalidArgumentError(absl::StrCat(
+      "there is no parser ", Quote(parser), "; ",
+      nearest ? absl::StrCat("did you mean ", Quote(*nearest), "? The") : "the",
+      " parsers are ", absl::StrJoin(names, ", ")));
+}
+
+}  // namespace samerig::parsers

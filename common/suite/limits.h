@@ -1,0 +1,29 @@
+// The most that a suite may ask for. docs/suites.md lists the same figures.
+#pragma once
+
+#include <cstddef>
+
+namespace samerig::suite {
+
+// One file. Values and text count once for each alias that repeats them.
+inline constexpr size_t kMaxFileBytes = size_t{4} << 20;
+inline constexpr size_t kMaxValues = 1000000;
+inline constexpr size_t kMaxNesting = 32;
+// One string. Linux passes no longer argument to a program.
+inline constexpr size_t kMaxTextBytes = size_t{128} << 10;
+inline constexpr size_t kMaxNameBytes = 1000;
+
+// One suite, with all that it includes.
+inline constexpr size_t kMaxFiles = 100;
+inline constexpr size_t kMaxTargets = 1000;
+
+// One job.
+inline constexpr size_t kMaxMetrics = 1000;
+inline constexpr int kMaxLaunches = 10000;
+inline constexpr int kMaxDevices = 64;
+
+// One batch: its benchmarks and its jobs each, and all their text.
+inline constexpr size_t kMaxJobs = 20000;
+inline constexpr size_t kMaxExpandedBytes = size_t{64} << 20;
+
+}  // namespace samerig::suite

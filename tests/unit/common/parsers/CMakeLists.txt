@@ -1,0 +1,1 @@
+samerig_test(parsers_test DEPS parsers)

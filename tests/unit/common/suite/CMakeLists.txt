@@ -1,0 +1,1 @@
+samerig_test(suite_test DEPS suite)

@@ -1,0 +1,309 @@
+#include "common/suite/plan.h"
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include "common/labels/labels.h"
+#include "tests/support/testing.h"
+
+namespace samerig::suite {
+namespace {
+
+constexpr char kKernels[] = R"(name: kernels
+margin: 3%
+env: {A: suite, B: suite, C: suite, D: suite}
+needs: {rack: r1, gpu.vendor: any}
+targets:
+  level_zero: {needs: {gpu.vendor: intel}, env: {B: target, C: target}}
+  cuda: {needs: {gpu.vendor: nvidia, gpu.memory: ">=16GiB"}}
+presets:
+  Quick: {tags: [quick]}
+  gemm: ^gemm/
+benchmarks:
+  - name: gemm/${size}
+    matrix: {size: [256, 1024]}
+    command: ./gemm --size ${size} ${suite}/a.bin $HOME ${name} ${OTHER}
+    env: {C: own, D: own}
+    metrics:
+      - {name: bandwidth, regex: 'bw: (\S+)', unit: GB/s, better: higher, margin: 10%}
+  - name: startup
+    command: [./app, --version]
+    gate: [cpu_time]
+    tags: [quick]
+    only: cuda
+)";
+
+// "gemm/256@cuda startup@cuda".
+std::string Jobs(const absl::StatusOr<Plan>& plan) {
+  if (!plan.ok()) return std::string(plan.status().message());
+  return absl::StrJoin(plan->jobs, " ",
+                       [](std::string* out, const PlannedJob& job) {
+                         *out += job.spec.name() + "@" + job.spec.target();
+                       });
+}
+
+std::string Needs(const v1::JobSpec& spec) {
+  return absl::StrJoin(spec.needs(), " ",
+                       [](std::string* out, const v1::Need& need) {
+                         *out += labels::Describe(need);
+                       });
+}
+
+TEST(PlanTest, ExpandsTheMatrixAndLeavesOtherVariables) {
+  ASSERT_OK_AND_ASSIGN(const Plan plan, PlanText("k.yaml", kKernels,
+                                                 {.targets = {"level_zero"},
+                                                  .env = {"D=flag=1"}}));
+  EXPECT_EQ(plan.jobs[1].spec.DebugString(), Proto<v1::JobSpec>(R"spec(
+    suite: "kernels" name: "gemm/1024" target: "level_zero"
+    command { shell: "./gemm --size 1024 ${suite}/a.bin $HOME gemm/1024 ${OTHER}" }
+    env { key: "A" value: "suite" } env { key: "B" value: "target" }
+    env { key: "C" value: "own" } env { key: "D" value: "flag=1" }
+    metrics { name: "bandwidth" regex: "bw: (\\S+)" unit: "GB/s" better: BETTER_HIGHER margin: 0.1
+}
+    needs { key: "rack" any_of: "r1" } needs { key: "gpu.vendor" any_of: "intel" }
+    margin: 0.03 devices: 1 warmup: 1 launches: 5 max_blocks: 12 timeout_seconds: 600)spec")
+                                                 .DebugString());
+  ASSERT_EQ(plan.skipped.size(), 1);
+  EXPECT_EQ(plan.skipped[0].reason(), "runs only on cuda");
+}
+
+TEST(PlanTest, ReadsEveryKey) {
+  ASSERT_OK_AND_ASSIGN(const Plan plan, PlanText("k.yaml", R"(
+benchmarks:
+  - name: all
+    description: Every key.
+    matrix: {case: [{n: 2, wait: 90s}]}
+    command: [./app, "${case.n}"]
+    setup: [make all, [touch, a b]]
+    wrapper: numactl -N 0
+    workdir: run
+    links: {data: "${suite}/data"}
+    output: ../out.csv
+    artifacts: "*.log"
+    parser: hyperfine
+    rows: ^(?P<tool>\w+)
+    keep: time
+    label: ${tool} ${name} ${case.n}
+    metrics: [{name: time, unit: μs, absolute_margin: 0.5, exact: True, resolution: 1, match: last}]
+    group: g
+    tags: [a, ""]
+    devices: ${case.n}
+    isolation: full
+    memory: 1GiB
+    warmup: 0
+    launches: 7
+    max_blocks: 20
+    budget: 2m
+    timeout: ${case.wait}
+    allow_failure: flaky
+)",
+                                                 {}));
+  EXPECT_EQ(plan.jobs[0].spec.DebugString(), Proto<v1::JobSpec>(R"spec(
+    suite: "k" name: "all" target: "default" group: "g" tags: "a" label: "${tool} all 2"
+    command { argv: ["./app", "2"] } setup { shell: "make all" } setup { argv: ["touch", "a b"] }
+    wrapper: ["sh", "-c", "numactl -N 0 \"$@\"", "sh"] workdir: "run"
+    links { key: "data" value: "${suite}/data" } output: "../out.csv" artifacts: "*.log"
+    parser: "hyperfine" rows: "^(?P<tool>\\w+)" keep: "time"
+    metrics { name: "time" unit: "us" match: MATCH_LAST absolute_margin: 0.5 exact: true resolution: 1 }
+    margin: 0.02 devices: 2 isolation: ISOLATION_FULL memory_bytes: 1073741824 launches: 7
+    max_blocks: 20 budget_seconds: 120 timeout_seconds: 90 allow_failure: "flaky")spec")
+                                                 .DebugString());
+}
+
+TEST(PlanTest, FlagsChooseWhatRunsWhere) {
+  const struct {
+    Selection selection;
+    const char* want;
+  } cases[] = {
+      {{},
+       "gemm/256@level_zero gemm/1024@level_zero gemm/256@cuda "
+       "gemm/1024@cuda startup@cuda"},
+      {{.targets = {"cuda", "cuda"}, .filter = "256|start"},
+       "gemm/256@cuda startup@cuda"},
+      {{.preset = "quick"}, "startup@cuda"},
+      {{.targets = {"cuda:rack=r2"}, .filter = "4$", .preset = "gemm"},
+       "gemm/1024@cuda"},
+      {{.targets = {"cuda:rack=a", "cuda:rack=b"}, .filter = "start"},
+       "startup@cuda:rack=a startup@cuda:rack=b"},
+      {{.on = {"machine=m1"}, .filter = "256|start"}, "gemm/256@machine=m1"},
+  };
+  for (const auto& [selection, want] : cases)
+    EXPECT_EQ(Jobs(PlanText("k.yaml", kKernels, selection)), want);
+}
+
+TEST(PlanTest, OnlyATargetThatWasAskedForMayStayIdle) {
+  EXPECT_EQ(PlanText("k.yaml", kKernels, {.preset = "Quick"})->targets,
+            std::vector<std::string>{"cuda"});
+  EXPECT_EQ(PlanText("k.yaml", kKernels,
+                     {.targets = {"level_zero"}, .preset = "Quick"})
+                ->targets,
+            std::vector<std::string>{"level_zero"});
+}
+
+TEST(PlanTest, FlagsOverrideTheSuite) {
+  ASSERT_OK_AND_ASSIGN(
+      const Plan plan,
+      PlanText("k.yaml", kKernels,
+               {.targets = {"cuda:gpu.model=*A100*,*H100*,gpu.driver>=535"},
+                .margin = "5 %",
+                .gate = "gemm",
+                .allow_failure = "1024",
+                .max_blocks = 30,
+                .budget = "3m"}));
+  const v1::JobSpec& spec = plan.jobs[1].spec;
+  EXPECT_EQ(Needs(spec),
+            "rack=r1 gpu.memory>=16GiB gpu.vendor=nvidia "
+            "gpu.model=*A100*|*H100* gpu.driver>=535");
+  EXPECT_EQ(spec.margin(), 0.05);
+  EXPECT_FALSE(spec.metrics(0).has_margin());
+  EXPECT_EQ(spec.gate_labels(), "gemm");
+  EXPECT_EQ(spec.max_blocks(), 30);
+  EXPECT_EQ(spec.budget_seconds(), 60);
+  EXPECT_NE(spec.allow_failure(), "");
+  EXPECT_EQ(plan.jobs[0].spec.allow_failure(), "");
+}
+
+TEST(PlanTest, ABadFlagIsNamedWithItsRemedy) {
+  const struct {
+    Selection selection;
+    const char* want;
+  } cases[] = {
+      {{.targets = {"cdua"}}, "did you mean \"cuda\"?"},
+      {{.on = {"intel"}}, "--on \"intel\": it must be KEY=VALUE"},
+      {{.on = {"gpu.memory<8GiB"}}, "--on"},
+      {{.filter = "gemm("}, "not a valid regex"},
+      {{.filter = "nothing"}, "matches no benchmark of the 3"},
+      {{.preset = "quik"}, "did you mean \"Quick\"?"},
+      {{.env = {"A"}}, "--env \"A\": it must be KEY=VALUE"},
+      {{.margin = "5"}, "write 5%"},
+      {{.max_blocks = 1}, "could never flag"},
+      {{.budget = "0"}, "leaves no time"},
+      {{.inputs = {"build"}}, "has a meaning already"},
+  };
+  for (const auto& [selection, want] : cases)
+    EXPECT_THAT(PlanText("k.yaml", kKernels, selection), FailsWith(want));
+}
+
+TEST(PlanTest, RefusesAComparisonThatCouldNeverFlag) {
+  constexpr char kMany[] =
+      "benchmarks: [{name: '${a}${b}${c}', command: x, matrix: {a: &d "
+      "[0,1,2,3,4,5,6,7,8,9], b: *d, c: *d}}]";
+  EXPECT_OK(PlanText("k.yaml", kMany, {.max_blocks = 2}));
+  EXPECT_THAT(PlanText("k.yaml", kMany, {.max_blocks = 2, .two_sided = true}),
+              FailsWith("max_blocks"));
+}
+
+TEST(PlanTest, AJobTakesTheInputsThatItNames) {
+  constexpr char kSuite[] = R"(
+inputs: {data: The images., tools: {default: "${build}/tools"}}
+benchmarks:
+  - {name: big, command: "${tools}/a ${data}"}
+  - {name: small, command: "${tools}/b"}
+)";
+  EXPECT_THAT(PlanText("k.yaml", kSuite, {}),
+              FailsWith("--with data=DIR (The images.)"));
+  EXPECT_EQ(PlanText("k.yaml", kSuite, {.check_only = true})->missing_inputs,
+            std::vector<std::string>{"data"});
+  EXPECT_EQ(PlanText("k.yaml", kSuite, {.filter = "small"})
+                ->jobs[0]
+                .spec.command()
+                .shell(),
+            "${build}/tools/b");
+  ASSERT_OK_AND_ASSIGN(
+      const Plan plan,
+      PlanText("k.yaml", kSuite, {.inputs = {"data", "tools", "extra"}}));
+  EXPECT_EQ(absl::StrJoin(plan.jobs[0].inputs, " "), "data tools extra");
+  EXPECT_EQ(absl::StrJoin(plan.jobs[1].inputs, " "), "tools extra");
+  EXPECT_THAT(
+      PlanText("k.yaml",
+               "{inputs: [model], benchmarks: [{name: a, command: x}]}", {}),
+      FailsWith("--with model=DIR"));
+}
+
+TEST(PlanTest, OneNameMayHaveACommandForEachTarget) {
+  ASSERT_OK_AND_ASSIGN(const Plan plan, PlanText("k.yaml", R"(
+targets: {a: , b: , c: }
+benchmarks:
+  - name: x
+    command: ${api.run}
+    matrix: {api: [{run: one, only: a}, {run: two, only: [b, c], skip: {c: no driver}}]}
+)",
+                                                 {}));
+  EXPECT_EQ(Jobs(plan), "x@a x@b");
+  EXPECT_EQ(plan.jobs[1].spec.command().shell(), "two");
+  EXPECT_EQ(plan.names, std::vector<std::string>{"x"});
+  EXPECT_EQ(plan.skipped.size(), 1);
+}
+
+TEST(PlanTest, ASuiteReadsTheSameHoweverItWasSaved) {
+  const std::string plain =
+      "benchmarks:\n  - name: a\n    command: |\n      one\n      two\n    "
+      "timeout: 5s\n";
+  const std::string want =
+      PlanText("k.yaml", plain, {})->jobs[0].spec.DebugString();
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : plain) utf16 += {c, '\0'};
+  for (const std::string& text :
+       {absl::StrReplaceAll(plain, {{"\n", "\r\n"}}),
+        absl::StrReplaceAll(plain, {{"\n", "\r"}}), "\xEF\xBB\xBF" + plain,
+        "# title\n\n---\n" + plain + "\n---\n", utf16,
+        std::string(
+            "{\n\t\"benchmarks\": [\n\t\t{\"name\":\"a\", "
+            "\"command\":\"one\\ntwo\\n\", \"timeout\":\"5s\"}\n\t]\n}"),
+        std::string("x-base: &base {timeout: 5s, name: z}\nbenchmarks: "
+                    "[{<<: *base, name: a, command: \"one\\ntwo\\n\"}]")}) {
+    const absl::StatusOr<Plan> plan = PlanText("k.yaml", text, {});
+    EXPECT_EQ(plan.ok() ? plan->jobs[0].spec.DebugString() : Jobs(plan), want)
+        << text;
+  }
+}
+
+TEST(PlanTest, IncludesBringBenchmarksOrDefaults) {
+  const TempFolder folder;
+  folder.Write("lib/common.yaml",
+               "{timeout: 7s, targets: {t: {env: {A: 1}}}, files: [data]}");
+  folder.Write("lib/data/a.bin", "");
+  folder.Write("lib/more.yaml",
+               "{name: more, include: common.yaml, margin: 9%, benchmarks: "
+               "[{name: b, command: x}]}");
+  const Path top =
+      folder.Write("top.yaml",
+                   "{include: [lib/more.yaml, lib/common.yaml], warmup: 3, "
+                   "benchmarks: [{name: a, command: x}]}");
+  const Path other = folder.Write(
+      "other.json", R"({"benchmarks": [{"name": "c", "command": "x"}]})");
+  ASSERT_OK_AND_ASSIGN(const Plan plan,
+                       PlanSuites({top, other}, {.targets = {"t"}}));
+  ASSERT_EQ(Jobs(plan), "b@t a@t c@t");
+  EXPECT_EQ(plan.jobs[0].spec.suite(), "more");
+  EXPECT_EQ(plan.jobs[0].spec.warmup(), 3);
+  EXPECT_EQ(plan.jobs[0].spec.margin(), 0.09);
+  EXPECT_EQ(plan.jobs[1].spec.margin(), 0.02);
+  EXPECT_EQ(plan.jobs[1].spec.timeout_seconds(), 7);
+  EXPECT_EQ(plan.jobs[2].spec.env().at("A"), "1");
+  ASSERT_EQ(plan.files[0].size(), 1);
+  EXPECT_EQ(plan.files[0][0].name, "data");
+  EXPECT_TRUE(std::filesystem::equivalent(plan.files[0][0].path,
+                                          folder.path() / "lib/data"));
+
+  folder.Write("lib/common.yaml", "\ninclude: ../top.yaml");
+  EXPECT_THAT(
+      PlanSuites({top}, {}),
+      FailsWith("common.yaml:2: include: \"../top.yaml\" makes a cycle"));
+}
+
+TEST(PlanTest, ACommandNeedsNoSuite) {
+  const std::vector<std::string> words = {"./app", "a \"b\"\n", "${build}/é",
+                                          "", "null"};
+  ASSERT_OK_AND_ASSIGN(const Plan plan, PlanCommand(words, {}));
+  const auto& argv = plan.jobs[0].spec.command().argv();
+  EXPECT_EQ(std::vector(argv.begin(), argv.end()), words);
+  EXPECT_EQ(
+      PlanCommand({"gzip -1 <a | wc"}, {})->jobs[0].spec.command().shell(),
+      "gzip -1 <a | wc");
+  EXPECT_EQ(Jobs(PlanCommand({"true"}, {})), "true@default");
+  EXPECT_THAT(PlanCommand({}, {}), FailsWith("no command"));
+}
+
+}  // namespace
+}  // namespace samerig::suite
