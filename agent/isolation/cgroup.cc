@@ -1,0 +1,135 @@
+#include "agent/isolation/cgroup.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "agent/devices/lease.h"
+#include "common/base/status.h"
+
+namespace samerig::isolation {
+namespace {
+
+// From a file of "KEY VALUE" lines.
+uint64_t ReadCount(const Path& file, absl::string_view key) {
+  const std::string text = ReadFile(file).value_or("");
+  for (absl::string_view line : absl::StrSplit(text, '\n')) {
+    uint64_t count = 0;
+    if (absl::ConsumePrefix(&line, key) && absl::SimpleAtoi(line, &count)) {
+      return count;
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+Cgroup::Cgroup(CgroupFolders parents, const std::string& name)
+    : folders_(std::move(parents)) {
+  for (auto& [controller, folder] : folders_) folder.path /= name;
+}
+
+Cgroup::~Cgroup() {
+  for (const auto& [controller, folder] : folders_) rmdir(folder.path.c_str());
+}
+
+absl::Status Cgroup::Apply(const Limits& limits) {
+  if (applied_ == limits) return absl::OkStatus();
+  applied_.reset();
+  for (const auto& [controller, folder] : folders_) {
+    RETURN_IF_ERROR(MakeFolders(folder.path));
+  }
+  RETURN_IF_ERROR(
+      Write("cpuset", "cpuset.cpus", devices::FormatList(limits.cpus)));
+  RETURN_IF_ERROR(ChooseNodes(limits.numa_nodes));
+  // The launcher is one of them.
+  RETURN_IF_ERROR(Write(
+      "pids", "pids.max",
+      limits.processes == 0 ? "max" : absl::StrCat(limits.processes + 1)));
+  RETURN_IF_ERROR(LimitMemory(limits.memory_bytes));
+  RETURN_IF_ERROR(DenyDevices(limits.denied_nodes));
+  applied_ = limits;
+  return absl::OkStatus();
+}
+
+absl::Status Cgroup::Write(const std::string& controller,
+                           const std::string& file,
+                           absl::string_view value) const {
+  if (!Controls(controller)) return absl::OkStatus();
+  return WriteFile(folders_.at(controller).path / file, value);
+}
+
+// A node may have cores and no memory, or none that our own cgroup may use.
+absl::Status Cgroup::ChooseNodes(const std::vector<int>& nodes) const {
+  if (!Controls("cpuset") ||
+      (!nodes.empty() &&
+       Write("cpuset", "cpuset.mems", devices::FormatList(nodes)).ok())) {
+    return absl::OkStatus();
+  }
+  const CgroupFolder& folder = folders_.at("cpuset");
+  ASSIGN_OR_RETURN(
+      const std::string all,
+      ReadFile(folder.path.parent_path() /
+               (folder.v2 ? "cpuset.mems.effective" : "cpuset.mems")));
+  return Write("cpuset", "cpuset.mems", all);
+}
+
+// The swap files exist only where the kernel accounts for swap.
+absl::Status Cgroup::LimitMemory(uint64_t bytes) const {
+  if (!Controls("memory")) return absl::OkStatus();
+  if (folders_.at("memory").v2) {
+    Write("memory", "memory.swap.max", "0").IgnoreError();
+    return Write("memory", "memory.max",
+                 bytes == 0 ? "max" : absl::StrCat(bytes));
+  }
+  const std::string limit = bytes == 0 ? "-1" : absl::StrCat(bytes);
+  // The limit on both may never be below the limit on memory.
+  Write("memory", "memory.memsw.limit_in_bytes", "-1").IgnoreError();
+  RETURN_IF_ERROR(Write("memory", "memory.limit_in_bytes", limit));
+  Write("memory", "memory.memsw.limit_in_bytes", limit).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::Status Cgroup::DenyDevices(const std::vector<Path>& nodes) const {
+  for (const Path& node : nodes) {
+    struct stat info{};
+    if (stat(node.c_str(), &info) != 0 || !S_ISCHR(info.st_mode)) continue;
+    RETURN_IF_ERROR(Write("devices", "devices.deny",
+                          absl::StrFormat("c %d:%d rwm", major(info.st_rdev),
+                                          minor(info.st_rdev))));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<std::string> Cgroup::JoinFiles() const {
+  std::set<std::string> files;
+  // v1 moves one thread without stopping every fork on the host.
+  for (const auto& [controller, folder] : folders_) {
+    files.insert(folder.path / (folder.v2 ? "cgroup.procs" : "tasks"));
+  }
+  return {files.begin(), files.end()};
+}
+
+LimitCounts Cgroup::ReadCounts() const {
+  LimitCounts counts;
+  if (Controls("memory")) {
+    const CgroupFolder& folder = folders_.at("memory");
+    counts.memory_kills = ReadCount(
+        folder.path / (folder.v2 ? "memory.events" : "memory.oom_control"),
+        "oom_kill ");
+  }
+  if (Controls("pids")) {
+    counts.refused_forks =
+        ReadCount(folders_.at("pids").path / "pids.events", "max ");
+  }
+  return counts;
+}
+
+}  // namespace samerig::isolation

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <optional>
+#include <stop_token>
+
+#include "agent/isolation/user.h"
+#include "common/base/file.h"
+
+namespace samerig::isolation {
+
+// By the names alone. A folder is within itself.
+bool IsWithin(const Path& path, const Path& folder);
+
+struct CopyOptions {
+  // Absent leaves the copy to the agent's user.
+  std::optional<User> owner;
+  // Leaves out what not everybody may read, so that a root agent hands a job
+  // nothing that the job could not have read itself.
+  bool public_only = false;
+  std::stop_token stop;
+};
+
+// Copies folders, plain files and links, with their run bits and times, into
+// `to`, which is made if absent. It follows no link beneath `from`.
+absl::Status CopyFolder(const Path& from, const Path& to,
+                        const CopyOptions& options);
+
+// Makes one folder that anybody may read, whatever the umask.
+absl::Status MakeOwnedFolder(const Path& path,
+                             const std::optional<User>& owner);
+
+}  // namespace samerig::isolation

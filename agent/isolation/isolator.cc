@@ -1,0 +1,236 @@
+#include "agent/isolation/isolator.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "agent/isolation/folders.h"
+#include "common/base/digest.h"
+#include "common/base/ids.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace samerig::isolation {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Room for 8192 processors.
+using CpuSet = std::array<cpu_set_t, 8>;
+
+// The core that the caller is on, which is sure to be allowed.
+Limits LimitsForTrial() { return {.cpus = {sched_getcpu()}}; }
+
+// Without those that another already covers.
+std::vector<Path> Outermost(const std::vector<Path>& paths) {
+  std::vector<Path> real;
+  for (const Path& path : paths) {
+    std::error_code error;
+    if (path.empty()) continue;
+    const Path found = fs::weakly_canonical(fs::absolute(path, error), error);
+    // A token may come from /dev/stdin, which is no place to cover.
+    if (!error && !fs::is_other(found, error)) real.push_back(found);
+  }
+  std::sort(real.begin(), real.end());
+  std::vector<Path> outermost;
+  for (const Path& path : real) {
+    if (outermost.empty() || !IsWithin(path, outermost.back())) {
+      outermost.push_back(path);
+    }
+  }
+  return outermost;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Isolator>> Isolator::Open(
+    const Settings& settings) {
+  RETURN_IF_ERROR(MakeFolders(settings.work_folder, 0700));
+  std::error_code error;
+  const Path work = fs::canonical(settings.work_folder, error);
+  std::unique_ptr<Isolator> self(new Isolator());
+  self->prefix_ = absl::StrCat("samerig-", Digest(work.native()).substr(0, 12));
+  std::vector<Path> hidden = settings.hidden;
+  hidden.push_back(work);
+  Arrangement& arrangement = self->arrangement_;
+  arrangement = {.launcher = fs::absolute(settings.launcher, error),
+                 .stage = work / "stage",
+                 .scratch = work / "jobs",
+                 .hidden = Outermost(hidden)};
+  RETURN_IF_ERROR(RemoveAll(arrangement.scratch));
+  RETURN_IF_ERROR(MakeFolders(arrangement.scratch));
+  RETURN_IF_ERROR(MakeFolders(arrangement.stage));
+
+  RETURN_IF_ERROR(self->ChooseUser(settings));
+  if (settings.max_level >= v1::ISOLATION_NAMESPACES) self->ChooseMounts();
+  if (settings.max_level >= v1::ISOLATION_FULL) {
+    self->ChooseCgroups();
+  } else {
+    self->gaps_.push_back(absl::StrCat(
+        "no cgroup limits",
+        settings.max_level < v1::ISOLATION_NAMESPACES ? " or namespaces" : "",
+        ": the agent was started with a lower --isolation"));
+  }
+  if (!arrangement.namespaces) {
+    RETURN_IF_ERROR(self->MoveScratchIntoTheOpen());
+    RETURN_IF_ERROR(Annotate(self->Try(false), "cannot run jobs"));
+  }
+  return self;
+}
+
+Isolator::~Isolator() {
+  idle_.clear();
+  RemoveAll(arrangement_.scratch).IgnoreError();
+}
+
+absl::Status Isolator::ChooseUser(const Settings& settings) {
+  if (geteuid() != 0) {
+    gaps_.emplace_back(
+        "jobs run as the agent's own user: only a root agent can change user");
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(User user, FindJobUser(settings.job_user));
+  if (user.uid == 0) {
+    gaps_.emplace_back("jobs run as root: --job-user says so");
+  } else if (const absl::Status given =
+                 MakeOwnedFolder(arrangement_.scratch / "trial", user);
+             !given.ok()) {
+    gaps_.push_back(absl::StrCat("jobs run as root: ", given.message()));
+  } else {
+    arrangement_.user = std::move(user);
+  }
+  return absl::OkStatus();
+}
+
+void Isolator::ChooseMounts() {
+  arrangement_.namespaces = arrangement_.overlays = true;
+  const absl::Status with_overlays = Try(true);
+  if (with_overlays.ok()) return;
+  arrangement_.overlays = false;
+  const absl::Status without = Try(true);
+  arrangement_.namespaces = without.ok();
+  gaps_.push_back(
+      without.ok()
+          ? absl::StrCat(
+                "builds are copied for each job: ", with_overlays.message(),
+                "; keep the agent's data on ext4 or XFS")
+          : absl::StrCat(
+                "no pid or mount namespaces, so the sides are at different "
+                "paths and jobs can see other processes and devices: ",
+                without.message()));
+}
+
+void Isolator::ChooseCgroups() {
+  arrangement_.cgroups =
+      ClaimCgroups(FindOwnCgroups(ReadFile("/proc/self/mountinfo").value_or(""),
+                                  ReadFile("/proc/self/cgroup").value_or("")),
+                   prefix_, gaps_);
+  if (arrangement_.cgroups.empty()) return;
+  if (const absl::Status status = Try(false); !status.ok()) {
+    gaps_.push_back(absl::StrCat("no cgroup limits: ", status.message()));
+    arrangement_.cgroups.clear();
+  }
+}
+
+// Sets up a job as `arrangement_` now says. If that works, its launcher stays
+// for the first real job.
+absl::Status Isolator::Try(bool with_build) {
+  idle_.clear();
+  const absl::Status status = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const auto sandbox, Begin(LimitsForTrial(), {}));
+    return sandbox
+        ->MakeView(0, {.build = {with_build ? arrangement_.stage : ""}})
+        .status();
+  }();
+  if (!status.ok()) idle_.clear();
+  return status;
+}
+
+// Without namespaces a job sees its folder's real path, so it must be able to
+// reach it, and a shell must take it as one word.
+absl::Status Isolator::MoveScratchIntoTheOpen() {
+  Path& scratch = arrangement_.scratch;
+  if (!user() && ShellQuote(scratch.native()) == scratch.native()) {
+    return absl::OkStatus();
+  }
+  std::error_code error;
+  const Path open = fs::weakly_canonical("/var/tmp", error) / prefix_;
+  struct stat info{};
+  if (lstat(open.c_str(), &info) == 0 && info.st_uid == geteuid()) {
+    RETURN_IF_ERROR(RemoveAll(open));
+  }
+  if (mkdir(open.c_str(), 0700) != 0 ||
+      (user() && chmod(open.c_str(), 0711) != 0)) {
+    return ErrnoError(absl::StrCat("cannot make ", open.native(), " for jobs"));
+  }
+  scratch = open;
+  return absl::OkStatus();
+}
+
+v1::Isolation Isolator::level() const {
+  if (!arrangement_.namespaces) return v1::ISOLATION_BASIC;
+  const CgroupFolders& cgroups = arrangement_.cgroups;
+  return user() && cgroups.contains("cpuset") && cgroups.contains("memory") &&
+                 cgroups.contains("pids")
+             ? v1::ISOLATION_FULL
+             : v1::ISOLATION_NAMESPACES;
+}
+
+Slot Isolator::TakeSlot(const Limits& limits) {
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) return {absl::StrCat(slots_++)};
+  auto best = std::find_if(idle_.begin(), idle_.end(), [&](const Slot& slot) {
+    return slot.launcher && slot.launcher->Suits(limits);
+  });
+  if (best == idle_.end()) (best = idle_.begin())->launcher.reset();
+  Slot slot = std::move(*best);
+  idle_.erase(best);
+  return slot;
+}
+
+absl::StatusOr<std::unique_ptr<Sandbox>> Isolator::Begin(const Limits& limits,
+                                                         std::stop_token stop) {
+  Slot slot = TakeSlot(limits);
+  // What earlier jobs left charged to a cgroup can keep its limit from falling.
+  if (slot.launcher && !slot.launcher->BeginJob(limits).ok()) {
+    slot.launcher.reset();
+  }
+  if (!slot.launcher) {
+    RETURN_IF_ERROR(
+        MakeOwnedFolder(arrangement_.scratch / slot.name, std::nullopt));
+    // A new name, since a stuck process can keep an old cgroup in being.
+    ASSIGN_OR_RETURN(
+        slot.launcher,
+        Launcher::Start(arrangement_, absl::StrCat(prefix_, "-", RandomHex(4)),
+                        limits));
+    RETURN_IF_ERROR(slot.launcher->BeginJob(limits));
+  }
+  const auto release = [this](Slot returned) {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(returned));
+  };
+  return std::make_unique<Sandbox>(arrangement_, limits, std::move(slot),
+                                   release, std::move(stop));
+}
+
+void MoveAgentTo(const std::vector<int>& cpus) {
+  CpuSet wanted{};
+  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof(wanted), wanted.data());
+  CpuSet now{};
+  sched_getaffinity(0, sizeof(now), now.data());
+  if (CPU_EQUAL_S(sizeof(now), now.data(), wanted.data())) return;
+  std::error_code error;
+  for (const auto& task : fs::directory_iterator("/proc/self/task", error)) {
+    pid_t thread = 0;
+    if (absl::SimpleAtoi(task.path().filename().native(), &thread)) {
+      sched_setaffinity(thread, sizeof(wanted), wanted.data());
+    }
+  }
+}
+
+}  // namespace samerig::isolation

@@ -1,0 +1,191 @@
+#include "agent/isolation/launcher.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "common/base/log.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace samerig::isolation {
+namespace {
+
+using launcher::Message;
+using launcher::Verb;
+
+// Longer than any request but a launch takes on a working machine.
+constexpr absl::Duration kAnswerTime = absl::Minutes(2);
+// A killed process that outlasts this is stuck in a driver.
+constexpr absl::Duration kEndTime = absl::Seconds(15);
+
+bool Await(int fd, short events, absl::Duration patience) {
+  pollfd wanted = {fd, events, 0};
+  return TEMP_FAILURE_RETRY(
+             poll(&wanted, 1, absl::ToInt64Milliseconds(patience))) > 0;
+}
+
+std::filesystem::file_time_type RootChanged() {
+  std::error_code ignored;
+  return std::filesystem::last_write_time("/", ignored);
+}
+
+pid_t ParentOf(pid_t pid) {
+  // "PID (NAME) STATE PARENT", where the name may hold anything.
+  const std::string stat =
+      ReadFile(absl::StrCat("/proc/", pid, "/stat")).value_or("");
+  const std::vector<std::string> fields =
+      absl::StrSplit(stat.substr(stat.rfind(')') + 1), ' ');
+  pid_t parent = 0;
+  return fields.size() > 2 && absl::SimpleAtoi(fields[2], &parent) ? parent : 0;
+}
+
+}  // namespace
+
+bool IsBroken(const absl::Status& status) { return absl::IsAborted(status); }
+
+Launcher::Launcher(const Arrangement& arrangement, const std::string& name)
+    : cgroup_(arrangement.cgroups, name),
+      interrupted_(eventfd(0, EFD_CLOEXEC)),
+      mounts_(open("/proc/self/mounts", O_RDONLY | O_CLOEXEC)),
+      root_changed_(RootChanged()) {}
+
+absl::StatusOr<std::unique_ptr<Launcher>> Launcher::Start(
+    const Arrangement& arrangement, const std::string& name,
+    const Limits& limits) {
+  std::unique_ptr<Launcher> self(new Launcher(arrangement, name));
+  // The job's own limit may be too small to start in.
+  Limits roomy = limits;
+  roomy.memory_bytes = 0;
+  RETURN_IF_ERROR(self->cgroup_.Apply(roomy));
+  self->denied_nodes_ = limits.denied_nodes;
+  RETURN_IF_ERROR(self->Spawn(arrangement.launcher));
+
+  const std::optional<User>& user = arrangement.user;
+  Message start;
+  start.Add(Verb::kStart).Add(arrangement.namespaces).Add(arrangement.stage);
+  start.Add(user ? int64_t{user->uid} : -1).Add(user ? int64_t{user->gid} : -1);
+  start.AddList(user.value_or(User()).groups);
+  start.AddList(self->cgroup_.JoinFiles());
+  RETURN_IF_ERROR(self->Call(start).status());
+  return self;
+}
+
+absl::Status Launcher::Spawn(const Path& program) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return ErrnoError("cannot make a socket for the launcher");
+  }
+  socket_ = Fd(ends[0]);
+  const Fd theirs(ends[1]);
+
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, theirs.get(), launcher::kSocket);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&files, launcher::kSocket + 1);
+  // In its own session it outlasts a Ctrl-C, and can clear up after it.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t all;
+  sigfillset(&all);
+  posix_spawnattr_setsigdefault(&attributes, &all);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+  std::string name = program.filename();
+  const std::array<char*, 2> argv = {name.data(), nullptr};
+  pid_t pid = -1;
+  const int error = posix_spawn(&pid, program.c_str(), &files, &attributes,
+                                argv.data(), /*envp=*/&argv[1]);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) {
+    return absl::ErrnoToStatus(
+        error, absl::StrCat("cannot start ", Printable(program.native())));
+  }
+  pid_ = pid;
+  return absl::OkStatus();
+}
+
+Launcher::~Launcher() {
+  if (pid_ < 0) return;
+  Interrupt();
+  if (Await(socket(), POLLRDHUP, kEndTime)) {
+    waitpid(pid_, nullptr, 0);
+    return;
+  }
+  LogWarning("a killed process under launcher %d is stuck in the kernel", pid_);
+  std::thread([pid = pid_] { waitpid(pid, nullptr, 0); }).detach();
+}
+
+bool Launcher::Suits(const Limits& limits) {
+  // A denied device cannot always be allowed again.
+  return !broken_ && limits.denied_nodes == denied_nodes_ &&
+         !Await(socket(), POLLIN, absl::ZeroDuration()) &&
+         !Await(interrupted(), POLLIN, absl::ZeroDuration()) &&
+         !Await(mounts_.get(), POLLPRI, absl::ZeroDuration()) &&
+         RootChanged() == root_changed_;
+}
+
+absl::Status Launcher::BeginJob(const Limits& limits) {
+  RETURN_IF_ERROR(cgroup_.Apply(limits));
+  return Call(Message().Add(Verb::kBeginJob).AddList(limits.cpus)).status();
+}
+
+absl::StatusOr<Message> Launcher::Call(const Message& request) {
+  RETURN_IF_ERROR(Send(request));
+  return Receive(kAnswerTime);
+}
+
+absl::Status Launcher::Send(const Message& request) {
+  return !broken_ && request.Send(socket()) ? absl::OkStatus() : Break("ended");
+}
+
+absl::StatusOr<Message> Launcher::Receive(absl::Duration patience) {
+  if (!Await(socket(), POLLIN, patience)) return Break("does not answer");
+  std::optional<Message> answer = Message::Receive(socket());
+  if (!answer) return Break("ended");
+  const int error = answer->TakeNumber();
+  if (error == 0) return *std::move(answer);
+  const absl::Status status =
+      absl::ErrnoToStatus(error, Printable(answer->Take()));
+  return IsBroken(status) ? absl::UnknownError(status.message()) : status;
+}
+
+absl::Status Launcher::Break(absl::string_view how) {
+  broken_ = true;
+  return absl::AbortedError(absl::StrCat("the launcher ", how));
+}
+
+void Launcher::Interrupt() {
+  shutdown(socket(), SHUT_WR);
+  eventfd_write(interrupted(), 1);
+}
+
+LimitCounts Launcher::TakeLimitCounts() {
+  const LimitCounts before = std::exchange(counts_, cgroup_.ReadCounts());
+  const auto since = [](uint64_t now, uint64_t then) {
+    return now > then ? now - then : 0;
+  };
+  return {since(counts_.memory_kills, before.memory_kills),
+          since(counts_.refused_forks, before.refused_forks)};
+}
+
+bool Launcher::Owns(pid_t pid) const {
+  while (pid > 1 && pid != pid_) pid = ParentOf(pid);
+  return pid == pid_;
+}
+
+}  // namespace samerig::isolation

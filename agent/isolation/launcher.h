@@ -1,0 +1,85 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/isolation/cgroup.h"
+#include "agent/isolation/user.h"
+#include "agent/launcher/wire.h"
+#include "common/base/file.h"
+
+namespace samerig::isolation {
+
+// How this machine keeps jobs apart.
+struct Arrangement {
+  Path launcher;
+  // An empty folder.
+  Path stage;
+  // Holds a folder for each running job.
+  Path scratch;
+  // What jobs must not read, with no link in any path.
+  std::vector<Path> hidden;
+  bool namespaces = false;
+  bool overlays = false;
+  // Absent when jobs run as the agent's user.
+  std::optional<User> user;
+  CgroupFolders cgroups;
+};
+
+// Whether `status` says that the launcher is gone, and not that it refused.
+bool IsBroken(const absl::Status& status);
+
+// A running samerig-launcher, and its cgroups. It serves one job after another.
+// Only Interrupt and Owns are thread-safe.
+class Launcher {
+ public:
+  static absl::StatusOr<std::unique_ptr<Launcher>> Start(
+      const Arrangement& arrangement, const std::string& name,
+      const Limits& limits);
+  // Ends the job's processes, and waits a while for them to be gone.
+  ~Launcher();
+
+  // Whether it can serve a job with these limits as well as a new one could.
+  bool Suits(const Limits& limits);
+  absl::Status BeginJob(const Limits& limits);
+
+  // An answer starts after its errno value, which is the status.
+  absl::StatusOr<launcher::Message> Call(const launcher::Message& request);
+  absl::Status Send(const launcher::Message& request);
+  absl::StatusOr<launcher::Message> Receive(absl::Duration patience);
+  bool broken() const { return broken_; }
+  // Readable when Receive would not wait.
+  int socket() const { return socket_.get(); }
+
+  // Ends any launch, and the launcher with it.
+  void Interrupt();
+  // Readable after Interrupt.
+  int interrupted() const { return interrupted_.get(); }
+  // Whether a living process descends from the launcher.
+  bool Owns(pid_t pid) const;
+  // Those since the last call.
+  LimitCounts TakeLimitCounts();
+
+ private:
+  Launcher(const Arrangement& arrangement, const std::string& name);
+  absl::Status Spawn(const Path& program);
+  absl::Status Break(absl::string_view how);
+
+  Cgroup cgroup_;
+  std::vector<Path> denied_nodes_;
+  LimitCounts counts_;
+  Fd socket_;
+  Fd interrupted_;
+  pid_t pid_ = -1;
+  bool broken_ = false;
+  // To notice that the host's root is no longer the one that jobs see.
+  Fd mounts_;
+  std::filesystem::file_time_type root_changed_;
+};
+
+}  // namespace samerig::isolation

@@ -1,0 +1,90 @@
+#include "agent/isolation/view.h"
+
+#include <absl/strings/numbers.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+#include "common/base/status.h"
+
+namespace samerig::isolation {
+namespace {
+
+using launcher::Message;
+using launcher::Verb;
+
+absl::StatusOr<Fd> TakeDescriptor(Message& answer) {
+  if (answer.descriptors().empty()) {
+    return absl::AbortedError("the agent has too many open files");
+  }
+  return Fd(answer.descriptors()[0]);
+}
+
+}  // namespace
+
+bool ReadWatch::Collect(std::set<Path>& files) {
+  std::array<char, 16384> buffer{};
+  ssize_t size = 0;
+  while ((size = read(events_.get(), buffer.data(), buffer.size())) > 0) {
+    inotify_event event{};
+    for (ssize_t at = 0; at < size; at += sizeof(event) + event.len) {
+      std::memcpy(&event, &buffer[at], sizeof(event));
+      if ((event.mask & IN_Q_OVERFLOW) != 0) return false;
+      if (event.len > 0 && (event.mask & IN_ISDIR) == 0) {
+        files.insert(folders_[event.wd] / &buffer[at + sizeof(event)]);
+      }
+    }
+  }
+  return true;
+}
+
+Message View::Request(Verb verb, const Path& path) const {
+  Message request;
+  request.Add(verb).Add(number_).Add(path);
+  return request;
+}
+
+absl::Status View::MakeFolder(const Path& path) {
+  return launcher_.Call(Request(Verb::kMakeFolder, path)).status();
+}
+
+absl::Status View::Link(const Path& path, const Path& target) {
+  return launcher_.Call(Request(Verb::kLink, path).Add(target)).status();
+}
+
+absl::Status View::Remove(const Path& path) {
+  return launcher_.Call(Request(Verb::kRemove, path)).status();
+}
+
+absl::StatusOr<Fd> View::Open(const Path& path) {
+  ASSIGN_OR_RETURN(Message answer, launcher_.Call(Request(Verb::kOpen, path)));
+  return TakeDescriptor(answer);
+}
+
+absl::StatusOr<std::vector<std::string>> View::Find(const Path& glob,
+                                                    size_t limit) {
+  ASSIGN_OR_RETURN(
+      Message answer,
+      launcher_.Call(Request(Verb::kFind, glob).Add(root_).Add(limit)));
+  return answer.TakeList();
+}
+
+absl::StatusOr<ReadWatch> View::WatchReads(const Path& folder,
+                                           size_t max_folders) {
+  ASSIGN_OR_RETURN(
+      Message answer,
+      launcher_.Call(Request(Verb::kWatch, folder).Add(max_folders)));
+  ASSIGN_OR_RETURN(Fd events, TakeDescriptor(answer));
+  const std::vector<std::string> numbers = answer.TakeList();
+  const std::vector<std::string> paths = answer.TakeList();
+  std::map<int, Path> folders;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    int number = 0;
+    if (absl::SimpleAtoi(numbers[i], &number)) folders[number] = paths[i];
+  }
+  return ReadWatch(std::move(events), std::move(folders));
+}
+
+}  // namespace samerig::isolation

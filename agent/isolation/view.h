@@ -1,0 +1,112 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+#include <absl/time/time.h>
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "agent/isolation/launcher.h"
+#include "common/base/file.h"
+
+namespace samerig::isolation {
+
+struct Launch {
+  std::vector<std::string> argv;
+  std::map<std::string, std::string> env;
+  Path folder;
+  absl::Duration timeout;
+};
+
+struct Ending {
+  // Why the program could not be started, or 0.
+  int start_errno = 0;
+  // As from waitpid.
+  int wait_status = 0;
+  bool timed_out = false;
+  bool out_of_memory = false;
+  bool out_of_processes = false;
+  double wall_seconds = 0;
+  // Of all of its processes.
+  double cpu_seconds = 0;
+  // Of the largest.
+  uint64_t peak_bytes = 0;
+};
+
+// Hears a launch, on the thread that waits for it.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  // False kills the launch.
+  virtual bool Hear(bool is_stderr, absl::string_view bytes) = 0;
+  // Called a second after the start and after new output, if the launch is
+  // still running. False kills it.
+  virtual bool Flush() = 0;
+};
+
+// Collects which files beneath a folder are read.
+class ReadWatch {
+ public:
+  ReadWatch(Fd events, std::map<int, Path> folders)
+      : events_(std::move(events)), folders_(std::move(folders)) {}
+  // Adds those read since the last call. False if the kernel lost some.
+  bool Collect(std::set<Path>& files);
+
+ private:
+  Fd events_;
+  std::map<int, Path> folders_;
+};
+
+// The machine as one side of a job sees it. Every path is as the job would
+// write it, and is reached with the job's rights. IsBroken tells a failure of
+// the lab from one of the job. Not thread-safe.
+class View {
+ public:
+  View(Launcher& launcher, const Arrangement& arrangement, const Limits& limits,
+       int number, Path root)
+      : launcher_(launcher),
+        arrangement_(arrangement),
+        limits_(limits),
+        number_(number),
+        root_(std::move(root)) {}
+
+  // No character of these paths means anything to a shell.
+  const Path& root() const { return root_; }
+  Path build() const { return root_ / "build"; }
+  Path home() const { return root_ / "home"; }
+  Path tmp() const { return root_ / "tmp"; }
+
+  // False once the launcher is gone.
+  bool usable() const { return !launcher_.broken(); }
+
+  // With its parents.
+  absl::Status MakeFolder(const Path& path);
+  // Replaces a file or link.
+  absl::Status Link(const Path& path, const Path& target);
+  // OK if absent.
+  absl::Status Remove(const Path& path);
+  // A plain file, for reading.
+  absl::StatusOr<Fd> Open(const Path& path);
+  // Up to `limit` plain files that match, or lie in a folder that does. None is
+  // a link, or is reached by one that leads out of root().
+  absl::StatusOr<std::vector<std::string>> Find(const Path& glob, size_t limit);
+  absl::StatusOr<ReadWatch> WatchReads(const Path& folder, size_t max_folders);
+
+  // Returns once every process of the launch is gone.
+  absl::StatusOr<Ending> Run(const Launch& launch, Listener& listener);
+
+ private:
+  launcher::Message Request(launcher::Verb verb, const Path& path) const;
+
+  Launcher& launcher_;
+  const Arrangement& arrangement_;
+  const Limits& limits_;
+  int number_;
+  Path root_;
+};
+
+}  // namespace samerig::isolation

@@ -1,0 +1,173 @@
+// Output comes through pipes, since a job that opens /dev/stdout would empty a
+// file. The agent drains them, on its own cores and outside the job's limits.
+#include <absl/strings/str_cat.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "agent/isolation/view.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
+
+namespace samerig::isolation {
+namespace {
+
+using launcher::Message;
+using launcher::Verb;
+
+constexpr int kPipeBytes = 1 << 20;
+// After so little output the pipes rest, so that a program that prints line by
+// line does not wake the agent for each. They hold far more than a rest brings.
+constexpr size_t kTrickleBytes = size_t{16} << 10;
+constexpr absl::Duration kRest = absl::Milliseconds(10);
+constexpr absl::Duration kFlushDelay = absl::Seconds(1);
+// How long a killed launch may take to die.
+constexpr absl::Duration kGrace = absl::Seconds(15);
+
+struct Pipe {
+  Fd ours;
+  Fd theirs;
+};
+
+absl::StatusOr<Pipe> MakePipe(const std::optional<User>& user) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    return ErrnoError("cannot make a pipe");
+  }
+  Pipe pipe = {Fd(ends[0]), Fd(ends[1])};
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  fcntl(ends[0], F_SETPIPE_SZ, kPipeBytes);
+  // Only its owner may open it again, as /dev/stdout.
+  if (user && fchown(ends[1], user->uid, user->gid) != 0) {
+    return ErrnoError("cannot give a pipe to the job's user");
+  }
+  return pipe;
+}
+
+// Carries one launch's output to its listener.
+class Relay {
+ public:
+  Relay(Launcher& launcher, Listener& listener, Fd out, Fd err)
+      : launcher_(launcher),
+        listener_(listener),
+        pipes_{std::move(out), std::move(err)} {}
+
+  // False if the launcher has not answered `patience` from now, or kGrace after
+  // it was told to kill the launch.
+  bool UntilAnswer(absl::Duration patience) {
+    absl::Duration now = ReadClock().steady;
+    give_up_ = now + patience;
+    absl::Duration flush = now + kFlushDelay;
+    for (bool resting = false; now < give_up_;) {
+      const bool answered =
+          Sleep(resting ? kRest : std::min(flush, give_up_) - now, !resting);
+      const size_t bytes = Drain(0) + Drain(1);
+      if (answered) return true;
+      now = ReadClock().steady;
+      resting = bytes > 0 && bytes < kTrickleBytes;
+      if (bytes > 0) flush = std::min(flush, now + kFlushDelay);
+      if (now >= flush) {
+        flush = absl::InfiniteDuration();
+        if (!listener_.Flush()) Kill();
+      }
+      if (interrupted_) give_up_ = std::min(give_up_, now + kGrace);
+    }
+    return false;
+  }
+
+ private:
+  bool Sleep(absl::Duration longest, bool for_output) {
+    std::array<pollfd, 4> events = {
+        {{launcher_.socket(), POLLIN},
+         {interrupted_ ? -1 : launcher_.interrupted(), POLLIN},
+         {pipes_[0].get(), POLLIN},
+         {pipes_[1].get(), POLLIN}}};
+    poll(events.data(), for_output ? 4 : 2,
+         std::clamp<int64_t>(absl::ToInt64Milliseconds(longest), 1, INT_MAX));
+    interrupted_ |= events[1].revents != 0;
+    return events[0].revents != 0;
+  }
+
+  // Takes at least what the pipe held at the start.
+  size_t Drain(size_t stream) {
+    std::array<char, 65536> buffer;
+    size_t total = 0;
+    while (pipes_[stream].valid() && total < kPipeBytes) {
+      const ssize_t size =
+          read(pipes_[stream].get(), buffer.data(), buffer.size());
+      if (size == 0) pipes_[stream] = Fd();
+      if (size <= 0) break;
+      total += size;
+      if (!listener_.Hear(stream == 1,
+                          absl::string_view(buffer.data(), size))) {
+        Kill();
+      }
+    }
+    return total;
+  }
+
+  void Kill() {
+    if (std::exchange(killed_, true)) return;
+    launcher_.Send(Message().Add(Verb::kKill)).IgnoreError();
+    give_up_ = std::min(give_up_, ReadClock().steady + kGrace);
+  }
+
+  Launcher& launcher_;
+  Listener& listener_;
+  std::array<Fd, 2> pipes_;
+  absl::Duration give_up_;
+  bool killed_ = false;
+  bool interrupted_ = false;
+};
+
+Ending ReadEnding(Message& answer) {
+  return {.start_errno = static_cast<int>(answer.TakeNumber()),
+          .wait_status = static_cast<int>(answer.TakeNumber()),
+          .timed_out = answer.TakeNumber() != 0,
+          .wall_seconds = answer.TakeNumber() / 1e9,
+          .cpu_seconds = answer.TakeNumber() / 1e6,
+          .peak_bytes = static_cast<uint64_t>(answer.TakeNumber()) * 1024};
+}
+
+}  // namespace
+
+absl::StatusOr<Ending> View::Run(const Launch& launch, Listener& listener) {
+  std::vector<std::string> env;
+  env.reserve(launch.env.size());
+  for (const auto& [name, value] : launch.env) {
+    env.push_back(absl::StrCat(name, "=", value));
+  }
+  ASSIGN_OR_RETURN(Pipe out, MakePipe(arrangement_.user));
+  ASSIGN_OR_RETURN(Pipe err, MakePipe(arrangement_.user));
+  Message request = Request(Verb::kLaunch, launch.folder);
+  request.Add(absl::ToInt64Milliseconds(launch.timeout));
+  request.AddList(launch.argv).AddList(env);
+  request.descriptors() = {out.theirs.get(), err.theirs.get()};
+  RETURN_IF_ERROR(launcher_.Send(request));
+
+  const absl::Duration start = ReadClock().steady;
+  const bool answered =
+      Relay(launcher_, listener, std::move(out.ours), std::move(err.ours))
+          .UntilAnswer(launch.timeout + kGrace);
+  absl::StatusOr<Message> answer = launcher_.Receive(absl::ZeroDuration());
+  Ending ending = answer.ok() ? ReadEnding(*answer) : Ending();
+  // A process that is stuck in a driver cannot be killed.
+  ending.timed_out |= !answered && ReadClock().steady - start > launch.timeout;
+  const LimitCounts enforced = launcher_.TakeLimitCounts();
+  ending.out_of_processes = enforced.refused_forks > 0;
+  // With no cgroup to enforce it, the limit still decides the result.
+  ending.out_of_memory =
+      enforced.memory_kills > 0 ||
+      (!arrangement_.cgroups.contains("memory") && limits_.memory_bytes != 0 &&
+       ending.peak_bytes > limits_.memory_bytes);
+  // Either can take the launcher too, and is still the job's doing.
+  if (!answer.ok() && !ending.timed_out && !ending.out_of_memory) {
+    return answer.status();
+  }
+  return ending;
+}
+
+}  // namespace samerig::isolation

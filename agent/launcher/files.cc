@@ -1,0 +1,112 @@
+#include "agent/launcher/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+namespace samerig::launcher {
+namespace {
+
+// Shows `visit` the path and what is beneath it, following no link, for as
+// long as it returns true.
+template <typename Visitor>
+void Walk(Entry root, const Visitor& visit) {
+  std::vector<Entry> left = {std::move(root)};
+  while (!left.empty()) {
+    const Entry entry = std::move(left.back());
+    left.pop_back();
+    if (!visit(entry)) return;
+    if (entry.type != DT_DIR) continue;
+    for (const Entry& child : ListFolder(entry.name)) {
+      left.push_back({entry.name + "/" + child.name, child.type});
+    }
+  }
+}
+
+bool IsBeneath(const std::string& path, const std::string& folder) {
+  std::array<char, PATH_MAX> real{};
+  return realpath(path.c_str(), real.data()) != nullptr &&
+         std::string(real.data()).starts_with(folder + "/");
+}
+
+}  // namespace
+
+void MakeFolder(const std::string& path) {
+  struct stat info{};
+  if (path.empty() ||
+      (stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode))) {
+    return;
+  }
+  const size_t slash = path.rfind('/');
+  if (slash != std::string::npos) MakeFolder(path.substr(0, slash));
+  if (stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode)) return;
+  Check(mkdir(path.c_str(), 0755), "make the folder", path);
+}
+
+void Link(const std::string& path, const std::string& target) {
+  MakeFolder(path.substr(0, path.rfind('/')));
+  Remove(path);
+  Check(symlink(target.c_str(), path.c_str()), "make the link", path);
+}
+
+void Remove(const std::string& path) {
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) Check(-1, "remove", path);
+}
+
+Descriptor OpenPlainFile(const std::string& path) {
+  const Descriptor found(path, O_PATH);
+  struct stat info{};
+  Check(fstat(found.get(), &info), "examine", path);
+  if (!S_ISREG(info.st_mode)) throw Error{EINVAL, path + " is not a file"};
+  return {path, O_RDONLY | O_NONBLOCK};
+}
+
+std::vector<std::string> FindFiles(const std::string& pattern,
+                                   const std::string& within, size_t limit) {
+  glob_t matches{};
+  std::vector<std::string> paths;
+  if (glob(pattern.c_str(), GLOB_BRACE, nullptr, &matches) == 0) {
+    paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  }
+  globfree(&matches);
+
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    struct stat info{};
+    if (!IsBeneath(path, within) || stat(path.c_str(), &info) != 0) continue;
+    Walk({path, static_cast<int>(IFTODT(info.st_mode))},
+         [&](const Entry& entry) {
+           if (files.size() == limit) return false;
+           if (entry.type == DT_REG) files.push_back(entry.name);
+           return true;
+         });
+  }
+  return files;
+}
+
+Watches WatchReads(const std::string& root, size_t limit) {
+  Watches watches = {Descriptor(
+      Check(inotify_init1(IN_NONBLOCK | IN_CLOEXEC), "watch", root))};
+  Walk({root, DT_DIR}, [&](const Entry& entry) {
+    if (entry.type == DT_DIR) watches.folders.push_back(entry.name);
+    if (watches.folders.size() > limit) throw Error{E2BIG, root};
+    return true;
+  });
+  // Only now, or the walk itself would fill the queue.
+  for (const std::string& folder : watches.folders) {
+    watches.numbers.push_back(
+        Check(inotify_add_watch(watches.events.get(), folder.c_str(),
+                                IN_CLOSE_NOWRITE),
+              "watch", folder));
+  }
+  return watches;
+}
+
+}  // namespace samerig::launcher

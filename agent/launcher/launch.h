@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "agent/launcher/system.h"
+
+namespace samerig::launcher {
+
+struct Launch {
+  std::string folder;
+  int64_t timeout_ms = 0;
+  std::vector<std::string> argv;
+  std::vector<std::string> env;
+  int out = -1;
+  int err = -1;
+};
+
+struct Usage {
+  int64_t cpu_us = 0;
+  int64_t peak_kib = 0;
+};
+
+struct Ending {
+  // Why the program could not be started, or 0.
+  int start_errno = 0;
+  int wait_status = 0;
+  bool timed_out = false;
+  int64_t wall_ns = 0;
+  Usage usage;
+};
+
+// Runs one program until it ends, its time is up, or kSocket becomes readable.
+// Afterwards this process has no descendant. SIGCHLD must be blocked.
+Ending Run(Launch launch, const Identity& job);
+
+// Kills and reaps every descendant. The caller is pid 1 or a subreaper.
+void EndDescendants(Usage& usage);
+
+}  // namespace samerig::launcher

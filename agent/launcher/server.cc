@@ -1,0 +1,153 @@
+#include "agent/launcher/server.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "agent/launcher/files.h"
+#include "agent/launcher/launch.h"
+#include "agent/launcher/mounts.h"
+
+namespace samerig::launcher {
+namespace {
+
+Descriptor OwnMountNamespace() { return {"/proc/self/ns/mnt", O_RDONLY}; }
+
+}  // namespace
+
+void SendError(const Error& error) {
+  Message().Add(error.number).Add(error.what).Send(kSocket);
+}
+
+Server::Server(Settings settings) : settings_(std::move(settings)) {
+  // Launches are born in the cgroups, since moving a process is slow.
+  for (const std::string& file : settings_.cgroup_files) WriteTo(file, "0");
+  if (!settings_.groups.empty()) {
+    Check(setgroups(settings_.groups.size(), settings_.groups.data()),
+          "take the groups of the job's user");
+  }
+  if (settings_.namespaces) {
+    EnterOwnRoot(settings_.stage);
+    views_[kNoView] = OwnMountNamespace();
+  } else {
+    Check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+  }
+}
+
+void Server::Serve() {
+  Message().Add(0).Send(kSocket);
+  while (std::optional<Message> request = Message::Receive(kSocket)) {
+    const auto verb = static_cast<Verb>(request->TakeNumber());
+    if (verb == Verb::kKill) continue;
+    try {
+      Message reply;
+      Answer(verb, *request, reply.Add(0));
+      if (lent_.get() >= 0) reply.descriptors() = {lent_.get()};
+      reply.Send(kSocket);
+    } catch (const Error& error) {
+      SendError(error);
+    }
+    lent_ = Descriptor();
+    for (const int descriptor : request->descriptors()) close(descriptor);
+  }
+}
+
+void Server::Answer(Verb verb, Message& request, Message& reply) {
+  switch (verb) {
+    case Verb::kBeginJob:
+      return BeginJob(request);
+    case Verb::kMakeView:
+      return MakeView(request);
+    case Verb::kDropView:
+      return DropView(request.TakeNumber());
+    case Verb::kLaunch:
+      EnterView(request.TakeNumber());
+      return Launch(request, reply);
+    default:
+      EnterView(request.TakeNumber());
+      return ActOnFiles(verb, request, reply);
+  }
+}
+
+void Server::BeginJob(Message& request) const {
+  // Room for 8192 processors.
+  std::array<cpu_set_t, 8> cpus{};
+  for (const std::string& cpu : request.TakeList()) {
+    CPU_SET_S(std::stoul(cpu), sizeof(cpus), cpus.data());
+  }
+  Check(sched_setaffinity(0, sizeof(cpus), cpus.data()),
+        "move to the job's cores");
+  // The last job's shared memory and semaphores go with its namespace.
+  if (settings_.namespaces) {
+    Check(unshare(CLONE_NEWIPC), "make an IPC namespace");
+  }
+}
+
+void Server::MakeView(Message& request) {
+  const int64_t view = request.TakeNumber();
+  EnterView(kNoView);
+  Check(unshare(CLONE_NEWNS), "make a mount namespace");
+  current_ = view;
+  views_[view] = OwnMountNamespace();
+  Mount(request, settings_.job);
+}
+
+void Server::DropView(int64_t view) {
+  EnterView(kNoView);
+  views_.erase(view);
+}
+
+void Server::EnterView(int64_t view) {
+  if (!settings_.namespaces || view == current_) return;
+  Check(setns(views_[view].get(), CLONE_NEWNS), "enter a mount namespace");
+  current_ = view;
+}
+
+void Server::Launch(Message& request, Message& reply) const {
+  const std::vector<int>& pipes = request.descriptors();
+  if (pipes.size() != 2) throw Error{EMFILE, "cannot receive the output pipes"};
+  const Ending ending = Run({.folder = request.Take(),
+                             .timeout_ms = request.TakeNumber(),
+                             .argv = request.TakeList(),
+                             .env = request.TakeList(),
+                             .out = pipes[0],
+                             .err = pipes[1]},
+                            settings_.job);
+  reply.Add(ending.start_errno).Add(ending.wait_status).Add(ending.timed_out);
+  reply.Add(ending.wall_ns).Add(ending.usage.cpu_us).Add(ending.usage.peak_kib);
+}
+
+void Server::ActOnFiles(Verb verb, Message& request, Message& reply) {
+  const ActingAs acting(settings_.job);
+  const std::string path = request.Take();
+  switch (verb) {
+    case Verb::kMakeFolder:
+      return MakeFolder(path);
+    case Verb::kLink:
+      return Link(path, request.Take());
+    case Verb::kRemove:
+      return Remove(path);
+    case Verb::kOpen:
+      lent_ = OpenPlainFile(path);
+      return;
+    case Verb::kFind: {
+      const std::string within = request.Take();
+      reply.AddList(FindFiles(path, within, request.TakeNumber()));
+      return;
+    }
+    case Verb::kWatch: {
+      Watches watches = WatchReads(path, request.TakeNumber());
+      reply.AddList(watches.numbers).AddList(watches.folders);
+      lent_ = std::move(watches.events);
+      return;
+    }
+    default:
+      throw Error{EPROTO, "the launcher is not of the agent's version"};
+  }
+}
+
+}  // namespace samerig::launcher

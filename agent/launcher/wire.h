@@ -1,0 +1,101 @@
+// What an agent and its launcher say to each other, over a stream socket. Both
+// come from one build, so the format has no version.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace samerig::launcher {
+
+// The launcher's end of the socket.
+inline constexpr int kSocket = 3;
+// Where a view's folder appears, with namespaces.
+inline constexpr const char* kViewRoot = "/samerig";
+
+// The first word of a request. Each but kKill is answered with an errno value,
+// and then the reason if that is not 0, or else what follows the arrow.
+enum class Verb {
+  // The first request: namespaces?, an empty folder, uid and gid (-1 to keep
+  // them), [groups], [cgroup files to join by].
+  kStart,
+  // [cpus].
+  kBeginJob,
+  // view, then (MountStep, path) to the end. It replaces a view of that number.
+  kMakeView,
+  // view. It unmounts what the view mounted.
+  kDropView,
+  // The rest act in a view, their first word, with the rights of the job.
+  // path.
+  kMakeFolder,
+  // path, target.
+  kLink,
+  // path.
+  kRemove,
+  // path -> a descriptor of a plain file.
+  kOpen,
+  // glob, folder, limit -> [plain files that match or lie in a matching folder,
+  // and are really beneath `folder`].
+  kFind,
+  // folder, limit -> an inotify descriptor for reads, [watches], [folders].
+  kWatch,
+  // folder, timeout in ms, [argv], [env], with stdout and stderr as descriptors
+  // -> errno of exec, wait status, timed out?, wall ns, CPU us, peak KiB.
+  kLaunch,
+  // Ends the launch in progress, if there is one.
+  kKill,
+};
+
+enum class MountStep {
+  // Adds a source for the next mount: any folder, or one that the job can read.
+  kSource,
+  kHostSource,
+  // Each mounts the sources at the path. An overlay's are its upper folder, its
+  // work folder and its lower folders, topmost first.
+  kBind,
+  kBindReadOnly,
+  kOverlay,
+  // An empty tmpfs.
+  kMemory,
+  // Covers a file or folder, if it exists.
+  kHide,
+  // Leaves device files visible, but impossible to open.
+  kBarDevice,
+};
+
+// Words, taken in the order that they were added, and up to two descriptors.
+class Message {
+ public:
+  Message& Add(std::string word);
+  Message& Add(int64_t number) { return Add(std::to_string(number)); }
+  Message& Add(Verb verb) { return Add(static_cast<int64_t>(verb)); }
+  Message& Add(MountStep step) { return Add(static_cast<int64_t>(step)); }
+  template <typename List>
+  Message& AddList(const List& list) {
+    Add(static_cast<int64_t>(list.size()));
+    for (const auto& item : list) Add(item);
+    return *this;
+  }
+
+  bool AtEnd() const { return next_ == words_.size(); }
+  // Past the end they give "", 0 and an empty list.
+  std::string Take();
+  int64_t TakeNumber();
+  std::vector<std::string> TakeList();
+
+  // Not owned: whoever receives them closes them.
+  std::vector<int>& descriptors() { return descriptors_; }
+
+  // Both block, and fail once the other end is gone.
+  bool Send(int socket) const;
+  static std::optional<Message> Receive(int socket);
+
+ private:
+  std::vector<std::string> words_;
+  size_t next_ = 0;
+  std::vector<int> descriptors_;
+};
+
+}  // namespace samerig::launcher

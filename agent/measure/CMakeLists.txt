@@ -1,0 +1,1 @@
+samerig_library(measure DEPS base proto devices isolation parsers stats)

@@ -1,0 +1,169 @@
+#include "agent/measure/artifacts.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+#include <fnmatch.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "agent/isolation/folders.h"
+#include "agent/measure/flamegraph.h"
+#include "common/base/quantity.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace samerig::measure {
+namespace {
+
+constexpr size_t kMaxSearchedFiles = 200'000;
+
+// glob(3) has no `**`, so the folder before one is listed whole, and filtered.
+absl::StatusOr<std::vector<std::string>> Match(const Side& side,
+                                               const std::string& pattern) {
+  const Path folder = absl::StrReplaceAll(
+      side.workdir().native(),
+      {{"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}, {"{", "\\{"}, {"\\", "\\\\"}});
+  const std::string glob = folder / side.Fill(pattern);
+  const size_t any = glob.find("/**");
+  ASSIGN_OR_RETURN(std::vector<std::string> files,
+                   side.view().Find(glob.substr(0, any), kMaxSearchedFiles));
+  if (any == std::string::npos) return files;
+  const std::string here = absl::StrReplaceAll(glob, {{"/**/", "/"}});
+  std::erase_if(files, [&](const std::string& file) {
+    return fnmatch(glob.c_str(), file.c_str(), 0) != 0 &&
+           fnmatch(here.c_str(), file.c_str(), 0) != 0;
+  });
+  return files;
+}
+
+Trouble ProfileTrouble(const Side& side, const Process& process) {
+  if (!process.failure) return std::nullopt;
+  v1::Failure failure = *process.failure;
+  failure.set_detail(absl::StrCat("profile: ", failure.detail()));
+  return side.Blame(std::move(failure), process.tail);
+}
+
+}  // namespace
+
+Artifacts::Artifacts(const Context& context)
+    : context_(context), folder_(context.sandbox.folder() / "artifacts") {}
+
+absl::Status Artifacts::Collect(Side& side) {
+  for (const std::string& pattern : context_.job.artifacts()) {
+    ASSIGN_OR_RETURN(const auto files, Match(side, pattern));
+    if (files.empty()) {
+      warnings_.insert(absl::StrCat("the ", side.name(),
+                                    " left no plain file that matches ",
+                                    Quote(pattern), " of `artifacts`"));
+    }
+    RETURN_IF_ERROR(Copy(side, files, side.workdir()));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Trouble> Artifacts::Profile(Side& side, Environment env) {
+  const Path folder = side.view().root() / "artifacts";
+  RETURN_IF_ERROR(side.view().MakeFolder(folder));
+  env["SAMERIG_ARTIFACTS"] = folder;
+  const auto& profile = context_.job.profile();
+  if (profile.size() == 1 && profile[0] == "flamegraph") {
+    return Flamegraph(side, std::move(env));
+  }
+  // No shell stands before the wrapper to expand it.
+  std::vector<std::string> prefix;
+  for (const std::string& word : profile) {
+    prefix.push_back(
+        absl::StrReplaceAll(word, {{"${SAMERIG_ARTIFACTS}", folder.native()},
+                                   {"$SAMERIG_ARTIFACTS", folder.native()}}));
+  }
+  ASSIGN_OR_RETURN(const Process process,
+                   side.RunCommand({std::move(prefix), std::move(env)}));
+  const Trouble trouble = ProfileTrouble(side, process);
+  if (trouble && !side.view().usable()) return trouble;
+  ASSIGN_OR_RETURN(const auto files, side.view().Find(folder, kMaxFiles + 1));
+  RETURN_IF_ERROR(Copy(side, files, folder));
+  return trouble;
+}
+
+absl::StatusOr<Trouble> Artifacts::Flamegraph(Side& side, Environment env) {
+  const std::string data = side.view().root() / "perf.data";
+  ASSIGN_OR_RETURN(Process process,
+                   side.RunCommand({{"perf", "record", "--freq=999", "-g",
+                                     "--no-buildid", "--output", data, "--"},
+                                    std::move(env)}));
+  if (!process.failure) {
+    ASSIGN_OR_RETURN(
+        process, side.RunTool({"perf", "script", "--input", data, "--fields",
+                               "comm,ip,sym,dso", "--no-inline"}));
+  }
+  if (Trouble trouble = ProfileTrouble(side, process)) {
+    absl::StrAppend(trouble->mutable_detail(),
+                    "; a flamegraph needs perf on the machine, and "
+                    "kernel.perf_event_paranoid at 2 or less");
+    return trouble;
+  }
+  const Stacks stacks = ReadPerfScript(process.out.view());
+  ASSIGN_OR_RETURN(const Fd folded, Create(side, "stacks.folded"));
+  RETURN_IF_ERROR(WriteAll(folded.get(), FoldStacks(stacks)));
+  ASSIGN_OR_RETURN(const Fd picture, Create(side, "flamegraph.svg"));
+  RETURN_IF_ERROR(WriteAll(
+      picture.get(), DrawFlamegraph(stacks, absl::StrCat(context_.job.name(),
+                                                         ", ", side.name()))));
+  return std::nullopt;
+}
+
+absl::Status Artifacts::Copy(Side& side, const std::vector<std::string>& files,
+                             const Path& from) {
+  for (const std::string& file : files) {
+    const Path path = Path(file).lexically_normal();
+    const Path& root = side.view().root();
+    const Path name = path.lexically_relative(
+        isolation::IsWithin(path, from.lexically_normal())
+            ? from.lexically_normal()
+            : root);
+    if (!isolation::IsWithin(path, root) ||
+        kept_.contains(side.name() / name)) {
+      continue;
+    }
+    const absl::StatusOr<Fd> source = side.view().Open(file);
+    if (isolation::IsBroken(source.status())) return source.status();
+    struct stat info{};
+    if (!source.ok() || fstat(source->get(), &info) != 0) {
+      warnings_.insert(absl::StrCat("some of the ", side.name(),
+                                    "'s artifacts could not be read"));
+      continue;
+    }
+    if (kept_.size() >= kMaxFiles || bytes_ + info.st_size > kMaxBytes) {
+      warnings_.insert(
+          absl::StrCat("some artifacts were left out: a job keeps ", kMaxFiles,
+                       " files and ", FormatBytes(kMaxBytes), " at most"));
+      continue;
+    }
+    bytes_ += info.st_size;
+    ASSIGN_OR_RETURN(const Fd copy, Create(side, name));
+    for (ssize_t left = info.st_size, sent = 1; left > 0 && sent > 0;
+         left -= sent) {
+      sent = sendfile(copy.get(), source->get(), nullptr, left);
+      if (sent < 0)
+        return ErrnoError(absl::StrCat("cannot keep ", Quote(file)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Fd> Artifacts::Create(const Side& side, const Path& name) {
+  if (kept_.empty()) RETURN_IF_ERROR(MakeFolders(folder_, 0700));
+  const Path path = folder_ / *kept_.insert(side.name() / name).first;
+  RETURN_IF_ERROR(MakeFolders(path.parent_path()));
+  return OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC);
+}
+
+absl::Status Artifacts::Store(v1::AttemptOutcome& outcome) {
+  for (const std::string& warning : warnings_) outcome.add_warnings(warning);
+  if (kept_.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(*outcome.mutable_artifacts(),
+                   context_.host.StoreArtifacts(folder_));
+  return absl::OkStatus();
+}
+
+}  // namespace samerig::measure

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "agent/measure/side.h"
+
+namespace samerig::measure {
+
+// Gathers the files that an attempt keeps, in `base/` and `candidate/`.
+class Artifacts {
+ public:
+  static constexpr size_t kMaxFiles = 10'000;
+  static constexpr uint64_t kMaxBytes = uint64_t{8} << 30;
+
+  explicit Artifacts(const Context& context);
+
+  // Copies what the job's `artifacts` match.
+  absl::Status Collect(Side& side);
+  // Runs the launch of the job's `profile`, and keeps its files.
+  absl::StatusOr<Trouble> Profile(Side& side, Environment env);
+  // Sets the outcome's `artifacts`, if there are any, and adds warnings.
+  absl::Status Store(v1::AttemptOutcome& outcome);
+
+ private:
+  absl::StatusOr<Trouble> Flamegraph(Side& side, Environment env);
+  absl::Status Copy(Side& side, const std::vector<std::string>& files,
+                    const Path& from);
+  absl::StatusOr<Fd> Create(const Side& side, const Path& name);
+
+  const Context& context_;
+  Path folder_;
+  std::set<Path> kept_;
+  uint64_t bytes_ = 0;
+  std::set<std::string> warnings_;
+};
+
+}  // namespace samerig::measure

@@ -1,0 +1,161 @@
+#include "agent/measure/process.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cstring>
+#include <system_error>
+
+#include "common/base/quantity.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace samerig::measure {
+namespace {
+
+constexpr size_t kTailBytes = 4096;
+constexpr int kTailLines = 20;
+
+std::string LastLines(absl::string_view bytes) {
+  bytes = absl::StripTrailingAsciiWhitespace(bytes);
+  size_t start = bytes.size();
+  for (int lines = 0; start > 0; --start) {
+    if (bytes[start - 1] == '\n' && ++lines == kTailLines) break;
+  }
+  return ValidUtf8(bytes.substr(start));
+}
+
+// ERROR: ld.so: object 'X' from LD_PRELOAD cannot be preloaded (WHY): ignored.
+absl::string_view FindIgnoredPreload(absl::string_view bytes) {
+  const size_t at = Std(bytes).find("from LD_PRELOAD cannot be preloaded");
+  if (at == std::string_view::npos) return "";
+  const size_t start = bytes.rfind('\n', at) + 1;
+  return bytes.substr(start, bytes.find('\n', at) - start);
+}
+
+class Capture : public isolation::Listener {
+ public:
+  Capture(const ProcessOptions& options, JobLog& log)
+      : options_(options),
+        log_(log),
+        streams_{Spill(options.spill_folder), Spill(options.spill_folder)} {}
+
+  bool Hear(bool is_stderr, absl::string_view bytes) override {
+    if (is_stderr || !options_.quiet) {
+      log_.Add(bytes);
+      tail_.Add(bytes);
+    }
+    if (is_stderr && ignored_preload_.empty()) {
+      ignored_preload_ = std::string(FindIgnoredPreload(bytes));
+    }
+    if (!options_.keep_output) return true;
+    kept_ += bytes.size();
+    if (too_much() || !status_.ok()) return false;
+    status_ = streams_[is_stderr].Add(bytes);
+    return status_.ok();
+  }
+
+  bool Flush() override {
+    status_.Update(log_.Flush());
+    return status_.ok();
+  }
+
+  bool too_much() const { return kept_ > options_.output_bytes; }
+
+  absl::Status MoveTo(Process& process) {
+    RETURN_IF_ERROR(status_);
+    process.tail = LastLines(tail_.bytes());
+    process.ignored_preload = ignored_preload_;
+    ASSIGN_OR_RETURN(process.out, streams_[0].Take());
+    ASSIGN_OR_RETURN(process.err, streams_[1].Take());
+    return absl::OkStatus();
+  }
+
+ private:
+  const ProcessOptions& options_;
+  JobLog& log_;
+  std::array<Spill, 2> streams_;
+  Tail tail_{kTailBytes};
+  std::string ignored_preload_;
+  uint64_t kept_ = 0;
+  absl::Status status_;
+};
+
+v1::Failure Signalled(int signal) {
+  std::string detail = absl::StrCat("killed by signal ", signal);
+  if (const char* name = sigabbrev_np(signal)) {
+    absl::StrAppend(&detail, " (SIG", name, ", ", sigdescr_np(signal), ")");
+  }
+  return MakeFailure(v1::Failure::KIND_SIGNAL, detail);
+}
+
+std::optional<v1::Failure> Explain(const isolation::Ending& ending,
+                                   const isolation::Launch& launch,
+                                   const ProcessOptions& options) {
+  if (ending.out_of_memory) {
+    return MakeFailure(
+        v1::Failure::KIND_MEMORY,
+        absl::StrCat("out of memory: the limit is ",
+                     FormatBytes(options.memory_bytes),
+                     "; raise `memory` if the benchmark needs more"));
+  }
+  if (ending.timed_out) {
+    return MakeFailure(
+        v1::Failure::KIND_TIMEOUT,
+        absl::StrCat("timed out after ", HumanDuration(launch.timeout),
+                     "; raise `timeout` if the benchmark needs longer"));
+  }
+  if (ending.start_errno != 0) {
+    return MakeFailure(
+        v1::Failure::KIND_EXIT,
+        absl::StrCat("cannot run ", Quote(launch.argv[0]), " in ",
+                     Printable(launch.folder.native()), ": ",
+                     std::generic_category().message(ending.start_errno)));
+  }
+  if (WIFSIGNALED(ending.wait_status)) {
+    return Signalled(WTERMSIG(ending.wait_status));
+  }
+  const int code = WEXITSTATUS(ending.wait_status);
+  if (code == 0) return std::nullopt;
+  if (options.through_shell && code > 128 && sigabbrev_np(code - 128)) {
+    return Signalled(code - 128);
+  }
+  return MakeFailure(v1::Failure::KIND_EXIT,
+                     absl::StrCat("exited with code ", code));
+}
+
+}  // namespace
+
+v1::Failure MakeFailure(v1::Failure::Kind kind, absl::string_view detail) {
+  v1::Failure failure;
+  failure.set_kind(kind);
+  failure.set_detail(ValidUtf8(detail));
+  return failure;
+}
+
+absl::StatusOr<Process> RunProcess(isolation::View& view,
+                                   const isolation::Launch& launch,
+                                   const ProcessOptions& options, JobLog& log) {
+  Capture capture(options, log);
+  Process process;
+  ASSIGN_OR_RETURN(process.ending, view.Run(launch, capture));
+  RETURN_IF_ERROR(capture.MoveTo(process));
+  if (capture.too_much()) {
+    process.failure = MakeFailure(
+        v1::Failure::KIND_OUTPUT,
+        absl::StrCat("printed more than ", FormatBytes(options.output_bytes),
+                     " for the parser to read; print less, or raise the "
+                     "agent's --output-limit"));
+    return process;
+  }
+  process.failure = Explain(process.ending, launch, options);
+  if (process.failure && process.ending.out_of_processes) {
+    absl::StrAppend(process.failure->mutable_detail(),
+                    ", after reaching the agent's --job-processes");
+  }
+  return process;
+}
+
+}  // namespace samerig::measure

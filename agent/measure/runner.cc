@@ -1,0 +1,134 @@
+#include "agent/measure/runner.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
+#include <unistd.h>
+
+#include "agent/isolation/isolator.h"
+#include "agent/measure/attempt.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
+
+namespace samerig::measure {
+namespace {
+
+uint64_t MostOfTheMemory() {
+  return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) / 10 * 9 *
+         sysconf(_SC_PAGESIZE);
+}
+
+class RealRunner : public Runner {
+ public:
+  RealRunner(Options options, devices::Machine& machine,
+             std::unique_ptr<isolation::Isolator> isolator,
+             std::unique_ptr<SetupCache> setup_cache)
+      : options_(std::move(options)),
+        machine_(machine),
+        isolator_(std::move(isolator)),
+        setup_cache_(std::move(setup_cache)) {}
+
+  void Describe(v1::Fingerprint& fingerprint) const override {
+    fingerprint.set_isolation(isolator_->level());
+    fingerprint.mutable_isolation_gaps()->Assign(isolator_->gaps().begin(),
+                                                 isolator_->gaps().end());
+  }
+
+  std::optional<isolation::User> job_user() const override {
+    return isolator_->user();
+  }
+
+  v1::AttemptOutcome Run(const v1::Assignment& assignment, Host& host,
+                         std::stop_token stop) override {
+    const absl::Duration start = ReadClock().steady;
+    JobLog log(host, options_.log_bytes);
+    v1::AttemptOutcome outcome;
+    absl::Status status = Measure(assignment, host, log, stop, outcome);
+    if (stop.stop_requested()) {
+      status = absl::CancelledError("the attempt was stopped");
+    }
+    if (!status.ok()) log.Note(status.message());
+    status.Update(log.Close());
+    if (!status.ok()) {
+      outcome.clear_results();
+      outcome.clear_failures();
+      v1::Failure& fault = *outcome.mutable_lab_fault();
+      fault = MakeFailure(v1::Failure::KIND_LOST, status.message());
+      fault.set_benchmark(assignment.job().name());
+    }
+    Describe(*outcome.mutable_fingerprint());
+    outcome.set_seconds(absl::ToDoubleSeconds(ReadClock().steady - start));
+    return outcome;
+  }
+
+ private:
+  absl::Status Measure(const v1::Assignment& assignment, Host& host,
+                       JobLog& log, const std::stop_token& stop,
+                       v1::AttemptOutcome& outcome) {
+    const v1::JobSpec& job = assignment.job();
+    if (job.isolation() > isolator_->level()) {
+      return absl::FailedPreconditionError(
+          "this machine lacks the `isolation` that the job asks for");
+    }
+    ASSIGN_OR_RETURN(const auto lease,
+                     machine_.Acquire({assignment.devices().begin(),
+                                       assignment.devices().end()}));
+    *outcome.mutable_fingerprint() = lease->fingerprint();
+    const devices::Placement& placement = lease->placement();
+    isolation::MoveAgentTo(placement.agent_cpus);
+    const isolation::Limits limits = {
+        .cpus = placement.cpus,
+        .numa_nodes = placement.numa_nodes,
+        .memory_bytes = job.memory_bytes() != 0 ? job.memory_bytes()
+                                                : options_.memory_bytes,
+        .processes = options_.max_processes,
+        .denied_nodes = placement.denied_nodes};
+
+    std::vector<SetupCache::Pin> pins;
+    const absl::Cleanup trim = [&] {
+      pins.clear();
+      if (!job.setup().empty()) setup_cache_->Trim();
+    };
+    ASSIGN_OR_RETURN(const auto sandbox, isolator_->Begin(limits, stop));
+    const auto monitor =
+        lease->Watch([&](pid_t pid) { return sandbox->Owns(pid); });
+    Environment device_env;
+    if (sandbox->BarsDevices()) device_env = placement.env_if_denied;
+    device_env.insert(placement.env.begin(), placement.env.end());
+    const Context context = {.job = job,
+                             .options = options_,
+                             .host = host,
+                             .log = log,
+                             .sandbox = *sandbox,
+                             .setup_cache = *setup_cache_,
+                             .device_env = device_env,
+                             .memory_bytes = limits.memory_bytes,
+                             .pins = pins};
+    return Attempt(context, assignment, *monitor, outcome).Run();
+  }
+
+  const Options options_;
+  devices::Machine& machine_;
+  const std::unique_ptr<isolation::Isolator> isolator_;
+  const std::unique_ptr<SetupCache> setup_cache_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Runner>> Runner::Open(
+    Options options, devices::Machine& machine) {
+  if (options.memory_bytes == 0) options.memory_bytes = MostOfTheMemory();
+  ASSIGN_OR_RETURN(auto isolator, isolation::Isolator::Open(
+                                      {.launcher = options.launcher,
+                                       .work_folder = options.work_folder,
+                                       .job_user = options.job_user,
+                                       .hidden = options.hidden,
+                                       .max_level = options.max_isolation}));
+  ASSIGN_OR_RETURN(
+      auto setup_cache,
+      SetupCache::Open(std::filesystem::absolute(options.work_folder) / "setup",
+                       options.setup_cache_bytes));
+  return std::make_unique<RealRunner>(
+      std::move(options), machine, std::move(isolator), std::move(setup_cache));
+}
+
+}  // namespace samerig::measure

@@ -1,0 +1,124 @@
+#include "agent/measure/setup_cache.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "common/base/digest.h"
+#include "common/base/ids.h"
+#include "common/base/status.h"
+
+namespace samerig::measure {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMaxEntries = 2000;
+// In each entry. Its time is that of the entry's last use.
+constexpr const char* kSizeFile = "size";
+
+uint64_t DiskBytes(const Path& folder) {
+  uint64_t bytes = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator
+           it(folder, fs::directory_options::skip_permission_denied, error),
+       end;
+       !error && it != end; it.increment(error)) {
+    struct stat info{};
+    if (lstat(it->path().c_str(), &info) == 0) bytes += info.st_blocks * 512;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<SetupCache>> SetupCache::Open(
+    const Path& folder, uint64_t max_bytes) {
+  const Path current =
+      folder /
+      Digest(ReadFile("/proc/sys/kernel/random/boot_id").value_or(RandomHex(8)))
+          .substr(0, 12);
+  RETURN_IF_ERROR(MakeFolders(current, 0700));
+  std::error_code error;
+  for (const auto& boot : fs::directory_iterator(folder, error)) {
+    if (boot.path() != current) RETURN_IF_ERROR(RemoveAll(boot.path()));
+  }
+  std::unique_ptr<SetupCache> cache(new SetupCache(current, max_bytes));
+  for (const auto& found : fs::directory_iterator(current, error)) {
+    const Path size = found.path() / kSizeFile;
+    Entry entry = {.folder = std::make_shared<Path>(found.path()),
+                   .used = fs::last_write_time(size, error)};
+    if (absl::SimpleAtoi(ReadFile(size).value_or(""), &entry.bytes)) {
+      cache->entries_[found.path().filename()] = std::move(entry);
+    } else {
+      RETURN_IF_ERROR(RemoveAll(found.path()));
+    }
+  }
+  cache->Trim();
+  return cache;
+}
+
+SetupCache::Pin SetupCache::Find(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) return nullptr;
+  Entry& entry = found->second;
+  entry.used = fs::file_time_type::clock::now();
+  std::error_code ignored;
+  fs::last_write_time(*entry.folder / kSizeFile, entry.used, ignored);
+  return entry.folder;
+}
+
+absl::StatusOr<SetupCache::Pin> SetupCache::Add(
+    const std::string& key,
+    const std::function<absl::Status(const Path&)>& fill) {
+  Path folder = folder_ / RandomHex(8);
+  absl::Status status = fill(folder);
+  const uint64_t bytes = DiskBytes(folder);
+  if (status.ok()) status = WriteFile(folder / kSizeFile, absl::StrCat(bytes));
+  if (!status.ok()) {
+    RemoveAll(folder).IgnoreError();
+    return status;
+  }
+  const std::lock_guard lock(mutex_);
+  // Another job may have got there first.
+  if (IsDigest(key) && !entries_.contains(key) &&
+      rename(folder.c_str(), (folder_ / key).c_str()) == 0) {
+    folder = folder_ / key;
+  }
+  Entry& entry = entries_[folder.filename()];
+  entry = {std::make_shared<Path>(folder), bytes,
+           fs::file_time_type::clock::now()};
+  return entry.folder;
+}
+
+void SetupCache::Trim() {
+  const std::lock_guard lock(mutex_);
+  std::vector<decltype(entries_)::iterator> newest_first;
+  for (auto it = entries_.begin(); it != entries_.end(); ++it) {
+    newest_first.push_back(it);
+  }
+  std::sort(newest_first.begin(), newest_first.end(),
+            [](auto a, auto b) { return a->second.used > b->second.used; });
+  uint64_t bytes = 0;
+  size_t count = 0;
+  for (const auto it : newest_first) {
+    const auto& [name, entry] = *it;
+    const bool wanted = IsDigest(name) && count < kMaxEntries &&
+                        bytes + entry.bytes <= max_bytes_;
+    if (wanted || entry.folder.use_count() > 1) {
+      bytes += entry.bytes;
+      ++count;
+      continue;
+    }
+    // This first, so that a crash leaves no part of an entry that looks whole.
+    RemoveAll(*entry.folder / kSizeFile).IgnoreError();
+    RemoveAll(*entry.folder).IgnoreError();
+    entries_.erase(it);
+  }
+}
+
+}  // namespace samerig::measure

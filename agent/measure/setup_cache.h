@@ -1,0 +1,53 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "common/base/file.h"
+
+namespace samerig::measure {
+
+// Keeps what `setup` commands wrote, until the machine restarts: those files
+// were never synced, and may rest on a driver that has since changed.
+// Thread-safe.
+class SetupCache {
+ public:
+  // An entry's folder, which stays for as long as this is held.
+  using Pin = std::shared_ptr<const Path>;
+
+  static absl::StatusOr<std::unique_ptr<SetupCache>> Open(const Path& folder,
+                                                          uint64_t max_bytes);
+
+  // `key` is a digest. Null if absent.
+  Pin Find(const std::string& key);
+  // `fill` makes the folder that it is given. With an empty key the entry is
+  // never found, and goes at the first Trim after its pin.
+  absl::StatusOr<Pin> Add(const std::string& key,
+                          const std::function<absl::Status(const Path&)>& fill);
+  // Removes the least recently used entries that are past the size.
+  void Trim();
+
+ private:
+  struct Entry {
+    Pin folder;
+    uint64_t bytes = 0;
+    std::filesystem::file_time_type used;
+  };
+
+  SetupCache(Path folder, uint64_t max_bytes)
+      : folder_(std::move(folder)), max_bytes_(max_bytes) {}
+
+  Path folder_;
+  uint64_t max_bytes_;
+  std::mutex mutex_;
+  // By folder name, which is a digest only if the entry is whole and reusable.
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace samerig::measure
