@@ -29,13 +29,19 @@ std::vector<double> SortedDifferences(std::span<const double> base,
                                       std::span<const double> candidate,
                                       bool logs) {
   constexpr double kLargest = std::numeric_limits<double>::max();
-  const auto scaled = [&](double x) { return logs ? std::log(x) : x; };
+  const auto scaled = [&](std::span<const double> values) {
+    std::vector<double> copy(values.begin(), values.end());
+    for (double& value : copy) value = logs ? std::log(value) : value;
+    return copy;
+  };
+  const std::vector<double> a = scaled(base);
+  const std::vector<double> b = scaled(candidate);
   std::vector<double> differences;
-  differences.reserve(base.size() * kSideLaunches);
-  for (size_t i = 0; i < base.size(); ++i) {
-    const double a = scaled(base[i]);
-    for (double b : candidate.subspan(i - i % kSideLaunches, kSideLaunches)) {
-      differences.push_back(std::clamp(scaled(b) - a, -kLargest, kLargest));
+  differences.reserve(a.size() * kSideLaunches);
+  for (size_t i = 0; i < a.size(); ++i) {
+    const size_t block = i - i % kSideLaunches;
+    for (size_t k = block; k < block + kSideLaunches; ++k) {
+      differences.push_back(std::clamp(b[k] - a[i], -kLargest, kLargest));
     }
   }
   std::sort(differences.begin(), differences.end());

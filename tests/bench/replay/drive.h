@@ -1,0 +1,48 @@
+// Runs a job through the product's Comparison, as an agent does.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "common/stats/comparison.h"
+
+namespace samerig::replay {
+
+struct Workload {
+  // Lower is better in each.
+  size_t metrics = 1;
+  // The value of one metric in the next launch of a side.
+  std::function<double(v1::Side, size_t metric)> measure;
+  // For screening: each metric's earlier runs.
+  std::span<const std::vector<double>> histories;
+};
+
+// The results are in the order of the metrics, and `launches` is filled in.
+v1::AttemptOutcome Drive(const v1::JobSpec& job, double alpha, uint64_t seed,
+                         const Workload& workload);
+
+inline bool Flags(v1::Verdict verdict) {
+  return verdict == v1::VERDICT_REGRESSED || verdict == v1::VERDICT_IMPROVED;
+}
+
+// The share of trials in which something held, or the mean of a figure.
+class Mean {
+ public:
+  void Add(double value) {
+    sum_ += value;
+    ++count_;
+  }
+  void Count(bool held) { Add(held ? 100 : 0); }
+  double value() const { return count_ > 0 ? sum_ / count_ : 0; }
+
+ private:
+  double sum_ = 0;
+  double count_ = 0;
+};
+
+// Prints how a figure stands against its target, and returns whether it is met.
+bool AtMost(const std::string& what, double figure, double target);
+bool AtLeast(const std::string& what, double figure, double target);
+
+}  // namespace samerig::replay

@@ -1,0 +1,204 @@
+// A model of a real night: its commands and their noise from night to night are
+// recorded, but launch times and the noise of single launches are estimates.
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "common/stats/planning.h"
+#include "common/stats/screening.h"
+#include "common/stats/shuffle.h"
+#include "common/stats/summary.h"
+#include "tests/bench/replay/drive.h"
+#include "tests/bench/replay/sections.h"
+
+namespace samerig::replay {
+namespace {
+
+// In percent.
+constexpr int kShifts[] = {5, 10, 20};
+// A recorded value is a median of three, which has 2/3 of a launch's deviation.
+constexpr double kLaunchOverNight = 1.5;
+
+enum class Mode { kScripts, kBlocks, kScreened };
+
+struct Plan {
+  const char* name;
+  Mode mode;
+  double margin = 0.02;
+  // An offset for each night that both sides share, in units of the recorded
+  // noise. It costs blocks nothing, and is what misleads a history.
+  double drift = 0;
+};
+
+// Draws real, heavy-tailed noise with a robust deviation of 1.
+class UnitNoise {
+ public:
+  explicit UnitNoise(const std::vector<Trace>& traces) {
+    for (const Trace& trace : traces) {
+      const double level = stats::Median(trace);
+      const double scale = stats::RobustNoise(trace);
+      if (scale == 0) continue;
+      for (double value : trace)
+        pool_.push_back(std::log(value / level) / scale);
+    }
+  }
+  double Draw(stats::Random& random) const {
+    return pool_[random() % pool_.size()];
+  }
+
+ private:
+  std::vector<double> pool_;
+};
+
+double RelativeDeviation(const std::vector<double>& values) {
+  const auto n = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / n;
+  double squares = 0;
+  for (double value : values) squares += (value - mean) * (value - mean);
+  return std::sqrt(squares / (n - 1)) / mean;
+}
+
+// Up to 5 rounds of 3 launches, while any metric deviates by over 2%; then each
+// median against the night before.
+v1::AttemptOutcome RunScripts(double margin, const Workload& workload) {
+  std::vector<std::vector<double>> values(workload.metrics);
+  for (bool noisy = true; noisy && values[0].size() < 15;) {
+    noisy = false;
+    for (size_t metric = 0; metric < values.size(); ++metric) {
+      for (int i = 0; i < 3; ++i) {
+        values[metric].push_back(workload.measure(v1::SIDE_CANDIDATE, metric));
+      }
+      noisy |= RelativeDeviation(values[metric]) > 0.02;
+    }
+  }
+  v1::AttemptOutcome outcome;
+  outcome.set_launches(values[0].size());
+  for (size_t metric = 0; metric < values.size(); ++metric) {
+    v1::Result& result = *outcome.add_results();
+    const double median = stats::Median(values[metric]);
+    result.mutable_candidate()->set_median(median);
+    if (workload.histories[metric].empty()) continue;
+    const double change = median / workload.histories[metric].back() - 1;
+    if (change > margin) result.set_verdict(v1::VERDICT_REGRESSED);
+    if (change < -margin) result.set_verdict(v1::VERDICT_IMPROVED);
+  }
+  return outcome;
+}
+
+// Runs one plan night after night, each adding to the next one's history.
+class Lab {
+ public:
+  Lab(const Plan& plan, const std::vector<Command>& commands,
+      const UnitNoise& noise)
+      : plan_(plan), commands_(commands), noise_(noise) {
+    job_.mutable_base();
+    job_.set_margin(plan.margin);
+    job_.set_warmup(1);
+    if (plan.mode == Mode::kScreened) job_.set_against("main");
+    for (const Command& command : commands) {
+      histories_.emplace_back(command.noise.size());
+    }
+  }
+
+  // A night that is not `counted` only fills the history.
+  void RunNight(bool counted) {
+    double seconds = 0;
+    bool alarm = false;
+    for (size_t i = 0; i < commands_.size(); ++i) {
+      for (int shift : kShifts) {
+        if (!counted) break;
+        const v1::AttemptOutcome slower = Run(i, shift);
+        for (const v1::Result& result : slower.results()) {
+          power_[shift].Count(result.verdict() == v1::VERDICT_REGRESSED);
+        }
+      }
+      const v1::AttemptOutcome outcome = Run(i, 0);
+      seconds += outcome.launches() * commands_[i].seconds;
+      for (int metric = 0; metric < outcome.results_size(); ++metric) {
+        const v1::Result& result = outcome.results(metric);
+        alarm |= Flags(result.verdict());
+        histories_[i][metric].push_back(result.candidate().median());
+      }
+    }
+    if (!counted) return;
+    minutes_.Add(seconds / 60);
+    alarms_.Count(alarm);
+  }
+
+  void Print() const {
+    absl::PrintF("  %-38s %7.1f %7.1f %11s", plan_.name, minutes_.value(),
+                 alarms_.value(), "");
+    for (const auto& [shift, power] : power_) {
+      absl::PrintF(" %5.1f", power.value());
+    }
+    absl::PrintF("\n");
+  }
+
+  double minutes() const { return minutes_.value(); }
+
+ private:
+  v1::AttemptOutcome Run(size_t command, int shift) {
+    const std::vector<double>& scale = commands_[command].noise;
+    std::vector<double> offsets(scale.size());
+    for (double& offset : offsets) offset = plan_.drift * noise_.Draw(random_);
+    const Workload workload = {
+        .metrics = scale.size(),
+        .measure =
+            [&](v1::Side side, size_t metric) {
+              const double noise =
+                  offsets[metric] + kLaunchOverNight * noise_.Draw(random_);
+              return std::exp(scale[metric] * noise) *
+                     (side == v1::SIDE_CANDIDATE ? 1 + shift / 100.0 : 1);
+            },
+        .histories = histories_[command]};
+    if (plan_.mode == Mode::kScripts) return RunScripts(plan_.margin, workload);
+    return Drive(job_, stats::JobAlpha(commands_.size()), random_(), workload);
+  }
+
+  const Plan& plan_;
+  const std::vector<Command>& commands_;
+  const UnitNoise& noise_;
+  v1::JobSpec job_;
+  stats::Random random_{1};
+  // By command and metric.
+  std::vector<std::vector<std::vector<double>>> histories_;
+  Mean minutes_;
+  Mean alarms_;
+  std::map<int, Mean> power_;
+};
+
+}  // namespace
+
+bool ReplayNight(const std::vector<Command>& commands, const Noise& noise,
+                 int nights) {
+  const Plan plans[] = {
+      {"the intel/llvm scripts", Mode::kScripts},
+      {"blocks throughout, margin 5%", Mode::kBlocks, 0.05},
+      {"blocks throughout, margin 2%", Mode::kBlocks},
+      {"screened, margin 5%", Mode::kScreened, 0.05},
+      {"screened, margin 2%", Mode::kScreened},
+      {"screened, margin 2%, drifting nights", Mode::kScreened, 0.02, 1}};
+  absl::PrintF("\n%-40s minutes  alarm%%  power %% at",
+               absl::StrFormat("%d nights of %d Battlemage commands", nights,
+                               commands.size()));
+  for (int shift : kShifts) absl::PrintF(" %4d%%", shift);
+  absl::PrintF("\n");
+
+  const UnitNoise unit_noise(noise.go);
+  std::map<Mode, double> most;
+  for (const Plan& plan : plans) {
+    Lab lab(plan, commands, unit_noise);
+    // Until the history holds only what the plan itself makes from a full one.
+    for (size_t i = 0; i < 2 * stats::kHistoryRuns; ++i) lab.RunNight(false);
+    for (int i = 0; i < nights; ++i) lab.RunNight(true);
+    lab.Print();
+    most[plan.mode] = std::max(most[plan.mode], lab.minutes());
+  }
+  return AtMost("screened minutes, worst case, against the scripts'",
+                most[Mode::kScreened], most[Mode::kScripts]);
+}
+
+}  // namespace samerig::replay

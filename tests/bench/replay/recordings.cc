@@ -1,0 +1,142 @@
+#include "tests/bench/replay/recordings.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "common/base/quantity.h"
+#include "common/base/status.h"
+#include "common/stats/summary.h"
+#include "common/stats/units.h"
+
+namespace samerig::replay {
+namespace {
+
+absl::Status Bad(const Path& path, absl::string_view problem) {
+  return absl::InvalidArgumentError(absl::StrCat(path.string(), ": ", problem));
+}
+
+absl::StatusOr<std::vector<Path>> List(const Path& folder,
+                                       absl::string_view prefix) {
+  std::vector<Path> files;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    if (absl::StartsWith(entry.path().filename().string(), prefix)) {
+      files.push_back(entry.path());
+    }
+  }
+  if (files.empty()) return Bad(folder, "no recordings here");
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+// The columns after the first `skip`, under one header line.
+absl::StatusOr<std::vector<Trace>> ReadColumns(const Path& file, size_t skip,
+                                               size_t least) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+  const std::vector<absl::string_view> lines =
+      absl::StrSplit(text, '\n', absl::SkipWhitespace());
+  if (lines.size() <= least) return Bad(file, "too few rows");
+  const size_t width = std::count(lines[0].begin(), lines[0].end(), ',') + 1;
+  if (width < skip + 2) return Bad(file, "too few columns");
+  std::vector<Trace> columns(width - skip);
+  for (size_t row = 1; row < lines.size(); ++row) {
+    const std::vector<absl::string_view> cells =
+        absl::StrSplit(absl::StripAsciiWhitespace(lines[row]), ',');
+    for (size_t i = skip; i < width; ++i) {
+      const double value =
+          i < cells.size() ? ParseNumber(cells[i]).value_or(0) : 0;
+      if (value <= 0) {
+        return Bad(file, absl::StrCat("row ", row,
+                                      " has no positive number in "
+                                      "column ",
+                                      i + 1));
+      }
+      columns[i - skip].push_back(value);
+    }
+  }
+  return columns;
+}
+
+struct Row {
+  std::string label;
+  double value = 0;
+  // The command with its environment, and what it spent on this result.
+  std::string command;
+  double seconds = 0;
+};
+
+Row RowOf(const nlohmann::json& result) {
+  const nlohmann::json& command = result.at("command");
+  Row row = {.label = result.at("label"),
+             .value = result.at("value"),
+             .command = command.dump() + result.at("env").dump()};
+  row.seconds =
+      stats::ConvertUnit(row.value, result.at("unit").get<std::string>(), "s")
+          .value_or(0);
+  for (const nlohmann::json& word : command) {
+    absl::string_view count = word.get_ref<const std::string&>();
+    if (absl::ConsumePrefix(&count, "--iterations=") ||
+        absl::ConsumePrefix(&count, "--num-runs=")) {
+      row.seconds *= ParseNumber(count).value_or(1);
+    }
+  }
+  return row;
+}
+
+absl::StatusOr<std::vector<Row>> ReadRows(const Path& file) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+  try {
+    // The scripts store a JSON string that holds the object.
+    const nlohmann::json run =
+        nlohmann::json::parse(nlohmann::json::parse(text).get<std::string>());
+    std::vector<Row> rows;
+    for (const auto& result : run.at("results")) rows.push_back(RowOf(result));
+    return rows;
+  } catch (const nlohmann::json::exception& error) {
+    return Bad(file, error.what());
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Noise> ReadNoise(const Path& recordings, size_t least) {
+  Noise noise;
+  ASSIGN_OR_RETURN(
+      noise.go, ReadColumns(recordings / "noise/go_workstation.csv", 2, least));
+  ASSIGN_OR_RETURN(const auto files, List(recordings / "noise/vm", ""));
+  for (const Path& file : files) {
+    ASSIGN_OR_RETURN(const auto clocks, ReadColumns(file, 1, least));
+    noise.vm_wall.push_back(clocks[0]);
+    noise.vm_cpu.push_back(clocks[1]);
+  }
+  return noise;
+}
+
+absl::StatusOr<std::vector<Command>> ReadNight(const Path& recordings) {
+  ASSIGN_OR_RETURN(const auto files,
+                   List(recordings / "samples/sycl-results", "Baseline_BMG_"));
+  std::map<std::string, Trace> nights;
+  std::vector<Row> last;
+  for (const Path& file : files) {
+    ASSIGN_OR_RETURN(last, ReadRows(file));
+    for (const Row& row : last) nights[row.label].push_back(row.value);
+  }
+  std::map<std::string, Command> by_line;
+  for (const Row& row : last) {
+    by_line[row.command].seconds += row.seconds;
+    by_line[row.command].noise.push_back(stats::RobustNoise(nights[row.label]));
+  }
+  std::vector<Command> commands;
+  commands.reserve(by_line.size());
+  for (const auto& [line, command] : by_line) commands.push_back(command);
+  return commands;
+}
+
+}  // namespace samerig::replay

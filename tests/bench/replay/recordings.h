@@ -1,0 +1,36 @@
+// Reads the recorded noise that the replay feeds to the methods.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/base/file.h"
+
+namespace samerig::replay {
+
+// One benchmark's launches, in time order.
+using Trace = std::vector<double>;
+
+struct Noise {
+  // A quiet workstation, and the two clocks of a busy virtual machine.
+  std::vector<Trace> go;
+  std::vector<Trace> vm_cpu;
+  std::vector<Trace> vm_wall;
+};
+
+// Every trace has at least `least` values, all positive.
+absl::StatusOr<Noise> ReadNoise(const Path& recordings, size_t least);
+
+// One command of a nightly run of the intel/llvm scripts on a Battlemage card.
+struct Command {
+  // An estimate, as the files hold no durations: one second to start, and each
+  // timed result as often as the command's arguments repeat it.
+  double seconds = 1;
+  // For each result, its robust noise from night to night.
+  std::vector<double> noise;
+};
+
+// The commands of the last recorded night.
+absl::StatusOr<std::vector<Command>> ReadNight(const Path& recordings);
+
+}  // namespace samerig::replay
