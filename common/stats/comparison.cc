@@ -19,10 +19,8 @@ namespace samerig::stats {
 namespace {
 
 constexpr size_t kDefaultLaunches = 5;
-// Screening starts with this many launches, and stops there if every gating
-// value is within this part of its limit.
+// Screening starts with this many launches, which clear most benchmarks.
 constexpr size_t kGlanceLaunches = 1;
-constexpr double kGlanceShare = 0.5;
 
 Step Run(v1::Block::Kind kind, std::vector<v1::Side> sides) {
   return {
@@ -32,12 +30,6 @@ Step Run(v1::Block::Kind kind, std::vector<v1::Side> sides) {
 Step RunAlone(size_t launches) {
   return Run(v1::Block::KIND_ONE_SIDED,
              std::vector<v1::Side>(launches, v1::SIDE_CANDIDATE));
-}
-
-// Whether only blocks can clear a screened series.
-bool NeedsBlocks(const Series& series) {
-  const std::optional<Screen> screen = ScreenSeries(series);
-  return !screen || screen->flagged() || series.history.size() < kLevelRuns;
 }
 
 }  // namespace
@@ -213,12 +205,9 @@ class Comparison::State {
       }
       if (!step.wanted.empty()) return step;
     }
-    const bool doubtful = AnyGating([](const Series& series) {
-      const std::optional<Screen> screen = ScreenSeries(series);
-      return NeedsBlocks(series) ||
-             std::abs(screen->distance) > kGlanceShare * screen->limit;
-    });
-    if (doubtful && alone_ < launches()) return RunAlone(launches() - alone_);
+    if (alone_ < launches() && AnyGating(NeedsMoreLaunches)) {
+      return RunAlone(launches() - alone_);
+    }
     return std::nullopt;
   }
 

@@ -6,13 +6,19 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
 #include "common/base/text.h"
+#include "common/stats/screening.h"
 #include "common/stats/summary.h"
 #include "common/stats/units.h"
 
 namespace samerig::stats {
 namespace {
+
+// Chosen on the replay, to use the time that screening saves for power.
+constexpr double kDoubtShare = 0.7;
+constexpr double kDoubtMargins = 5;
 
 v1::Result Named(const Series& series, v1::Verdict verdict) {
   v1::Result result;
@@ -93,6 +99,19 @@ void WarnOfTails(const Series& series, const Look& look, v1::Result& result) {
   }
 }
 
+std::optional<Screen> ScreenSeries(const Series& series) {
+  if (series.history.empty() || series.alone.empty()) return std::nullopt;
+  return ScreenValue(series.history, Median(series.alone),
+                     series.tolerance.margin, series.tolerance.absolute_margin);
+}
+
+// Blocks cost only time, so a worse value earns them sooner than it would be
+// called suspect, and a wild history cannot hide a large change.
+double DoubtLimit(const Screen& screen) {
+  return std::clamp(kDoubtShare * screen.limit, screen.delta,
+                    kDoubtMargins * screen.delta);
+}
+
 }  // namespace
 
 v1::Result OneSidedResult(const Series& series, v1::Verdict verdict) {
@@ -123,10 +142,17 @@ v1::Result PairedResult(const Series& series, const Look& look) {
   return result;
 }
 
-std::optional<Screen> ScreenSeries(const Series& series) {
-  if (series.history.empty() || series.alone.empty()) return std::nullopt;
-  return ScreenValue(series.history, Median(series.alone),
-                     series.tolerance.margin, series.tolerance.absolute_margin);
+bool NeedsBlocks(const Series& series) {
+  const std::optional<Screen> screen = ScreenSeries(series);
+  return !screen || series.history.size() < kLevelRuns || screen->flagged() ||
+         (Worse(series, screen->distance > 0) &&
+          std::abs(screen->distance) > DoubtLimit(*screen));
+}
+
+bool NeedsMoreLaunches(const Series& series) {
+  if (NeedsBlocks(series)) return true;
+  const Screen screen = *ScreenSeries(series);
+  return std::abs(screen.distance) > kDoubtShare * DoubtLimit(screen);
 }
 
 v1::Result ScreenedResult(const Series& series, absl::string_view branch) {

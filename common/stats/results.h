@@ -1,9 +1,8 @@
 // From a series to the v1::Result that is stored.
 #pragma once
 
-#include <optional>
+#include <absl/strings/string_view.h>
 
-#include "common/stats/screening.h"
 #include "common/stats/series.h"
 
 namespace samerig::stats {
@@ -16,8 +15,12 @@ v1::Result OneSidedResult(const Series& series, v1::Verdict verdict);
 // margin.
 v1::Result PairedResult(const Series& series, const Look& look);
 
-// The step rule on the one-sided launches. None without a history.
-std::optional<Screen> ScreenSeries(const Series& series);
+// Whether the one-sided launches leave a screened series so far from its
+// history, or the history is so short, that only blocks can clear it.
+bool NeedsBlocks(const Series& series);
+
+// Whether they leave it too near to that to be the only ones.
+bool NeedsMoreLaunches(const Series& series);
 
 // For a gating series that blocks have not settled: `suspect` if it is far
 // worse than its history, `unchanged` within the margin of it, else `measured`.

@@ -71,9 +71,18 @@ TEST(ScreeningTest, OneOddLaunchIsMeasuredAgainAndNotConfirmed) {
 TEST(ScreeningTest, PastTheMarginButWithinTheNoiseIsNotCalledUnchanged) {
   Rig rig("base {} against: 'main'");
   rig.AddHistory(Jumpy());
-  rig.Run(Times({100}, {106}));
+  rig.Run(Times({100}, {104}));
   EXPECT_EQ(rig.Result().verdict(), v1::VERDICT_MEASURED);
   EXPECT_TRUE(rig.Result().screened());
+}
+
+TEST(ScreeningTest, AWildHistoryCannotHideALargeChange) {
+  std::vector<double> history = Flat();
+  for (size_t i = 0; i < history.size(); i += 2) history[i] = 150;
+  Rig rig("base {} against: 'main'");
+  rig.AddHistory(history);
+  rig.Run(Times({100}, {112}));
+  EXPECT_EQ(rig.Result().verdict(), v1::VERDICT_REGRESSED);
 }
 
 TEST(ScreeningTest, OnlyFreshBlocksConfirmASuspect) {
