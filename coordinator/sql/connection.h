@@ -6,6 +6,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
+#include <absl/time/time.h>
 
 #include <concepts>
 #include <cstdint>
@@ -73,7 +74,11 @@ class Connection {
 // A commit is on disk when it returns. The file is made if it is absent.
 absl::StatusOr<std::unique_ptr<Connection>> ConnectSqlite(const Path& file);
 
-// Once it holds the lock, the server ends a connection that is silent for
+bool IsPostgresUrl(absl::string_view location);
+// The server and the database, without the password.
+std::string DescribePostgres(const std::string& url);
+
+// Once it has tried for the lock, the server ends a connection that is silent for
 // `lease`. That frees the lock of a paused process.
 absl::StatusOr<std::unique_ptr<Connection>> ConnectPostgres(
     const std::string& url, absl::Duration lease);

@@ -49,8 +49,9 @@ class Transaction {
   absl::Status status_;
 };
 
-// Stands for any texts in an index, whose entries PostgreSQL limits in size.
-std::string KeyOf(std::initializer_list<absl::string_view> texts);
+// A row's id, from the texts that name it: 63 bits of their digest. It saves a
+// look-up, and PostgreSQL cannot index a long text.
+int64_t KeyOf(std::initializer_list<absl::string_view> texts);
 
 struct DatabaseOptions {
   // `postgresql://...`, or else the path of a SQLite file.
@@ -121,6 +122,7 @@ class Database {
   absl::Status Retry(absl::FunctionRef<absl::Status()> attempt) const;
   absl::Status ReadOnce(Body body);
   absl::Status WithWriter(absl::FunctionRef<absl::Status(Connection&)> use);
+  absl::Status TakeLead();
   absl::Status RegainLead();
 
   const DatabaseOptions options_;
@@ -132,9 +134,9 @@ class Database {
   uint64_t current_turn_ = 0;
   std::vector<std::unique_ptr<Connection>> idle_readers_;
 
-  // These belong to whoever has the turn. A writer holds the lock.
+  // These belong to whoever has the turn.
   std::unique_ptr<Connection> writer_;
-  // 0 until it leads.
+  // 0 until it leads. From then on `writer_` holds the lock or is null.
   int64_t epoch_ = 0;
 };
 

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,8 +18,6 @@
 #include "samerig/v1/files.pb.h"
 
 namespace samerig::store {
-
-class BlobStore;
 
 // One upload, of any number of blobs. Not thread-safe. Destroying it discards
 // whatever is not yet on disk, so a half-sent blob leaves nothing behind.
@@ -89,14 +88,23 @@ class BlobStore {
   // FailedPrecondition: something must be uploaded (again).
   absl::Status CheckTree(const std::string& digest);
 
+  // The digests of all blobs, in no order.
+  absl::StatusOr<std::vector<std::string>> List() const;
+
   // Removes each blob that is not in `keep` and was last wanted over an hour
   // before `now_ms`.
   absl::StatusOr<Swept> Sweep(const absl::flat_hash_set<std::string>& keep,
                               int64_t now_ms, bool dry_run);
 
+  // Sweep waits for as long as the result lives.
+  std::shared_lock<std::shared_mutex> HoldOffSweeps() {
+    return std::shared_lock(holds_);
+  }
+
+  // A fresh name on the same disk. What is left there goes at the next Open.
+  Path ScratchPath() const;
   // Where a blob is or would be.
   Path PathOf(absl::string_view digest) const;
-  const Path& folder() const { return folder_; }
 
  private:
   class Writer;
@@ -108,6 +116,7 @@ class BlobStore {
   const BlobLimits limits_;
   // Keeps Sweep from removing a blob between a check and its being wanted.
   std::mutex sweep_mutex_;
+  std::shared_mutex holds_;
 };
 
 }  // namespace samerig::store
