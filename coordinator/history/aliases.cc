@@ -43,10 +43,10 @@ absl::Status CheckNew(const Aliases& renames,
   }
   while (renames.contains(*label)) {
     if (renames.at(*label) == old_label) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          Quote(request.new_label()), " already leads to ", Quote(old_label),
-          "; first run `samerig alias --remove ", Printable(ShellQuote(*label)),
-          "`"));
+      return absl::InvalidArgumentError(
+          absl::StrCat(Quote(request.new_label()), " already leads to ",
+                       Quote(old_label), "; first run `samerig alias --remove ",
+                       Printable(ShellQuote(*label)), "`"));
     }
     label = &renames.at(*label);
   }

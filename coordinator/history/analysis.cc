@@ -52,10 +52,9 @@ void MarkField(const Field& field, v1::Series& series) {
     const auto here = values.begin() + i;
     const Texts before(here - std::min(i, kWindow), here);
     const Texts after(here, here + std::min(values.size() - i, kWindow));
-    const bool lasting =
-        std::none_of(after.begin(), after.end(), [&](absl::string_view value) {
-          return before.contains(value);
-        });
+    const bool lasting = std::none_of(
+        after.begin(), after.end(),
+        [&](absl::string_view value) { return before.contains(value); });
     if (field.rotates ? before.size() > 1 || after.size() > 1
                       : !lasting && seen.contains(values[i])) {
       continue;
@@ -90,7 +89,8 @@ void NoteGaps(v1::Series& series) {
 std::vector<double> ValuesOf(const v1::Series& series) {
   std::vector<double> values;
   values.reserve(series.points_size());
-  for (const v1::Point& point : series.points()) values.push_back(point.value());
+  for (const v1::Point& point : series.points())
+    values.push_back(point.value());
   return values;
 }
 
@@ -121,10 +121,11 @@ void Summarize(v1::Series& series) {
 
   for (const Field& field : kFields) MarkField(field, series);
   auto& marks = *series.mutable_marks();
-  std::stable_sort(marks.pointer_begin(), marks.pointer_end(),
-                   [](const auto* a, const auto* b) {
-                     return a->index() < b->index();
-                   });
+  std::sort(marks.pointer_begin(), marks.pointer_end(),
+            [](const auto* a, const auto* b) {
+              return std::pair(a->index(), a->field()) <
+                     std::pair(b->index(), b->field());
+            });
   NoteGaps(series);
 }
 

@@ -62,7 +62,8 @@ void Pin(Transaction& transaction, const std::string& tree, bool pinned) {
 void Insert(Transaction& transaction, const v1::StoredBuild& build,
             bool is_base, bool portable) {
   transaction.Run(
-      "INSERT INTO builds VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+      "INSERT INTO builds VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, "
+      "$11)",
       {transaction.NextId("builds"), build.batch(), is_base, build.tree(),
        build.target(), portable, build.commit(), build.branch(), build.name(),
        build.time_ms(), int{kUnmeasured}});
@@ -207,9 +208,9 @@ absl::StatusOr<v1::FindBuildResponse> FindByCommits(
       return Found(*entry, i);
     }
   }
-  return absl::NotFoundError(absl::StrCat(
-      "none of ", Count(request.commits_size(), "commit"),
-      " has a stored build for target ", Quote(request.target())));
+  return absl::NotFoundError(
+      absl::StrCat("none of ", Count(request.commits_size(), "commit"),
+                   " has a stored build for target ", Quote(request.target())));
 }
 
 absl::StatusOr<v1::FindBuildResponse> FindLastGood(
@@ -272,10 +273,11 @@ void BatchSources::Write(Transaction& transaction) const {
     for (const auto& [target, build] : *side) {
       if (build.tree().empty()) continue;
       // A base is worth a row only for the commit that it brings.
-      if (is_base && (build.commit().empty() ||
-                      transaction.Integer("SELECT id FROM builds WHERE "
-                                          "tree = $1 AND commit_id = $2 LIMIT 1",
-                                          {build.tree(), build.commit()}))) {
+      if (is_base &&
+          (build.commit().empty() ||
+           transaction.Integer("SELECT id FROM builds WHERE "
+                               "tree = $1 AND commit_id = $2 LIMIT 1",
+                               {build.tree(), build.commit()}))) {
         continue;
       }
       Insert(transaction, build, is_base, trees.size() == 1);

@@ -44,7 +44,8 @@ bool Convertible(const std::string& from, const std::string& to) {
 void ReadSeries(Transaction& transaction, const std::string& label,
                 const Place& place, std::vector<SeriesRow>& rows) {
   transaction.Each(
-      "SELECT id, unit, metric, target, device_model, branch, better, imported, "
+      "SELECT id, unit, metric, target, device_model, branch, better, "
+      "imported, "
       "minor, COALESCE((SELECT MAX(time_ms) FROM points "
       "WHERE points.series = series.id), -1) FROM series WHERE benchmark = $1 "
       "AND ($2 = '' OR target = $2) AND ($3 = '' OR device_model = $3) "
@@ -142,23 +143,24 @@ absl::StatusOr<std::vector<Benchmark>> FindBenchmarks(
     if (matches(old_label)) wanted.insert(label);
   }
   std::map<std::string, Benchmark> found;
-  transaction.Each(
-      "SELECT label, suite, group_name, tags FROM benchmarks", {}, [&](Row row) {
-        const std::string stored = row[0].text();
-        const std::string& label = PresentLabel(aliases, stored);
-        if (!wanted.contains(label) && !matches(label)) return;
-        Benchmark& benchmark = found[label];
-        benchmark.stored_labels.push_back(stored);
-        if (!benchmark.label.empty() && stored != label) return;
-        benchmark.label = label;
-        benchmark.suite = row[1].text();
-        benchmark.group = row[2].text();
-        benchmark.tags = absl::StrSplit(row[3].bytes, '\n', absl::SkipEmpty());
-      });
+  transaction.Each("SELECT label, suite, group_name, tags FROM benchmarks", {},
+                   [&](Row row) {
+                     const std::string stored = row[0].text();
+                     const std::string& label = PresentLabel(aliases, stored);
+                     if (!wanted.contains(label) && !matches(label)) return;
+                     Benchmark& benchmark = found[label];
+                     benchmark.stored_labels.push_back(stored);
+                     if (!benchmark.label.empty() && stored != label) return;
+                     benchmark.label = label;
+                     benchmark.suite = row[1].text();
+                     benchmark.group = row[2].text();
+                     benchmark.tags =
+                         absl::StrSplit(row[3].bytes, '\n', absl::SkipEmpty());
+                   });
   if (found.empty() && !regex.ok()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(Quote(pattern), " is not a regular expression: ",
-                     Printable(regex.error())));
+    return absl::InvalidArgumentError(absl::StrCat(
+        Quote(pattern),
+        " is not a regular expression: ", Printable(regex.error())));
   }
   std::vector<Benchmark> benchmarks;
   benchmarks.reserve(found.size());
@@ -173,7 +175,8 @@ Benchmark BenchmarkNamed(const Aliases& aliases, const std::string& label) {
   benchmark.label = PresentLabel(aliases, label);
   benchmark.stored_labels = {benchmark.label};
   for (const auto& [old_label, present] : aliases) {
-    if (present == benchmark.label) benchmark.stored_labels.push_back(old_label);
+    if (present == benchmark.label)
+      benchmark.stored_labels.push_back(old_label);
   }
   return benchmark;
 }
@@ -248,11 +251,12 @@ std::vector<v1::Point> PointsOf(Transaction& transaction, const Line& line,
         });
   }
   const auto earlier = [](const v1::Point& a, const v1::Point& b) {
-    return std::pair(a.time_ms(), a.batch()) < std::pair(b.time_ms(), b.batch());
+    return std::forward_as_tuple(a.time_ms(), a.batch(), a.run()) <
+           std::forward_as_tuple(b.time_ms(), b.batch(), b.run());
   };
   std::reverse(points.begin(), points.end());
   if (!std::is_sorted(points.begin(), points.end(), earlier)) {
-    std::stable_sort(points.begin(), points.end(), earlier);
+    std::sort(points.begin(), points.end(), earlier);
   }
   if (filter.last != 0 && points.size() > filter.last) {
     points.erase(points.begin(), points.end() - filter.last);

@@ -59,14 +59,13 @@ absl::Status FillCell(const Measurement& measurement, const std::string& unit,
   cell.set_target(measurement.head.target());
   cell.set_device_model(measurement.head.device_model());
   cell.set_machine(measurement.machine);
-  v1::SideValues values;
-  for (const double value : measurement.values) {
-    ASSIGN_OR_RETURN(const double converted,
+  std::vector<double> values = measurement.values;
+  for (double& value : values) {
+    ASSIGN_OR_RETURN(value,
                      stats::ConvertUnit(value, measurement.head.unit(), unit));
-    values.add_values(converted);
   }
-  values.set_median(stats::Median(values.values()));
-  *cell.mutable_values() = std::move(values);
+  cell.mutable_values()->set_median(stats::Median(values));
+  cell.mutable_values()->mutable_values()->Assign(values.begin(), values.end());
   return absl::OkStatus();
 }
 

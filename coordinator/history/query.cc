@@ -44,7 +44,8 @@ std::string WhyNone(Transaction& transaction,
                     std::span<const Benchmark> benchmarks,
                     const std::string& pattern) {
   if (!transaction.Integer("SELECT id FROM benchmarks LIMIT 1")) {
-    return "no history yet: each `samerig run` adds to it, and `samerig import` "
+    return "no history yet: each `samerig run` adds to it, and `samerig "
+           "import` "
            "brings in earlier results";
   }
   if (benchmarks.empty()) {
@@ -58,11 +59,10 @@ std::string WhyNone(Transaction& transaction,
     models.insert(line.head.device_model());
     metrics.insert(line.head.metric());
   }
-  return absl::StrCat("no history passes the filters; ",
-                      Quote(benchmarks.front().label), " has branches ",
-                      Listed(branches), "; targets ", Listed(targets),
-                      "; device models ", Listed(models), "; metrics ",
-                      Listed(metrics));
+  return absl::StrCat(
+      "no history passes the filters; ", Quote(benchmarks.front().label),
+      " has branches ", Listed(branches), "; targets ", Listed(targets),
+      "; device models ", Listed(models), "; metrics ", Listed(metrics));
 }
 
 absl::StatusOr<v1::ReadHistoryResponse> ReadSeries(
@@ -86,7 +86,8 @@ absl::StatusOr<v1::ReadHistoryResponse> ReadSeries(
       if (total > kMaxPoints) {
         return absl::InvalidArgumentError(absl::StrCat(
             Quote(request.pattern()), " matches more than ", kMaxPoints,
-            " points; narrow it, or use --since, --last, --branch or --target"));
+            " points; narrow it, or use --since, --last, --branch or "
+            "--target"));
       }
       v1::Series& series = *response.add_series() = std::move(line.head);
       for (v1::Point& point : points) *series.add_points() = std::move(point);

@@ -84,15 +84,14 @@ bool WritePoint(Transaction& transaction, const Origin& origin,
 void WritePoints(Transaction& transaction, const FinishedJob& finished) {
   const v1::Job& job = finished.job;
   const v1::Fingerprint& fingerprint = job.outcome().fingerprint();
-  const Origin origin = {
-      .run = KeyOf({BatchName(job.batch())}),
-      .time_ms = finished.submitted_ms,
-      .environment =
-          WriteEnvironment(transaction, job.machine(), fingerprint.host(),
-                           fingerprint.driver(), fingerprint.kernel()),
-      .branch = finished.batch.branch(),
-      .target = job.spec().target(),
-      .device_model = finished.device_model};
+  const Origin origin = {.run = KeyOf({BatchName(job.batch())}),
+                         .time_ms = finished.submitted_ms,
+                         .environment = WriteEnvironment(
+                             transaction, job.machine(), fingerprint.host(),
+                             fingerprint.driver(), fingerprint.kernel()),
+                         .branch = finished.batch.branch(),
+                         .target = job.spec().target(),
+                         .device_model = finished.device_model};
   transaction.Run(
       "INSERT INTO runs VALUES ($1, $2, $3, $4, $5, $6, '', '') "
       "ON CONFLICT DO NOTHING",
@@ -121,7 +120,8 @@ void WriteCalibration(Transaction& transaction, const v1::Job& job) {
     if (!result.gates()) continue;
     for (const v1::SideValues* side : {&result.base(), &result.candidate()}) {
       if (side->values_size() < 2) continue;
-      const double noise = stats::RobustNoise(side->values());
+      const double noise = stats::RobustNoise(
+          std::span(side->values().data(), side->values_size()));
       if (std::isfinite(noise)) noises.push_back(noise);
     }
   }
@@ -150,7 +150,8 @@ void WriteJobTime(Transaction& transaction, const v1::Job& job) {
 
 absl::Status Validate(const v1::ImportedRun& run) {
   if (run.name().empty() || run.time_ms() <= 0) {
-    return absl::InvalidArgumentError("an imported run needs a name and a date");
+    return absl::InvalidArgumentError(
+        "an imported run needs a name and a date");
   }
   for (const v1::ImportedRun::Value& value : run.values()) {
     const v1::Sample& sample = value.sample();
@@ -178,13 +179,14 @@ v1::ImportRunResponse Import(Transaction& transaction,
       .device_model = run.name(),
       .imported = true};
   v1::ImportRunResponse response;
-  transaction.Each("SELECT branch, target, device_model FROM runs WHERE id = $1",
-                   {origin.run}, [&](Row row) {
-                     response.set_known(true);
-                     origin.branch = row[0].text();
-                     origin.target = row[1].text();
-                     origin.device_model = row[2].text();
-                   });
+  transaction.Each(
+      "SELECT branch, target, device_model FROM runs WHERE id = $1",
+      {origin.run}, [&](Row row) {
+        response.set_known(true);
+        origin.branch = row[0].text();
+        origin.target = row[1].text();
+        origin.device_model = row[2].text();
+      });
   const auto file_under = [&](std::string& field, const std::string& wanted) {
     if (wanted.empty() || wanted == field) return;
     field = wanted;

@@ -16,8 +16,8 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/stats/units.h"
-#include "coordinator/history/commits.h"
 #include "coordinator/history/catalog.h"
+#include "coordinator/history/commits.h"
 #include "coordinator/history/record.h"
 
 namespace samerig::history {
@@ -37,8 +37,9 @@ class SubjectReader {
         aliases_(ReadAliases(transaction)) {}
 
   absl::Status LoadLines() {
-    ASSIGN_OR_RETURN(const auto benchmarks,
-                     FindBenchmarks(transaction_, aliases_, request_.pattern()));
+    ASSIGN_OR_RETURN(
+        const auto benchmarks,
+        FindBenchmarks(transaction_, aliases_, request_.pattern()));
     const Place place = {request_.target(), "", request_.branch()};
     for (const Benchmark& benchmark : benchmarks) {
       for (Line& line : LinesOf(transaction_, benchmark, place)) {
@@ -53,8 +54,8 @@ class SubjectReader {
   }
 
   absl::StatusOr<Subject> Read(const std::string& typed) {
-    using Kind = std::pair<const char*,
-                           Reading (SubjectReader::*)(const std::string&)>;
+    using Kind =
+        std::pair<const char*, Reading (SubjectReader::*)(const std::string&)>;
     std::vector<Kind> kinds = {{"batch:", &SubjectReader::Batch},
                                {"run:", &SubjectReader::Run},
                                {"commit:", &SubjectReader::Commit},
@@ -71,9 +72,9 @@ class SubjectReader {
       ASSIGN_OR_RETURN(auto subject, (this->*read)(std::string(name)));
       if (!subject) continue;
       if (!subject->measurements.empty()) return *std::move(subject);
-      return absl::NotFoundError(absl::StrCat(
-          subject->description, " has no results to compare",
-          Filtered() ? " that pass the filters" : ""));
+      return absl::NotFoundError(
+          absl::StrCat(subject->description, " has no results to compare",
+                       Filtered() ? " that pass the filters" : ""));
     }
     return Unknown(typed);
   }
@@ -86,13 +87,15 @@ class SubjectReader {
 
   absl::Status Unknown(const std::string& typed) {
     std::vector<std::string> names;
-    transaction_.Each("SELECT name FROM runs UNION SELECT branch FROM runs "
-                      "UNION SELECT target FROM series",
-                      {}, [&](Row row) { names.push_back(row[0].text()); });
+    transaction_.Each(
+        "SELECT name FROM runs UNION SELECT branch FROM runs "
+        "UNION SELECT target FROM series",
+        {}, [&](Row row) { names.push_back(row[0].text()); });
     std::erase(names, "");
     const auto nearest = Nearest(typed, names);
     return absl::NotFoundError(absl::StrCat(
-        Quote(typed), " is no batch, run, commit, target or branch with results",
+        Quote(typed),
+        " is no batch, run, commit, target or branch with results",
         nearest ? absl::StrCat("; did you mean ", Quote(*nearest), "?")
                 : "; `samerig batches` and `samerig history .` show what is"));
   }
@@ -119,7 +122,8 @@ class SubjectReader {
           transaction_.Merge(row[1], *job.mutable_spec());
           transaction_.Merge(row[2], *job.mutable_outcome());
           for (const v1::Result& result : job.outcome().results()) {
-            const std::string& label = PresentLabel(aliases_, result.benchmark());
+            const std::string& label =
+                PresentLabel(aliases_, result.benchmark());
             if (!result.candidate().values().empty() &&
                 (request_.all_metrics() || !IsMinor(result, job.outcome())) &&
                 (label == request_.pattern() ||
@@ -194,8 +198,8 @@ class SubjectReader {
             const auto part = parts_.find(row[0].integer);
             if (part == parts_.end()) return;
             const v1::Series& head = lines_[part->second.first].head;
-            const auto value =
-                stats::ConvertUnit(row[1].real, part->second.second, head.unit());
+            const auto value = stats::ConvertUnit(
+                row[1].real, part->second.second, head.unit());
             if (!value.ok()) return;
             Measurement& measurement =
                 found[{head.benchmark(), head.metric(), head.unit(),

@@ -78,8 +78,8 @@ bool IsPostgresUrl(absl::string_view location);
 // The server and the database, without the password.
 std::string DescribePostgres(const std::string& url);
 
-// Once it has tried for the lock, the server ends a connection that is silent for
-// `lease`. That frees the lock of a paused process.
+// Once it has tried for the lock, the server ends a connection that is silent
+// for `lease`. That frees the lock of a paused process.
 absl::StatusOr<std::unique_ptr<Connection>> ConnectPostgres(
     const std::string& url, absl::Duration lease);
 

@@ -146,12 +146,12 @@ class Postgres : public Connection {
   }
 
   absl::StatusOr<bool> TryLock() override {
-    RETURN_IF_ERROR(Script(absl::StrFormat(
-        "SET idle_session_timeout = %1$d;"
-        "SET idle_in_transaction_session_timeout = %1$d;"
-        "SELECT set_config('synchronous_commit', 'on', false)"
-        " WHERE current_setting('synchronous_commit') = 'off'",
-        absl::ToInt64Milliseconds(lease_))));
+    RETURN_IF_ERROR(Script(
+        absl::StrFormat("SET idle_session_timeout = %1$d;"
+                        "SET idle_in_transaction_session_timeout = %1$d;"
+                        "SELECT set_config('synchronous_commit', 'on', false)"
+                        " WHERE current_setting('synchronous_commit') = 'off'",
+                        absl::ToInt64Milliseconds(lease_))));
     return Ask("SELECT pg_try_advisory_lock($1)", kLeaderLock);
   }
 
@@ -228,8 +228,9 @@ bool IsPostgresUrl(absl::string_view location) {
 
 std::string DescribePostgres(const std::string& url) {
   auto settings = ParseUrl(url).value_or(std::map<std::string, std::string>());
-  return absl::StrCat("PostgreSQL database ", Quote(settings["dbname"]), " on ",
-                      settings["host"].empty() ? "this host" : settings["host"]);
+  return absl::StrCat(
+      "PostgreSQL database ", Quote(settings["dbname"]), " on ",
+      settings["host"].empty() ? "this host" : settings["host"]);
 }
 
 absl::StatusOr<std::unique_ptr<Connection>> ConnectPostgres(
@@ -243,14 +244,10 @@ absl::StatusOr<std::unique_ptr<Connection>> ConnectPostgres(
   }
   // The URL's own settings win over those before it.
   const std::pair<const char*, const char*> settings[] = {
-      {"application_name", "samerig"},
-      {"connect_timeout", "5"},
-      {"keepalives_idle", "5"},
-      {"keepalives_interval", "2"},
-      {"tcp_user_timeout", "15000"},
-      {"dbname", url.c_str()},
-      {"client_encoding", "UTF8"},
-      {nullptr, nullptr}};
+      {"application_name", "samerig"}, {"connect_timeout", "5"},
+      {"keepalives_idle", "5"},        {"keepalives_interval", "2"},
+      {"tcp_user_timeout", "15000"},   {"dbname", url.c_str()},
+      {"client_encoding", "UTF8"},     {nullptr, nullptr}};
   std::vector<const char*> keys;
   std::vector<const char*> values;
   for (const auto& [key, value] : settings) {

@@ -19,6 +19,7 @@ constexpr const char* kMigrations[] = {
 CREATE TABLE lab (version INTEGER NOT NULL, epoch INTEGER NOT NULL);
 INSERT INTO lab VALUES (0, 0);
 
+CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE tokens (
   name TEXT PRIMARY KEY, secret_hash BLOB NOT NULL, info BLOB NOT NULL);
 CREATE TABLE audit (

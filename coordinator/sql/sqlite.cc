@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include <vector>
 
@@ -144,6 +145,10 @@ class Sqlite : public Connection {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Connection>> ConnectSqlite(const Path& file) {
+  // It holds the lab's keys. SQLite gives its other files the same mode.
+  // Closing a descriptor of an existing file would drop this process's locks on
+  // it.
+  mknod(file.c_str(), S_IFREG | 0600, 0);
   sqlite3* handle = nullptr;
   const int code = sqlite3_open_v2(
       file.c_str(), &handle,

@@ -27,8 +27,8 @@ class Tar {
     archive_write_set_format_pax_restricted(archive_.get());
     archive_write_set_bytes_per_block(archive_.get(), kPieceBytes);
     archive_write_set_bytes_in_last_block(archive_.get(), 1);
-    return Check(archive_write_open(archive_.get(), this, nullptr, &Tar::Emit,
-                                    nullptr));
+    return Check(
+        archive_write_open(archive_.get(), this, nullptr, &Tar::Emit, nullptr));
   }
 
   // A file that has gone since it was listed is left out.
@@ -79,7 +79,8 @@ class Tar {
 };
 
 // Opens a database as its one writer.
-absl::StatusOr<std::unique_ptr<sql::Database>> Own(const std::string& location) {
+absl::StatusOr<std::unique_ptr<sql::Database>> Own(
+    const std::string& location) {
   ASSIGN_OR_RETURN(
       auto database,
       sql::Database::Open({.location = location, .lease = absl::Hours(24)}));
@@ -91,7 +92,8 @@ absl::StatusOr<std::unique_ptr<sql::Database>> Own(const std::string& location) 
   return database;
 }
 
-absl::StatusOr<uint64_t> Copy(sql::Database& from, const std::string& location) {
+absl::StatusOr<uint64_t> Copy(sql::Database& from,
+                              const std::string& location) {
   ASSIGN_OR_RETURN(const auto to, Own(location));
   auto rows = from.Get([&](sql::Transaction& source) {
     return to->Change([&](sql::Transaction& destination) {
@@ -112,25 +114,18 @@ absl::Status AddDatabase(Tar& tar, sql::Database& database,
   return tar.Add(scratch / kDatabaseFile, kDatabaseFile);
 }
 
-absl::Status AddKeys(Tar& tar, const Path& data_folder) {
-  for (const char* folder : {"", "tls"}) {
-    std::error_code error;
-    for (fs::directory_iterator each(data_folder / folder, error), end;
-         !error && each != end; each.increment(error)) {
-      const std::string name = each->path().filename();
-      std::error_code gone;
-      if (!each->is_regular_file(gone) ||
-          absl::StartsWith(name, kDatabaseFile) ||
-          absl::EndsWith(name, "lock")) {
-        continue;
-      }
-      RETURN_IF_ERROR(tar.Add(each->path(), Path(folder) / name));
-    }
-    if (error && error != std::errc::no_such_file_or_directory) {
-      return absl::ErrnoToStatus(error.value(), data_folder.string());
+absl::Status AddTopFiles(Tar& tar, const Path& data_folder) {
+  std::error_code error;
+  for (fs::directory_iterator each(data_folder, error), end;
+       !error && each != end; each.increment(error)) {
+    const std::string name = each->path().filename();
+    std::error_code gone;
+    if (each->is_regular_file(gone) && !absl::StartsWith(name, kDatabaseFile) &&
+        !absl::EndsWith(name, "lock")) {
+      RETURN_IF_ERROR(tar.Add(each->path(), name));
     }
   }
-  return absl::OkStatus();
+  return absl::ErrnoToStatus(error.value(), data_folder.string());
 }
 
 }  // namespace
@@ -142,12 +137,12 @@ absl::Status WriteBackup(Store& store, BlobStore& blobs,
   Tar tar(sink);
   RETURN_IF_ERROR(tar.Open());
   RETURN_IF_ERROR(AddDatabase(tar, store.database(), blobs));
-  RETURN_IF_ERROR(AddKeys(tar, data_folder));
+  RETURN_IF_ERROR(AddTopFiles(tar, data_folder));
   ASSIGN_OR_RETURN(const std::vector<std::string> digests, blobs.List());
   for (const std::string& digest : digests) {
     const Path path = blobs.PathOf(digest);
-    RETURN_IF_ERROR(tar.Add(
-        path, kBlobFolder / path.parent_path().filename() / digest));
+    RETURN_IF_ERROR(
+        tar.Add(path, kBlobFolder / path.parent_path().filename() / digest));
   }
   return tar.Close();
 }

@@ -43,7 +43,8 @@ class Verifier {
         }));
     if (!chunk.last()) return absl::OkStatus();
     const std::string found = std::exchange(hasher_, Hasher()).Finish();
-    if (!decompressor_.complete()) return absl::DataLossError("it is cut short");
+    if (!decompressor_.complete())
+      return absl::DataLossError("it is cut short");
     if (found == chunk.digest()) return absl::OkStatus();
     return absl::DataLossError("its content has the digest " + found);
   }
@@ -169,10 +170,10 @@ class BlobStore::Writer : public BlobWriter {
     absl::Status status = verifier_.Add(chunk, [&](absl::string_view bytes) {
       size_ += bytes.size();
       if (size_ <= limit) return absl::OkStatus();
-      return absl::ResourceExhaustedError(
-          absl::StrCat("a file is larger than the limit of ",
-                       FormatBytes(limit), "; install it on the machines, and "
-                       "name it with host:/PATH"));
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "a file is larger than the limit of ", FormatBytes(limit),
+          "; install it on the machines, and "
+          "name it with host:/PATH"));
     });
     if (!absl::IsDataLoss(status)) return status;
     return absl::InvalidArgumentError(absl::StrFormat(
@@ -193,8 +194,9 @@ class BlobStore::Writer : public BlobWriter {
   }
 
   absl::Status CutShort() const {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the upload of ", blobs_.back().digest, " ended before its last chunk"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("the upload of ", blobs_.back().digest,
+                     " ended before its last chunk"));
   }
 
   // A blob gets its name only once its content is on disk.

@@ -229,7 +229,8 @@ absl::StatusOr<v1::Report> Store::ReadReport(uint64_t batch, bool with_blocks) {
   return database_->Get(
       [&](Transaction& transaction) -> absl::StatusOr<v1::Report> {
         v1::Report report;
-        ASSIGN_OR_RETURN(*report.mutable_batch(), FindBatch(transaction, batch));
+        ASSIGN_OR_RETURN(*report.mutable_batch(),
+                         FindBatch(transaction, batch));
         ASSIGN_OR_RETURN(auto jobs, JobsOf(transaction, report.batch(),
                                            with_blocks, 0, kNoLimit));
         for (v1::Job& job : jobs) *report.add_jobs() = std::move(job);

@@ -69,13 +69,14 @@ void LoadWork(Transaction& transaction, state::Snapshot& snapshot) {
 }
 
 void LoadLab(Transaction& transaction, state::Snapshot& snapshot) {
-  transaction.Each("SELECT machine FROM machines ORDER BY name", {},
-                   [&](Row row) {
-                     transaction.Merge(row[0], snapshot.machines.emplace_back());
-                   });
-  transaction.Each("SELECT name, seconds, time_ms FROM owners", {}, [&](Row row) {
-    snapshot.usage.push_back({row[0].text(), row[1].real, row[2].integer});
-  });
+  transaction.Each(
+      "SELECT machine FROM machines ORDER BY name", {}, [&](Row row) {
+        transaction.Merge(row[0], snapshot.machines.emplace_back());
+      });
+  transaction.Each(
+      "SELECT name, seconds, time_ms FROM owners", {}, [&](Row row) {
+        snapshot.usage.push_back({row[0].text(), row[1].real, row[2].integer});
+      });
   transaction.Each("SELECT name, seconds FROM durations", {}, [&](Row row) {
     snapshot.durations.push_back({row[0].text(), row[1].real});
   });
@@ -87,6 +88,31 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(
     const sql::DatabaseOptions& options) {
   ASSIGN_OR_RETURN(auto database, sql::Database::Open(options));
   return std::unique_ptr<Store>(new Store(std::move(database)));
+}
+
+absl::StatusOr<std::string> Store::ReadSetting(const std::string& name) {
+  return database_->Get(
+      [&](Transaction& transaction) -> absl::StatusOr<std::string> {
+        ASSIGN_OR_RETURN(const bool exists,
+                         transaction.connection().HasTable("settings"));
+        absl::StatusOr<std::string> value =
+            absl::NotFoundError(database_->name() + " has no setting " + name);
+        if (!exists) return value;
+        transaction.Each("SELECT value FROM settings WHERE name = $1", {name},
+                         [&](Row row) { value = row[0].text(); });
+        return value;
+      });
+}
+
+absl::Status Store::WriteSetting(const std::string& name,
+                                 const std::string& value) {
+  return database_->Write([&](Transaction& transaction) {
+    transaction.Run(
+        "INSERT INTO settings VALUES ($1, $2) "
+        "ON CONFLICT (name) DO UPDATE SET value = $2",
+        {name, sql::Bytes(value)});
+    return absl::OkStatus();
+  });
 }
 
 absl::StatusOr<state::Snapshot> Store::LoadSnapshot() {

@@ -64,6 +64,11 @@ class Store {
   // Errors are those of Commit. With SQLite it does nothing.
   absl::Status KeepLead() { return database_->KeepLead(); }
 
+  // What every coordinator of a lab shares, such as its authority. A standby
+  // may read before it leads. NotFound: it was never written.
+  absl::StatusOr<std::string> ReadSetting(const std::string& name);
+  absl::Status WriteSetting(const std::string& name, const std::string& value);
+
   absl::StatusOr<state::Snapshot> LoadSnapshot();
   // By name.
   absl::StatusOr<std::vector<TokenRecord>> LoadTokens();

@@ -16,8 +16,8 @@ namespace samerig::store {
 
 // Writes a tar archive of a data folder that a coordinator starts from: the
 // store as of one moment, always as a SQLite file; the blobs; and the other
-// files at the top of `data_folder`, such as the authority's keys, with those
-// in its subfolder `tls`. An error from `sink` ends it.
+// files at the top of `data_folder`, such as the admin's token. An error from
+// `sink` ends it.
 absl::Status WriteBackup(
     Store& store, BlobStore& blobs, const Path& data_folder,
     absl::FunctionRef<absl::Status(absl::string_view)> sink);
@@ -36,7 +36,7 @@ absl::StatusOr<v1::CollectGarbageResponse> CollectGarbage(
     bool dry_run);
 
 // Copies a lab whole, in one transaction, and returns how many rows that was.
-// Blobs and keys stay in the data folder. FailedPrecondition: a coordinator is
+// Blobs stay in the data folder. FailedPrecondition: a coordinator is
 // running on either store, or `to` holds a lab already.
 absl::StatusOr<uint64_t> MoveLab(const std::string& from,
                                  const std::string& to);

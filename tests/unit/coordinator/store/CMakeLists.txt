@@ -1,0 +1,1 @@
+samerig_test(store_test DEPS store)
