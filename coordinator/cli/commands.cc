@@ -56,6 +56,8 @@ std::vector<Group> Groups() {
   // clang-format off
   return {
     {"Measure", {
+      {"run", "Submit a suite or a command, wait, and report.", DefineRun},
+      {"submit", "Queue a batch, and print its id.", DefineSubmit},
       {"wait", "Wait for a batch to end, and report.", DefineWait},
       {"report", "Print a batch's results.", DefineReport},
       {"cancel", "Stop a batch.", DefineCancel},

@@ -88,6 +88,7 @@ v1::BatchSpec Describe(const BatchFlags& flags, const suite::Plan& plan,
   v1::BatchSpec spec;
   spec.mutable_skipped()->Add(plan.skipped.begin(), plan.skipped.end());
   spec.mutable_targets()->Add(plan.targets.begin(), plan.targets.end());
+  spec.mutable_notes()->Add(plan.warnings.begin(), plan.warnings.end());
   spec.set_name(flags.name);
   spec.set_commit(flags.commit);
   spec.set_branch(flags.branch);

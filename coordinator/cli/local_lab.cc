@@ -88,10 +88,11 @@ absl::Status LocalLab::StartCoordinator() {
   ASSIGN_OR_RETURN(coordinator_lifeline_, OpenFile(pipe, O_RDWR));
   ASSIGN_OR_RETURN(const Fd read_end, OpenFile(pipe, O_RDONLY));
   ASSIGN_OR_RETURN(coordinator_lifeline_, OpenFile(pipe, O_WRONLY));
-  // No other machine will ever join, so there is nothing to wait for.
+  // No other machine will ever join, so there is little to wait for.
   return coordinator_.Start(
       {"--data", (home_ / "coordinator").string(), "--listen",
-       absl::StrCat(kDaemonsHome, kSocket), "--unschedulable-wait", "0s"},
+       absl::StrCat(kDaemonsHome, kSocket), "--unschedulable-wait", "1s",
+       "--unavailable-wait", "30s"},
       read_end);
 }
 

@@ -1,0 +1,9 @@
+# One test a file. They drive the programs in the build folder.
+file(GLOB files CONFIGURE_DEPENDS test_*.py)
+foreach(file IN LISTS files)
+  cmake_path(GET file STEM stem)
+  string(REGEX REPLACE "^test_" "e2e_" name ${stem})
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT SAMERIG_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
