@@ -143,7 +143,7 @@ absl::Status Connection::Diagnose(
     const std::string cause =
         channels[i]->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE
             ? Cause(channels[i])
-            : "no answer in " + FormatDuration(connect_timeout_);
+            : "no answer in " + HumanDuration(connect_timeout_);
     all_foreign = all_foreign && cause == kForeign;
     places.push_back(absl::StrCat(addresses_[i], " (", cause, ")"));
   }

@@ -1,0 +1,1 @@
+samerig_library(access DEPS base proto store)

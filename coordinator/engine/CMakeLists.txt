@@ -1,0 +1,1 @@
+samerig_library(engine DEPS access loop state store)

@@ -1,0 +1,35 @@
+#include <sys/stat.h>
+
+#include "common/base/log.h"
+#include "coordinator/server/daemon.h"
+#include "coordinator/server/options.h"
+
+namespace samerig::server {
+namespace {
+
+LogLevel LevelOf(const std::string& name) {
+  if (name == "debug") return LogLevel::kDebug;
+  if (name == "warning") return LogLevel::kWarning;
+  return name == "error" ? LogLevel::kError : LogLevel::kInfo;
+}
+
+int Main(int argc, char** argv) {
+  Options options;
+  if (const auto exit_code = ParseOptions(argc, argv, options))
+    return *exit_code;
+  ConfigureLog(LevelOf(options.log_level), options.log_format == "json"
+                                               ? LogFormat::kJson
+                                               : LogFormat::kText);
+  // The store holds the authority's key, and builds are private.
+  umask(077);
+  const absl::Status status = options.move_from_sqlite
+                                  ? MoveFromSqlite(options)
+                                  : RunCoordinator(options);
+  if (!status.ok()) LogError("%s", status.message());
+  return status.ok() ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace samerig::server
+
+int main(int argc, char** argv) { return samerig::server::Main(argc, argv); }

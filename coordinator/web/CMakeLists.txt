@@ -1,0 +1,1 @@
+samerig_library(web DEPS base http proto store)

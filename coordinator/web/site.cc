@@ -1,0 +1,33 @@
+#include "coordinator/web/site.h"
+
+#include <absl/strings/str_cat.h>
+
+namespace samerig::web {
+namespace {
+
+http::Response Metrics(LabView* lab) {
+  return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+          .body = absl::StrCat(
+              "# HELP samerig_leader 1 while it serves the lab, 0 on standby.\n"
+              "# TYPE samerig_leader gauge\nsamerig_leader ",
+              lab != nullptr ? "1\n" + lab->Metrics() : "0\n")};
+}
+
+http::Response Readiness(LabView& lab) {
+  if (lab.Health().ok()) return {.body = "ready\n"};
+  return {.status = 503, .body = "the store is failing; see the log\n"};
+}
+
+}  // namespace
+
+http::Response Site::Serve(const http::Request& request) {
+  LabView* const lab = lab_;
+  // These three name no person, machine or benchmark, and need no token.
+  if (request.path == "/healthz") return {.body = "ok\n"};
+  if (request.path == "/metrics") return Metrics(lab);
+  if (lab == nullptr) return {.status = 503, .body = "standby\n"};
+  if (request.path == "/readyz") return Readiness(*lab);
+  return {.status = 404, .body = "there is no such page\n"};
+}
+
+}  // namespace samerig::web

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <atomic>
+
+#include "coordinator/http/http.h"
+#include "coordinator/web/lab_view.h"
+
+namespace samerig::web {
+
+struct SiteOptions {
+  // The admin lets anyone read the pages, with no token.
+  bool open = false;
+  // It is served over TLS.
+  bool secure = false;
+};
+
+// All that the coordinator serves on `--http`. Thread-safe.
+class Site {
+ public:
+  explicit Site(const SiteOptions& options) : options_(options) {}
+
+  // Until this, the coordinator is a standby: alive, and not ready. `lab` must
+  // outlive every later call of Serve.
+  void Lead(LabView& lab) { lab_ = &lab; }
+
+  http::Response Serve(const http::Request& request);
+
+ private:
+  [[maybe_unused]] const SiteOptions options_;
+  std::atomic<LabView*> lab_ = nullptr;
+};
+
+}  // namespace samerig::web
