@@ -1,0 +1,1 @@
+samerig_program(launch-bench MAIN main.cc FOLDER bench DEPS measure)

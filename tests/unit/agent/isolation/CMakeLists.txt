@@ -1,0 +1,1 @@
+samerig_test(isolation_test DEPS isolation)

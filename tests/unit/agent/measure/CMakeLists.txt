@@ -1,0 +1,1 @@
+samerig_test(measure_test DEPS measure)

@@ -1,0 +1,67 @@
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "tests/unit/agent/measure/rig.h"
+
+namespace samerig::measure {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+TEST_P(EachLevel, WarnsWhenTheBuildsDifferButNothingThatRanDoes) {
+  rig_.AddTree("a",
+               {{"same", "true"}, {"sub/data", "1"}, {"run", "cat sub/*"}});
+  rig_.AddTree("b",
+               {{"same", "true"}, {"sub/data", "2"}, {"run", "cat sub/*"}});
+  const auto warnings = [&](const std::string& base, const std::string& shell) {
+    const v1::AttemptOutcome outcome = rig_.Run(
+        absl::StrCat(
+            "warmup: 1 max_blocks: 2 candidate { build { tree: 'b' } }",
+            "base { build { tree: '", base, "' } }"),
+        shell);
+    EXPECT_THAT(outcome.base_loaded(), Contains(EndsWith("/libc.so.6")));
+    return outcome.warnings();
+  };
+  const auto warns = ElementsAre(HasSubstr("nothing that ran does"));
+  EXPECT_THAT(warnings("a", "./same"), warns);
+  EXPECT_THAT(warnings("a", "date +%N > out; ./same"), warns);
+  EXPECT_THAT(warnings("a", "./run"), IsEmpty());
+  EXPECT_THAT(warnings("b", "./same"), IsEmpty());
+}
+
+TEST(WitnessTest, WarnsOfALibraryFromOutsideABuildThatHasItsOwn) {
+  Rig rig;
+  ASSERT_OK(rig.Open());
+  rig.AddTree("app",
+              {{"lib64/libc.so.6", ""}, {"bin/app", *ReadFile("/bin/true")}});
+  const v1::AttemptOutcome outcome =
+      rig.Run("warmup: 2 candidate { build { tree: 'app' } }", "./bin/app");
+  EXPECT_THAT(outcome.warnings(),
+              ElementsAre(HasSubstr("not its own lib64/libc.so.6")));
+  EXPECT_THAT(outcome.candidate_loaded(), Contains("${build}/bin/app"));
+}
+
+TEST(WitnessTest, APreloadMustBeLoaded) {
+  Rig rig;
+  ASSERT_OK(rig.Open());
+  const std::string job =
+      "warmup: 1 env { key: 'LD_PRELOAD' value: 'libm.so.6' }";
+  const v1::AttemptOutcome loaded = rig.Run(job, "true");
+  EXPECT_CLEAN(loaded);
+  EXPECT_THAT(loaded.candidate_loaded(), Contains(EndsWith("/libm.so.6")));
+
+  if (!absl::StartsWith(ReadFile("/sbin/ldconfig").value_or(""), "\177ELF")) {
+    GTEST_SKIP() << "the rest needs a static /sbin/ldconfig";
+  }
+  const v1::AttemptOutcome ignored =
+      rig.Run(job + "command { argv: ['/sbin/ldconfig', '--version'] }");
+  ASSERT_EQ(ignored.failures_size(), 1);
+  EXPECT_THAT(ignored.failures(0).detail(), HasSubstr("never loaded"));
+}
+
+}  // namespace
+}  // namespace samerig::measure
