@@ -45,7 +45,7 @@ class View : public web::LabView {
         [](const state::Lab& lab, Now now) { return lab.ReadGauges(now); });
     if (!gauges.ok()) return "";
     std::error_code error;
-    const auto space = std::filesystem::space(parts_.blobs.folder(), error);
+    const auto space = std::filesystem::space(parts_.options.blobs, error);
     return metrics_.Scrape(
         {.lab = *gauges,
          .store_works = Health().ok(),
