@@ -110,7 +110,7 @@ class Comparison::State {
   }
 
   void ResultFailed(v1::Failure failure) {
-    failure.set_benchmark(std::string(table_.Renamed(failure.benchmark())));
+    failure.set_benchmark(table_.Renamed(failure.benchmark()));
     const bool first = !table_.launched(failure.side());
     failures_.Report(std::move(failure), first);
   }

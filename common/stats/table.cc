@@ -91,7 +91,7 @@ std::string RenameHint(const Series& lost,
 
 }  // namespace
 
-const std::string& Table::Renamed(const std::string& label) const {
+std::string Table::Renamed(const std::string& label) const {
   const std::string* name = &label;
   for (size_t hops = 0; hops <= aliases_.size(); ++hops) {
     const auto alias = aliases_.find(*name);
@@ -150,7 +150,7 @@ Table::Row Table::Read(const v1::Launch& launch) {
 
 std::optional<size_t> Table::Find(const v1::Sample& sample, bool built_in,
                                   v1::Side side) {
-  const std::string& label = Renamed(sample.benchmark());
+  const std::string label = Renamed(sample.benchmark());
   const auto known = index_.find({label, sample.metric()});
   if (known != index_.end()) return known->second;
   if (!built_in && ++parsed_ > kMaxResults) {

@@ -29,7 +29,7 @@ class Table {
   void SetHistories(const std::vector<v1::Baseline>& baselines);
 
   // The label that `label` has become, through any chain of aliases.
-  const std::string& Renamed(const std::string& label) const;
+  std::string Renamed(const std::string& label) const;
 
   bool launched(v1::Side side) const {
     return side == v1::SIDE_BASE ? base_launched_ : candidate_launched_;

@@ -70,6 +70,7 @@ TEST(SummaryTest, NoiseIgnoresStepsAndOutliers) {
   Random random(1);
   std::lognormal_distribution<> noise(0, 0.01);
   std::vector<double> values;
+  values.reserve(1000);
   for (int i = 0; i < 1000; ++i) {
     values.push_back(noise(random) * (i < 500 ? 1 : 2) * (i == 9 ? 50 : 1));
   }

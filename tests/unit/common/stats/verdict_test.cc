@@ -18,11 +18,16 @@ TEST(BoundaryTest, GivesThePublishedCriticalValues) {
   const size_t c[] = {1, 6, 12, 18, 25, 31, 38, 45, 52, 59, 66, 73};
   // With an even split over 100 metrics, two directions and 11 looks.
   const size_t s[] = {0, 0, 2, 6, 10, 15, 20, 25, 31, 37, 42, 48};
+  // What the product uses instead.
+  const size_t rise[] = {0, 1, 2, 6, 10, 15, 20, 25, 31, 37, 43, 49};
+  const size_t fall[] = {0, 0, 2, 5, 10, 15, 20, 25, 31, 37, 42, 49};
   const std::vector<Ranks> looks = Boundary(0.05 / 100, 12);
   NullDistribution null;
   for (size_t j = 0; j < 12; ++j) {
     null.AddBlock();
     EXPECT_EQ(looks[j].interval, c[j]) << j + 1;
+    EXPECT_EQ(looks[j].rise, rise[j]) << j + 1;
+    EXPECT_EQ(looks[j].fall, fall[j]) << j + 1;
     EXPECT_EQ(null.Critical(0.05 / (2 * 100 * 11)), s[j]) << j + 1;
   }
 }
