@@ -64,6 +64,20 @@ function(samerig_library name)
   endif()
 endfunction()
 
+# Has a program write its own manual page and shell completion into share/.
+function(samerig_describe name component)
+  set(files man/man1/${name}.1 bash-completion/completions/${name} zsh/vendor-completions/_${name})
+  set(options --manual --completion=bash --completion=zsh)
+  foreach(file option IN ZIP_LISTS files options)
+    cmake_path(GET file PARENT_PATH folder)
+    set(output ${PROJECT_BINARY_DIR}/share/${file})
+    add_custom_command(TARGET ${name} POST_BUILD BYPRODUCTS ${output} VERBATIM
+                       COMMAND ${name} ${option} > ${output})
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/${folder})
+    install(FILES ${output} DESTINATION share/${folder} COMPONENT ${component})
+  endforeach()
+endfunction()
+
 # samerig_program(NAME MAIN file.cc FOLDER bin DEPS ...). Programs in bin and
 # libexec/samerig are installed, as part of COMPONENT.
 function(samerig_program name)
@@ -73,6 +87,9 @@ function(samerig_program name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${arg_FOLDER})
   if(arg_COMPONENT)
     install(TARGETS ${name} DESTINATION ${arg_FOLDER} COMPONENT ${arg_COMPONENT})
+  endif()
+  if(arg_FOLDER STREQUAL "bin")
+    samerig_describe(${name} ${arg_COMPONENT})
   endif()
 endfunction()
 

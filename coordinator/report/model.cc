@@ -70,7 +70,9 @@ std::vector<Summary> Summarize(const std::vector<Row>& rows) {
 // `text` without what differs between failures of one cause.
 std::string Gist(absl::string_view text, const FailureRow& row) {
   static const RE2 kAddressOrPid("0x[0-9a-fA-F]+|[0-9]{4,}");
+  static const RE2 kColor(R"(\x1b\[[0-9;]*m)");
   std::string gist(text);
+  RE2::GlobalReplace(&gist, kColor, "");
   for (const std::string& name : {row.benchmark(), row.job->spec().name()}) {
     RE2::GlobalReplace(
         &gist, absl::StrCat(R"((^|\W))", RE2::QuoteMeta(name), R"((\W|$))"),

@@ -1,0 +1,23 @@
+name: demo
+# Wide enough for a shared VM. A quiet lab machine can use the default, 2%.
+margin: 15%
+max_blocks: 10
+
+benchmarks:
+  - name: opencl/${kernel}
+    group: opencl
+    matrix: {kernel: [matmul, logistic]}
+    command: [./work, "${kernel}"]
+    metrics: &time
+      - {name: time, regex: 'time: (\S+) ms', unit: ms, better: lower}
+
+  - name: cpu/primes
+    group: cpu
+    command: [./work, primes]
+    metrics: *time
+
+  - name: cpu/gzip
+    group: cpu
+    setup: seq 200000 > numbers
+    command: gzip -c numbers > /dev/null
+    gate: [cpu_time]

@@ -1,0 +1,1 @@
+samerig_test(cli_test DEPS cli)

@@ -1,0 +1,1 @@
+samerig_test(report_test DEPS report)

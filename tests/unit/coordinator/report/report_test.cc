@@ -1,0 +1,75 @@
+#include <limits>
+
+#include "coordinator/report/formats.h"
+#include "coordinator/report/names.h"
+#include "coordinator/report/text_table.h"
+#include "tests/unit/coordinator/report/golden.h"
+
+namespace samerig::report {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+TEST(ReportTest, TableAndJsonMatchTheirGoldenFiles) {
+  const v1::Report report = MixedReport();
+  ExpectGolden("mixed.txt", RenderTable(Model(report), {}));
+  ExpectGolden("mixed.json", RenderJson(Model(report), {}));
+}
+
+TEST(ReportTest, ColourAndIncidentalRowsComeOnlyWhenAskedFor) {
+  const v1::Report report = MixedReport();
+  const Model model(report);
+  EXPECT_THAT(RenderTable(model, {}), Not(HasSubstr("\x1b")));
+  EXPECT_THAT(RenderTable(model, {}), Not(HasSubstr("peak_memory")));
+  EXPECT_THAT(RenderTable(model, {.all = true}), HasSubstr("peak_memory"));
+  const std::string colored = RenderTable(model, {.color = true});
+  EXPECT_THAT(colored, HasSubstr("\x1b[31mFAILED\x1b[0m"));
+  EXPECT_THAT(colored, Not(HasSubstr("\x1b[2J")));
+}
+
+TEST(ReportTest, FailuresShareACauseOnlyWhenTheyEndAlike) {
+  v1::Report report = MixedReport();
+  EXPECT_EQ(Model(report).causes[0].size(), 2U);
+  report.mutable_jobs(4)
+      ->mutable_outcome()
+      ->mutable_failures(0)
+      ->set_output_tail("planning\nout of plans\n");
+  EXPECT_EQ(Model(report).causes.size(), 3U);
+}
+
+TEST(ReportTest, AnUnfinishedBatchNeverPasses) {
+  const auto report =
+      Proto<v1::Report>("batch { id: 3 outcome: OUTCOME_RUNNING jobs: 2 }");
+  EXPECT_EQ(RenderTable(Model(report), {}),
+            "RUNNING b3: 2 of 2 jobs not finished\n");
+  const std::pair<v1::Outcome, int> cases[] = {
+      {v1::OUTCOME_PASSED, 0},          {v1::OUTCOME_REGRESSED, 1},
+      {v1::OUTCOME_FAILED, 3},          {v1::OUTCOME_CANCELLED, 3},
+      {v1::OUTCOME_RUNNING, 3},         {v1::OUTCOME_INCONCLUSIVE, 4},
+      {static_cast<v1::Outcome>(99), 3}};
+  for (const auto& [outcome, code] : cases)
+    EXPECT_EQ(ExitCode(outcome), code) << Word(outcome);
+}
+
+TEST(JsonTest, IsValidWhateverGoesIn) {
+  using Limits = std::numeric_limits<double>;
+  const std::vector<double> numbers = {Limits::quiet_NaN(), Limits::infinity(),
+                                       0.1};
+  EXPECT_EQ(Json::Object({{"z\xff", "a\xff\x1b"}, {"n", Json::List(numbers)}})
+                .Dump(false),
+            "{\"z\\ufffd\":\"a\\ufffd\\u001b\",\"n\":[null,null,0.1]}\n");
+}
+
+TEST(TextTableTest, AlignsWideCharactersAndDropsEmptyColumns) {
+  TextTable table({"name", "unused", ">n"});
+  table.Add({"提出提出", "", "1"});
+  table.Add({"a", "", "100"});
+  EXPECT_EQ(table.Render(false),
+            "name        n\n"
+            "提出提出    1\n"
+            "a         100\n");
+}
+
+}  // namespace
+}  // namespace samerig::report
