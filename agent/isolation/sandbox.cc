@@ -1,7 +1,9 @@
 #include "agent/isolation/sandbox.h"
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,6 +28,31 @@ bool IsPublic(const Path& folder) {
   struct stat info{};
   return stat(folder.c_str(), &info) == 0 && (info.st_mode & S_IXOTH) != 0 &&
          (!folder.has_relative_path() || IsPublic(folder.parent_path()));
+}
+
+// Nothing of a job is left in such a folder but its mode, which is set again.
+bool IsBlank(const Path& folder) {
+  std::error_code error;
+  return fs::is_directory(fs::symlink_status(folder, error)) &&
+         listxattr(folder.c_str(), nullptr, 0) <= 0 &&
+         fs::is_empty(folder, error);
+}
+
+// Making and removing folders is the dearest part of a short job, so those that
+// every view has stay for the next job if they are blank.
+absl::Status ClearView(const Path& folder) {
+  std::error_code error;
+  absl::Status status;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    const Path name = entry.path().filename();
+    const bool usual =
+        name == "suite" || absl::c_linear_search(kWritable, name);
+    if (!usual || !IsBlank(entry.path()))
+      status.Update(RemoveAll(entry.path()));
+  }
+  const bool reusable =
+      !error && status.ok() && listxattr(folder.c_str(), nullptr, 0) <= 0;
+  return reusable ? status : RemoveAll(folder);
 }
 
 absl::Status Unusable(const Path& path, absl::string_view why) {
@@ -166,17 +193,23 @@ Sandbox::Sandbox(const Arrangement& arrangement, Limits limits, Slot slot,
   on_stop_.emplace(stop_, [this] { slot_.launcher->Interrupt(); });
 }
 
-Sandbox::~Sandbox() {
+void Sandbox::EndProcesses() {
   on_stop_.reset();
-  bool usable = slot_.launcher->Suits(limits_);
+  // A working launcher has left no process behind.
+  if (slot_.launcher && !slot_.launcher->Suits(limits_)) slot_.launcher.reset();
+}
+
+Sandbox::~Sandbox() {
+  EndProcesses();
   for (int number = 0; number < kViews; ++number) {
-    usable = usable && DropView(number).ok();
+    if (slot_.launcher && !DropView(number).ok()) slot_.launcher.reset();
   }
-  if (!usable) slot_.launcher.reset();
   absl::Status status;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder_, error)) {
-    status.Update(RemoveAll(entry.path()));
+    const bool view = arrangement_.namespaces && (entry.path() == FolderOf(0) ||
+                                                  entry.path() == FolderOf(1));
+    status.Update(view ? ClearView(entry.path()) : RemoveAll(entry.path()));
   }
   // No later job may find this one's files, so such a slot is not used again.
   if (!status.ok()) {

@@ -49,6 +49,8 @@ class Sandbox {
   Sandbox(const Arrangement& arrangement, Limits limits, Slot slot,
           std::function<void(Slot)> release, std::stop_token stop);
   ~Sandbox();
+  // Returns once the job has no process. Only the destructor may follow.
+  void EndProcesses();
 
   // The root() that a view will have, and all else that decides whether a saved
   // view can stand in for it.

@@ -4,6 +4,9 @@
 #include <absl/strings/str_cat.h>
 #include <unistd.h>
 
+#include <mutex>
+#include <thread>
+
 #include "agent/isolation/isolator.h"
 #include "agent/measure/attempt.h"
 #include "common/base/clock.h"
@@ -83,12 +86,13 @@ class RealRunner : public Runner {
         .processes = options_.max_processes,
         .denied_nodes = placement.denied_nodes};
 
+    AwaitClearing();
+    ASSIGN_OR_RETURN(auto sandbox, isolator_->Begin(limits, stop));
     std::vector<SetupCache::Pin> pins;
-    const absl::Cleanup trim = [&] {
-      pins.clear();
-      if (!job.setup().empty()) setup_cache_->Trim();
+    const absl::Cleanup clear = [&] {
+      sandbox->EndProcesses();
+      ClearLater(std::move(sandbox), std::move(pins));
     };
-    ASSIGN_OR_RETURN(const auto sandbox, isolator_->Begin(limits, stop));
     const auto monitor =
         lease->Watch([&](pid_t pid) { return sandbox->Owns(pid); });
     Environment device_env;
@@ -106,10 +110,30 @@ class RealRunner : public Runner {
     return Attempt(context, assignment, *monitor, outcome).Run();
   }
 
+  // A job's files go while its outcome travels, and before the next job starts.
+  void ClearLater(std::unique_ptr<isolation::Sandbox> sandbox,
+                  std::vector<SetupCache::Pin> pins) {
+    const std::lock_guard lock(mutex_);
+    clearing_ = std::jthread(
+        [this, sandbox = std::move(sandbox), pins = std::move(pins)]() mutable {
+          sandbox.reset();
+          if (pins.empty()) return;
+          pins.clear();
+          setup_cache_->Trim();
+        });
+  }
+
+  void AwaitClearing() {
+    const std::lock_guard lock(mutex_);
+    clearing_ = std::jthread();
+  }
+
   const Options options_;
   devices::Machine& machine_;
   const std::unique_ptr<isolation::Isolator> isolator_;
   const std::unique_ptr<SetupCache> setup_cache_;
+  std::mutex mutex_;
+  std::jthread clearing_;
 };
 
 }  // namespace

@@ -67,6 +67,29 @@ TEST_P(EachLevel, EachSideWritesToItsOwnLayerForOneAttempt) {
   EXPECT_TRUE(std::filesystem::exists(tree / "gone"));
 }
 
+TEST_P(EachLevel, AJobLeavesNoMarkOnTheFoldersOfTheNext) {
+  for (const char* mark :
+       {"chmod 0 ~ . ..", "touch ../x ~/x; rmdir $TMPDIR",
+        "rmdir ~; ln -s /etc ~; rmdir ${suite}; touch ${suite}"}) {
+    EXPECT_CLEAN(rig_.Run("", absl::StrCat(mark, "; true")));
+    EXPECT_CLEAN(rig_.Run("", "cd ..; find . -printf '%p %y %m\\n' | sort"));
+    EXPECT_EQ(
+        rig_.Printed(),
+        ". d 755\n./build d 755\n./home d 755\n./suite d 755\n./tmp d 755\n");
+  }
+}
+
+TEST(RunnerTest, AgentsOnOneHostKeepApart) {
+  const auto work = [](const std::string& mark) {
+    Rig rig;
+    ASSERT_OK(rig.Open());
+    EXPECT_CLEAN(rig.Run(
+        "launches: 20", absl::StrCat("touch ", mark, "; test $(ls) = ", mark)));
+  };
+  const std::jthread other(work, "a");
+  work("b");
+}
+
 TEST_P(EachLevel, SharedFoldersAreReadAndNeverAltered) {
   const Path model = rig_.AddTree("model", {{"w", "weights\n"}});
   rig_.AddTree("files", {{"data/a", "data\n"}});
