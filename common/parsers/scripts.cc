@@ -1,16 +1,12 @@
 #include "common/parsers/scripts.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+
+#include "common/stats/units.h"
 
 namespace samerig::parsers {
 namespace {
-
-double SecondsIn(absl::string_view unit) {
-  if (unit == "s") return 1;
-  if (unit == "ms") return 1e-3;
-  if (unit == "us") return 1e-6;
-  return unit == "ns" ? 1e-9 : 0;
-}
 
 void Describe(v1::Sample& sample, const char* metric, const std::string& unit,
               v1::Better better) {
@@ -39,15 +35,23 @@ std::string SuiteOfScripts(absl::string_view suite) {
 
 v1::Sample SampleOfScripts(const ScriptsResult& result) {
   const absl::string_view label = result.label;
-  const std::string unit = result.unit == "\u03bcs" || result.unit == "\u00b5s"
-                               ? "us"
-                               : std::string(result.unit);
+  const std::string unit = stats::NormalUnit(result.unit);
+  const absl::StatusOr<double> seconds =
+      stats::ConvertUnit(result.value, unit, "s");
   const v1::Better stored =
       result.lower_is_better ? v1::BETTER_LOWER : v1::BETTER_HIGHER;
   const bool umf = SuiteOfScripts(result.suite) == "umf";
   const bool compute = absl::StrContains(label, "_benchmark_");
   v1::Sample sample;
-  sample.set_benchmark(std::string(label));
+  // The scripts respelled two labels in 2026. The suites keep the older ones.
+  sample.set_benchmark(
+      compute
+          ? absl::StrReplaceAll(
+                label,
+                {{" ExecImmCopy ", " ExecImmediateCopyQueue "},
+                 {"ioq 0 MeasureCompletionTime ", "ioq 0 measureCompletion "},
+                 {"ioq 1 MeasureCompletionTime ", "ioq 1 measureCompletion "}})
+          : std::string(label));
   sample.set_value(result.value);
   // The scripts have stored both of these as microseconds, and as
   // lower-is-better.
@@ -62,12 +66,12 @@ v1::Sample SampleOfScripts(const ScriptsResult& result) {
     Describe(sample, "memory_overhead", "%", v1::BETTER_LOWER);
   } else if (unit == "token/s" || unit == "M keys/sec" || unit == "MMS/CTT") {
     Describe(sample, "throughput", unit, v1::BETTER_HIGHER);
-  } else if (SecondsIn(unit) == 0) {
+  } else if (!seconds.ok()) {
     Describe(sample, "value", unit, stored);
   } else if (absl::StartsWith(label, "SYCL-Bench ") ||
              label == "Velocity-Bench Sobel Filter") {
     // These tools print seconds, which the scripts store as milliseconds.
-    sample.set_value(result.value * SecondsIn(unit));
+    sample.set_value(*seconds);
     Describe(sample, "time", "s", v1::BETTER_LOWER);
   } else {
     Describe(sample, umf ? "real_time" : "time", unit, v1::BETTER_LOWER);

@@ -117,15 +117,6 @@ absl::Status CheckPreset(const std::vector<Suite>& suites,
                    Suggest(name, std::vector(known.begin(), known.end()))));
 }
 
-Variables Fallbacks(const Suite& suite, const std::vector<std::string>& given) {
-  Variables fallbacks;
-  for (const auto& [name, input] : suite.inputs) {
-    if (input.fallback && std::ranges::find(given, name) == given.end())
-      fallbacks[name] = *input.fallback;
-  }
-  return fallbacks;
-}
-
 absl::Status NoneChosen(const Selection& selection, size_t total) {
   const std::string preset =
       selection.preset.empty() ? "" : "--preset " + Quote(selection.preset);
@@ -153,7 +144,7 @@ absl::StatusOr<std::vector<std::vector<Benchmark>>> ChooseBenchmarks(
   bool any = false;
   for (const Suite& suite : suites) {
     const std::vector<std::string> targets = suite.TargetNames();
-    const Variables fallbacks = Fallbacks(suite, selection.inputs);
+    const Variables fallbacks = suite.Fallbacks(selection.inputs);
     chosen.emplace_back();
     for (const Definition& definition : suite.definitions) {
       ASSIGN_OR_RETURN(std::vector<Benchmark> benchmarks,

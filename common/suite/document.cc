@@ -3,13 +3,13 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
 #include <map>
-#include <set>
 #include <sstream>
 
 #include "common/base/quantity.h"
@@ -231,9 +231,13 @@ absl::StatusOr<std::unique_ptr<Document>> Document::Parse(
   Node place{.file = &document->name_, .line = LineOfRunawayBrackets(bytes)};
   if (place.line > 0) return place.Error(TooDeep());
 
-  // yaml-cpp overlooks an unclosed quote when the file ends with a line feed.
+  // yaml-cpp ends no line at a lone CR, and overlooks an unclosed quote when
+  // the file ends with a line feed.
   const bool wide = absl::StrContains(bytes, '\0');
-  std::istringstream stream(absl::StrCat(bytes, wide ? "" : "\n#"));
+  std::istringstream stream(
+      wide
+          ? std::string(bytes)
+          : absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}}) + "\n#");
   Builder builder(*document);
   try {
     YAML::Parser parser(stream);

@@ -182,6 +182,10 @@ class Planner {
         index});
     Place(benchmark, target, wanted, job.spec);
     choices_.Apply(job.spec);
+    // A target's and the flags' variables may name an input too.
+    const Variables fallbacks = suites_[index].Fallbacks(selection_.inputs);
+    for (auto& [name, value] : *job.spec.mutable_env())
+      value = Substitute(value, fallbacks);
     return workload_.Add(*benchmark.node, job.spec.ByteSizeLong());
   }
 

@@ -296,6 +296,15 @@ std::vector<std::string> Suite::TargetNames() const {
   return names;
 }
 
+Variables Suite::Fallbacks(const std::vector<std::string>& given) const {
+  Variables fallbacks;
+  for (const auto& [name, input] : inputs) {
+    if (input.fallback && std::ranges::find(given, name) == given.end())
+      fallbacks[name] = *input.fallback;
+  }
+  return fallbacks;
+}
+
 absl::Status CheckVariableName(absl::string_view name) {
   for (const char* taken : {"build", "suite", "name", "row", "metric"}) {
     if (name == taken)

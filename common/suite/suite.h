@@ -62,6 +62,8 @@ struct Suite {
   std::vector<std::unique_ptr<SuiteFile>> sources;
 
   std::vector<std::string> TargetNames() const;
+  // The default of each input that is not among those `given`.
+  Variables Fallbacks(const std::vector<std::string>& given) const;
 };
 
 // `reference` is a path, or the name of a shipped suite.

@@ -18,6 +18,7 @@ Definition DefineAudit;
 Definition DefineBackup;
 Definition DefineBatches;
 Definition DefineCancel;
+Definition DefineCheck;
 Definition DefineDrain;
 Definition DefineGc;
 Definition DefineLabel;
@@ -25,6 +26,7 @@ Definition DefineLogin;
 Definition DefineLogout;
 Definition DefineLogs;
 Definition DefineMachines;
+Definition DefineParse;
 Definition DefineRemove;
 Definition DefineReport;
 Definition DefineResume;
@@ -61,6 +63,8 @@ std::vector<Group> Groups() {
       {"wait", "Wait for a batch to end, and report.", DefineWait},
       {"report", "Print a batch's results.", DefineReport},
       {"cancel", "Stop a batch.", DefineCancel},
+      {"check", "Check suites, or list their benchmarks, with no lab.", DefineCheck},
+      {"parse", "Show what a parser reads from a tool's output.", DefineParse},
     }},
     {"Look into a batch", {
       {"batches", "List the latest batches.", DefineBatches},

@@ -37,12 +37,6 @@ Json FailureJson(const FailureRow& row) {
                        {"machine", row.job->machine()}});
 }
 
-Json SkipJson(const v1::Skip& skip) {
-  return Json::Object({{"benchmark", skip.benchmark()},
-                       {"target", skip.target()},
-                       {"reason", skip.reason()}});
-}
-
 Json SummariesJson(const Model& model) {
   Json list = Json::List();
   for (const Summary& summary : model.summaries) {
@@ -77,6 +71,12 @@ Json MethodJson(const v1::Method& method) {
 }
 
 }  // namespace
+
+Json SkipJson(const v1::Skip& skip) {
+  return Json::Object({{"benchmark", skip.benchmark()},
+                       {"target", skip.target()},
+                       {"reason", skip.reason()}});
+}
 
 Json FingerprintJson(const v1::Fingerprint& fingerprint) {
   return Json::Object(

@@ -38,4 +38,7 @@ Json ResultJson(const Row& row);
 Json JobJson(const v1::Job& job);
 Json FingerprintJson(const v1::Fingerprint& fingerprint);
 
+// One entry of `skipped`, which `check` and `parse` have too.
+Json SkipJson(const v1::Skip& skip);
+
 }  // namespace samerig::report

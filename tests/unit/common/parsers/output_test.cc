@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "common/stats/comparison.h"
 #include "tests/support/testing.h"
 #include "tests/unit/common/parsers/summary.h"
 
@@ -128,12 +129,11 @@ TEST(ReadLaunchTest, ABuiltInTakesNoLabelThatNeedsARow) {
 
 TEST(ReadLaunchTest, TooManyResultsAreOneFailure) {
   std::string out;
-  for (int i = 0; i < 6000; ++i)
+  for (size_t i = 0; i < stats::kMaxResults + 10; ++i)
     absl::StrAppend(&out, "T(api=l0 n=", i, "),1,1,1%,1,1,[CPU],[us]\n");
   EXPECT_THAT(
       Summary(*ReadWithParser("compute-benchmarks", out)),
-      StartsWith(
-          "compute-benchmarks|OUTPUT the output passes the limit of 5000"));
+      StartsWith("compute-benchmarks|OUTPUT the output passes the limit of"));
 }
 
 }  // namespace

@@ -1,0 +1,22 @@
+# What the shipped suites share.
+margin: 5%
+inputs:
+  programs:
+    description: the benchmark programs, in bin/
+    default: ${build}
+env:
+  # The build comes first, so that shared programs load each side's runtime.
+  LD_LIBRARY_PATH: ${build}/lib:${programs}/lib
+targets:
+  level_zero:
+    needs: {gpu.vendor: intel}
+    env: {ONEAPI_DEVICE_SELECTOR: "level_zero:gpu", SYCL_UR_USE_LEVEL_ZERO_V2: 0}
+  level_zero_v2:
+    needs: {gpu.vendor: intel}
+    env: {ONEAPI_DEVICE_SELECTOR: "level_zero:gpu", SYCL_UR_USE_LEVEL_ZERO_V2: 1}
+  opencl:
+    needs: {gpu.vendor: intel}
+    env: {ONEAPI_DEVICE_SELECTOR: "opencl:gpu"}
+  cuda:
+    needs: {gpu.vendor: nvidia}
+    env: {ONEAPI_DEVICE_SELECTOR: "cuda:gpu"}
