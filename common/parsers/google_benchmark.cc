@@ -38,14 +38,14 @@ void ReadConsole(absl::string_view text, Report& report,
                  std::vector<Run>& runs) {
   static const LinePattern heading(R"(^Benchmark\s+Time\s+CPU\s+Iterations)");
   static const LinePattern timed(
-      R"(^(.+?)\s+(\S+) (ns|us|ms|s)\s+(\S+) (?:ns|us|ms|s)\s+\d+(?:\s|$))");
+      R"(^(.+?)\s+(\S+) (ns|us|ms|s)\s+(\S+) (?:ns|us|ms|s)\s+(\d+)(?:\s|$))");
   static const LinePattern stopped(
       R"(^(.+?)\s+(ERROR OCCURRED|SKIPPED): '(.*?)'?$)");
   static const LinePattern cut(
       R"(^\S+\s+[\d.]+ (?:ns|us|ms|s)(?:\s+[\d.]+(?: [num]?s?)?)?$)");
   bool in_table = false;
   ForEachLine(text, [&](absl::string_view line) {
-    absl::string_view name, first, unit, second;
+    absl::string_view name, first, unit, second, iterations;
     in_table |= heading.Find(line);
     if (!in_table || !report.HasRoomFor(runs.size())) return;
     if (stopped.Find(line, {&name, &first, &second})) {
@@ -54,11 +54,12 @@ void ReadConsole(absl::string_view text, Report& report,
             {first == "SKIPPED" ? "skipped" : "error_occurred", "true"},
             {first == "SKIPPED" ? "skip_message" : "error_message",
              std::string(second)}}});
-    } else if (timed.Find(line, {&name, &first, &unit, &second})) {
+    } else if (timed.Find(line, {&name, &first, &unit, &second, &iterations})) {
       runs.push_back({.fields = {{"name", std::string(name)},
                                  {"real_time", std::string(first)},
                                  {"cpu_time", std::string(second)},
-                                 {"time_unit", std::string(unit)}},
+                                 {"time_unit", std::string(unit)},
+                                 {"iterations", std::string(iterations)}},
                       .source = std::string(line)});
     } else if (cut.Find(line)) {
       report.Fail("", "a row stops short", line);
@@ -101,6 +102,8 @@ std::vector<Run> ReadRuns(absl::string_view text, Report& report) {
 // NAME_... after it; a lone NAME_mean is a benchmark of that name.
 void MarkAggregates(std::vector<Run>& runs) {
   std::string base;
+  // An aggregate's `iterations` is the number of repetitions.
+  std::string run_count;
   for (size_t i = 0; i < runs.size(); ++i) {
     if (runs[i].fields.contains("run_type")) continue;
     const std::string name = runs[i]["name"];
@@ -109,23 +112,26 @@ void MarkAggregates(std::vector<Run>& runs) {
     if (stem != name &&
         (next == stem + "_median" || next == stem + "_stddev")) {
       base = stem;
-    } else if (base.empty() || !absl::StartsWith(name, base + "_") ||
-               next == name || next == name + "_mean") {
+      run_count = runs[i]["iterations"];
+    } else if (!absl::StartsWith(name, base + "_") || next == name ||
+               next == name + "_mean" || run_count != runs[i]["iterations"]) {
       base.clear();
     }
     if (base.empty() && !absl::EndsWith(name, "_BigO") &&
         !absl::EndsWith(name, "_RMS"))
       continue;
-    runs[i].fields.insert({{"run_type", "aggregate"},
-                           {"run_name", base},
-                           {"aggregate_name", name.substr(base.size() + 1)}});
+    runs[i].fields.insert(
+        {{"run_type", "aggregate"},
+         {"run_name", base},
+         {"aggregate_name", std::string(absl::StripPrefix(name, base + "_"))}});
   }
 }
 
 Metric CounterMetric(const std::string& name) {
   if (name == "bytes_per_second") return {name, "B/s", v1::BETTER_HIGHER};
   if (name == "items_per_second") return {name, "items/s", v1::BETTER_HIGHER};
-  return {name};
+  // UMF's counter. Which way is better is left to the suite.
+  return {name, name == "memory_overhead" ? "%" : ""};
 }
 
 void Add(const std::string& row, const Run& run, Report& report) {

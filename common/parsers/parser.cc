@@ -70,7 +70,8 @@ void Report::Add(absl::string_view row, const Metric& metric,
 void Report::Add(absl::string_view row, const Metric& metric, double value) {
   Row& found = Find(row);
   if (found.failure) return;
-  const std::string name = Clean(metric.name);
+  std::string name = Clean(metric.name);
+  if (name.empty()) name = "value";
   const std::string unit = stats::NormalUnit(Clean(metric.unit));
   auto series = std::ranges::find_if(found.series, [&](const Series& other) {
     return other.metric.name == name;

@@ -118,6 +118,8 @@ struct Quotient {
 
 std::string NormalUnit(absl::string_view unit) {
   const Quotient parts(unit);
+  if (parts.top.known == nullptr)
+    return std::string(absl::StripAsciiWhitespace(unit));
   return parts.With(parts.top.name);
 }
 

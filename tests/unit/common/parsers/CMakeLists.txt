@@ -1,1 +1,1 @@
-samerig_test(parsers_test DEPS parsers)
+samerig_test(parsers_test DEPS fuzz parsers)

@@ -40,7 +40,7 @@ TEST(UnitsTest, ConvertsLikeUnitsExactly) {
   EXPECT_THAT(ConvertUnit(1, "Gb/s", "GB/s"), FailsWith("\"Gb/s\""));
   EXPECT_THAT(ConvertUnit(1e308, "s", "ns"), FailsWith("too large"));
   EXPECT_EQ(NormalUnit("\u03bcs"), "us");
-  EXPECT_EQ(NormalUnit(" M keys/sec "), "M keys/s");
+  EXPECT_EQ(NormalUnit(" M keys/sec "), "M keys/sec");
 }
 
 TEST(UnitsTest, FormatsForPeople) {

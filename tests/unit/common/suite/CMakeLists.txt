@@ -1,1 +1,1 @@
-samerig_test(suite_test DEPS suite)
+samerig_test(suite_test DEPS fuzz suite)

@@ -1,0 +1,17 @@
+// Output in the form that each tool writes, with invented numbers.
+#pragma once
+
+#include <span>
+
+namespace samerig::parsers {
+
+struct Example {
+  const char* parser;
+  const char* output;
+  // The start of each line of its Summary().
+  const char* want;
+};
+
+std::span<const Example> Examples();
+
+}  // namespace samerig::parsers
