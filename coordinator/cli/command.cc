@@ -39,6 +39,13 @@ int ExitCodeOf(const absl::Status& failure) {
   }
 }
 
+flags::Setter SetUtf8(std::string* value) {
+  return [value](const std::string& text) {
+    *value = ValidUtf8(text);
+    return absl::OkStatus();
+  };
+}
+
 flags::Flag& DefineBatchName(flags::Command& command, uint64_t* batch) {
   return command.Option("BATCH", "", "A batch, as in b17.",
                         [batch](const std::string& text) {
@@ -48,8 +55,8 @@ flags::Flag& DefineBatchName(flags::Command& command, uint64_t* batch) {
 }
 
 flags::Flag& DefineMachineName(flags::Command& command, std::string* name) {
-  return command.Positional("NAME",
-                            "A machine, as `samerig machines` lists it.", name);
+  return command.Option(
+      "NAME", "", "A machine, as `samerig machines` lists it.", SetUtf8(name));
 }
 
 void Print(absl::string_view text) {

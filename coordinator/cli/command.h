@@ -81,6 +81,9 @@ using Action = std::function<absl::StatusOr<int>(Context&)>;
 // OutOfRange, FailedPrecondition, PermissionDenied, Unauthenticated), else 3.
 int ExitCodeOf(const absl::Status& failure);
 
+// For a value that goes into a request, which must be UTF-8.
+flags::Setter SetUtf8(std::string* value);
+
 // The positional BATCH, as in `b17`.
 flags::Flag& DefineBatchName(flags::Command& command, uint64_t* batch);
 

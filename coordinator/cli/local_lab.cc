@@ -39,7 +39,6 @@ absl::StatusOr<std::unique_ptr<LocalLab>> LocalLab::Join(const Path& home) {
                            "SAMERIG_HOME must be a folder that you can write"));
   std::unique_ptr<LocalLab> lab(new LocalLab(home));
   RETURN_IF_ERROR(lab->ShareOrStartCoordinator());
-  RETURN_IF_ERROR(lab->Connect());
   ASSIGN_OR_RETURN(lab->turn_, TakeLock(home / kTurnLock, LOCK_EX | LOCK_NB));
   if (lab->turn_.valid()) RETURN_IF_ERROR(lab->CancelOrphans());
   lab->turn_ = Fd();
@@ -72,16 +71,14 @@ absl::Status LocalLab::ShareOrStartCoordinator() {
   membership_ = Fd();
   ASSIGN_OR_RETURN(membership_, TakeLock(home_ / kMembersLock, LOCK_SH));
   if (!share) RETURN_IF_ERROR(StartCoordinator());
-  return Await("coordinator", [&] {
-    return access((home_ / kAdminToken).c_str(), F_OK) == 0;
-  });
+  ASSIGN_OR_RETURN(home_folder_, OpenFile(home_, O_PATH | O_DIRECTORY));
+  return Await("coordinator", [&] { return Connect(); });
 }
 
 absl::Status LocalLab::StartCoordinator() {
   coordinator_lifeline_ = Fd();
   RETURN_IF_ERROR(coordinator_.AwaitExit());
-  // The coordinator writes its token anew once it listens.
-  RETURN_IF_ERROR(RemoveAll(home_ / kAdminToken));
+  RETURN_IF_ERROR(RemoveAll(home_ / kSocket));
   const Path pipe = home_ / kLifeline;
   RETURN_IF_ERROR(RemoveAll(pipe));
   if (mkfifo(pipe.c_str(), 0600) != 0) return ErrnoError(pipe.string());
@@ -97,14 +94,16 @@ absl::Status LocalLab::StartCoordinator() {
 }
 
 absl::Status LocalLab::Connect() {
-  ASSIGN_OR_RETURN(home_folder_, OpenFile(home_, O_PATH | O_DIRECTORY));
+  if (access((home_ / kSocket).c_str(), F_OK) != 0) return ErrnoError(kSocket);
   ASSIGN_OR_RETURN(token_, rpc::ReadTokenFile(home_ / kAdminToken));
   ASSIGN_OR_RETURN(
       connection_,
       rpc::Connection::Open(
           token_, {.server = absl::StrCat("unix:/proc/self/fd/",
                                           home_folder_.get(), "/", kSocket)}));
-  return absl::OkStatus();
+  return connection_
+      ->Call(&v1::LabService::Stub::Identify, v1::IdentifyRequest())
+      .status();
 }
 
 absl::Status LocalLab::CancelOrphans() {
@@ -158,14 +157,18 @@ absl::Status LocalLab::StartAgent() {
       agent_.Start({"--data", (home_ / "agent").string(), "--token-file",
                     (home_ / kAgentToken).string(), "--name", "local"},
                    read_end));
-  return Await("agent", [&]() -> absl::StatusOr<bool> {
+  return Await("agent", [&]() -> absl::Status {
     ASSIGN_OR_RETURN(const v1::ListMachinesResponse list,
                      connection_->Call(&v1::LabService::Stub::ListMachines,
                                        v1::ListMachinesRequest()));
-    return std::ranges::any_of(list.machines(), [&](const v1::Machine& one) {
-      return one.state() != v1::Machine::STATE_OFFLINE &&
-             one.last_seen_ms() >= started_ms && one.info().devices_size() > 0;
-    });
+    const bool joined =
+        std::ranges::any_of(list.machines(), [&](const v1::Machine& one) {
+          return one.state() != v1::Machine::STATE_OFFLINE &&
+                 one.last_seen_ms() >= started_ms &&
+                 one.info().devices_size() > 0;
+        });
+    return joined ? absl::OkStatus()
+                  : absl::UnavailableError("it has not joined");
   });
 }
 
@@ -174,19 +177,18 @@ absl::Status LocalLab::CheckAlive() const {
   return agent_lifeline_.valid() ? agent_.CheckAlive() : absl::OkStatus();
 }
 
-absl::Status LocalLab::Await(
-    absl::string_view what,
-    const std::function<absl::StatusOr<bool>()>& ready) const {
+absl::Status LocalLab::Await(absl::string_view what,
+                             const std::function<absl::Status()>& ready) const {
   const absl::Duration start = ReadClock().steady;
   while (true) {
     RETURN_IF_ERROR(CheckAlive());
-    ASSIGN_OR_RETURN(const bool done, ready());
-    if (done) return absl::OkStatus();
+    const absl::Status status = ready();
+    if (status.ok()) return absl::OkStatus();
     const absl::Duration waited = ReadClock().steady - start;
     if (waited > kStartWait) {
       return absl::InternalError(absl::StrCat(
           "the local ", what, " did not start in ", HumanDuration(kStartWait),
-          "; see ", home_.string(), "/", what, ".log"));
+          ": ", status.message(), "; see ", home_.string(), "/", what, ".log"));
     }
     absl::SleepFor(absl::Milliseconds(3) + waited / 20);
   }

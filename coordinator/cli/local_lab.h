@@ -47,9 +47,9 @@ class LocalLab {
   absl::Status Connect();
   absl::Status CancelOrphans();
   absl::Status WriteAgentToken();
-  // Polls `ready` while the daemons live.
+  // Polls `ready` until it is OK, while the daemons live.
   absl::Status Await(absl::string_view what,
-                     const std::function<absl::StatusOr<bool>()>& ready) const;
+                     const std::function<absl::Status()>& ready) const;
 
   Path home_;
   Fd home_folder_;

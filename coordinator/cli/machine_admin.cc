@@ -30,7 +30,8 @@ int Say(const Context& context, const std::string& name, const char* state,
 absl::StatusOr<int> Label(Context& context, const LabelFlags& flags) {
   v1::LabelMachineRequest request;
   request.set_name(flags.name);
-  for (const std::string& change : flags.changes) {
+  for (const std::string& typed : flags.changes) {
+    const std::string change = ValidUtf8(typed);
     if (const size_t equals = change.find('='); equals != std::string::npos) {
       (*request.mutable_set())[change.substr(0, equals)] =
           change.substr(equals + 1);
@@ -54,7 +55,7 @@ absl::StatusOr<int> Drain(Context& context, const DrainFlags& flags) {
   ASSIGN_OR_RETURN(Lab * lab, context.Connect());
   v1::DrainMachineRequest request;
   request.set_name(flags.name);
-  request.set_reason(flags.reason);
+  request.set_reason(ValidUtf8(flags.reason));
   RETURN_IF_ERROR(lab->Call(&Admin::DrainMachine, request).status());
   v1::ListMachinesRequest list;
   list.set_name(flags.name);

@@ -8,7 +8,6 @@
 
 #include "common/base/ids.h"
 #include "common/base/quantity.h"
-#include "common/base/text.h"
 #include "coordinator/cli/lab.h"
 #include "coordinator/report/formats.h"
 #include "coordinator/report/names.h"
@@ -170,7 +169,7 @@ void PrintDetails(const v1::Machine& machine) {
 absl::StatusOr<int> Machines(Context& context, const std::string& name) {
   ASSIGN_OR_RETURN(Lab * lab, context.Connect());
   v1::ListMachinesRequest request;
-  request.set_name(ValidUtf8(name));
+  request.set_name(name);
   ASSIGN_OR_RETURN(const v1::ListMachinesResponse list,
                    lab->Call(&v1::LabService::Stub::ListMachines, request));
   TextTable table({"machine", "state", "isolation", "device", "model", "driver",

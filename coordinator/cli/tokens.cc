@@ -112,8 +112,8 @@ Action DefineTokenCreate(flags::Command& command) {
       "submitter also submits, and cancels its own; an agent's token joins any "
       "number of machines; an admin does the rest.";
   command
-      .Positional("NAME", "It owns batches and signs the audit log.",
-                  &flags->name)
+      .Option("NAME", "", "It owns batches and signs the audit log.",
+              SetUtf8(&flags->name))
       .Required();
   command
       .Choice("--role", "ROLE", "What it may do.",
@@ -132,7 +132,8 @@ Action DefineTokenList(flags::Command& command) {
 
 Action DefineTokenRevoke(flags::Command& command) {
   auto request = std::make_shared<v1::RevokeTokenRequest>();
-  command.Positional("NAME", "The token's name.", request->mutable_name())
+  command
+      .Option("NAME", "", "The token's name.", SetUtf8(request->mutable_name()))
       .Required();
   command.Example("samerig token revoke ci");
   return [request](Context& context) -> absl::StatusOr<int> {
