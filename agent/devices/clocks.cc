@@ -83,14 +83,19 @@ absl::Status ClockLocks::Hold(std::span<const wire::Setting> settings) {
           ? Save()
           : absl::FailedPreconditionError("the state folder is not ours");
   size_t changed = before;
+  const wire::Setting* last = settings.data();
   for (const wire::Setting& setting : settings) {
     if (!status.ok()) break;
+    last = &setting;
     const Held* held = Find(setting);
     if (held->holders == 0) status = Apply(setting, setting.locked());
     if (status.ok()) changed = std::max<size_t>(changed, held - &held_[0] + 1);
   }
   if (status.ok()) {
-    for (const wire::Setting& setting : settings) ++Find(setting)->holders;
+    for (const wire::Setting& setting : settings) {
+      ++Find(setting)->holders;
+      Report(setting, std::nullopt);
+    }
     return status;
   }
   // The one that failed may have taken effect, if its driver only hung.
@@ -101,9 +106,9 @@ absl::Status ClockLocks::Hold(std::span<const wire::Setting> settings) {
   held_.resize(changed);
   RestoreUnheld();
   if (ownership_.valid()) Save().IgnoreError();
-  Report(
-      MakeFinding(absl::StrCat("clocks cannot be locked: ", status.message()),
-                  "sudo samerig-agent --lock-clocks ..."));
+  Report(*last, MakeFinding(
+                    absl::StrCat("clocks cannot be locked: ", status.message()),
+                    "sudo samerig-agent --lock-clocks ..."));
   return status;
 }
 
@@ -118,7 +123,6 @@ void ClockLocks::Release(std::span<const wire::Setting> settings) {
 void ClockLocks::Retry() {
   const std::lock_guard lock(mutex_);
   if (std::ranges::count(held_, 0, &Held::holders) == 0) return;
-  Report(std::nullopt);
   RestoreUnheld();
   Save().IgnoreError();
 }
@@ -130,24 +134,32 @@ void ClockLocks::RestoreUnheld() {
     const wire::Setting& setting = held_[i].setting;
     const absl::Status status = Apply(setting, setting.unlocked());
     if (status.ok()) {
+      Report(setting, std::nullopt);
       held_.erase(held_.begin() + i);
     } else {
-      Report(MakeFinding(absl::StrCat(setting.target(),
+      Report(setting,
+             MakeFinding(absl::StrCat(setting.target(),
                                       " is still locked: ", status.message()),
                          RestoreCommand(setting)));
     }
   }
 }
 
-void ClockLocks::Report(std::optional<v1::Finding> trouble) {
-  if (trouble) LogWarning("%s", trouble->problem());
+void ClockLocks::Report(const wire::Setting& setting,
+                        std::optional<v1::Finding> trouble) {
   const std::lock_guard lock(trouble_mutex_);
-  trouble_ = std::move(trouble);
+  const bool is_news = troubles_.erase(setting.target()) == 0;
+  if (!trouble) return;
+  if (is_news) LogWarning("%s", trouble->problem());
+  troubles_[setting.target()] = *std::move(trouble);
 }
 
-std::optional<v1::Finding> ClockLocks::Trouble() const {
+std::vector<v1::Finding> ClockLocks::Findings() const {
   const std::lock_guard lock(trouble_mutex_);
-  return trouble_;
+  std::vector<v1::Finding> findings;
+  findings.reserve(troubles_.size());
+  for (const auto& [target, trouble] : troubles_) findings.push_back(trouble);
+  return findings;
 }
 
 }  // namespace samerig::devices

@@ -2,6 +2,7 @@
 
 #include <absl/status/status.h>
 
+#include <map>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -26,8 +27,8 @@ class ClockLocks {
   // Tries again to put back what could not be.
   void Retry();
 
-  // About the last failure to lock or to restore, while it stands.
-  std::optional<v1::Finding> Trouble() const;
+  // The settings whose last lock or restore failed.
+  std::vector<v1::Finding> Findings() const;
 
  private:
   struct Held {
@@ -39,7 +40,8 @@ class ClockLocks {
   absl::Status Apply(const wire::Setting& setting, const std::string& value);
   absl::Status Save();
   void RestoreUnheld();
-  void Report(std::optional<v1::Finding> trouble);
+  // No `trouble` withdraws the earlier one.
+  void Report(const wire::Setting& setting, std::optional<v1::Finding> trouble);
 
   const Options& options_;
   const Path journal_;
@@ -50,7 +52,8 @@ class ClockLocks {
   std::vector<Held> held_;
 
   mutable std::mutex trouble_mutex_;
-  std::optional<v1::Finding> trouble_;
+  // By target.
+  std::map<std::string, v1::Finding> troubles_;
 };
 
 }  // namespace samerig::devices

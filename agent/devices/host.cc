@@ -29,8 +29,7 @@ std::set<Path> GovernorFiles(const Path& root, const std::vector<int>& cpus) {
   return files;
 }
 
-// Cloned disks share a machine id and a container has a name of its own, so the
-// firmware's id is best; but only root may read it, and all agents must agree.
+// Cloned disks share a machine id, and many hosts are called localhost.
 std::string HostId(const Path& root, const std::string& name) {
   constexpr size_t kLength = 16;
   return Digest(absl::StrCat("samerig host\n", name, "\n",

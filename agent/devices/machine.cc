@@ -153,9 +153,7 @@ class HostMachine : public Machine {
     std::vector<v1::Finding> findings = shared_.inventory.Findings();
     std::ranges::move(ExamineGpus(shared_.options, shared_.cores, gpus),
                       std::back_inserter(findings));
-    if (const auto trouble = shared_.clocks.Trouble()) {
-      findings.push_back(*trouble);
-    }
+    std::ranges::move(shared_.clocks.Findings(), std::back_inserter(findings));
     // Each instance of a card repeats the card's findings.
     std::set<std::string> problems;
     for (const v1::Finding& finding : findings) {

@@ -19,6 +19,7 @@ Definition DefineBackup;
 Definition DefineBatches;
 Definition DefineCancel;
 Definition DefineCheck;
+Definition DefineDoctor;
 Definition DefineDrain;
 Definition DefineGc;
 Definition DefineLabel;
@@ -81,6 +82,7 @@ std::vector<Group> Groups() {
       {"drain", "Let a machine finish its work and take no more.", DefineDrain},
       {"resume", "Put a machine and its quarantined devices back to work.", DefineResume},
       {"remove", "Forget a machine, and keep its measurements.", DefineRemove},
+      {"doctor", "List what hurts measurements, and how to mend it.", DefineDoctor},
       {"token", "Create, list and revoke tokens.", DefineToken},
       {"token create", "Make a token, and print it.", DefineTokenCreate},
       {"token list", "List the tokens, without their secrets.", DefineTokenList},

@@ -60,11 +60,6 @@ Json WorkJson(const v1::Machine::Work& work) {
                        {"devices", Json::List(work.devices())}});
 }
 
-Json FindingJson(const v1::Finding& finding) {
-  return Json::Object(
-      {{"problem", finding.problem()}, {"remedy", finding.remedy()}});
-}
-
 Json MachineJson(const v1::Machine& machine) {
   const v1::MachineInfo& info = machine.info();
   return Json::Object(
@@ -84,7 +79,7 @@ Json MachineJson(const v1::Machine& machine) {
        {"version", info.agent_version()},
        {"job_per_gpu", info.job_per_gpu()},
        {"fingerprint", report::FingerprintJson(info.fingerprint())},
-       {"findings", Json::List(info.findings(), FindingJson)}});
+       {"findings", Json::List(info.findings(), report::FindingJson)}});
 }
 
 // Why the whole machine takes no work.

@@ -78,6 +78,11 @@ Json SkipJson(const v1::Skip& skip) {
                        {"reason", skip.reason()}});
 }
 
+Json FindingJson(const v1::Finding& finding) {
+  return Json::Object(
+      {{"problem", finding.problem()}, {"remedy", finding.remedy()}});
+}
+
 Json FingerprintJson(const v1::Fingerprint& fingerprint) {
   return Json::Object(
       {{"host", fingerprint.host()},

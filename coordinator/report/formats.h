@@ -36,6 +36,7 @@ Json ReportJson(const Model& model);
 Json BatchJson(const v1::Batch& batch);
 Json ResultJson(const Row& row);
 Json JobJson(const v1::Job& job);
+Json FindingJson(const v1::Finding& finding);
 Json FingerprintJson(const v1::Fingerprint& fingerprint);
 
 // One entry of `skipped`, which `check` and `parse` have too.

@@ -16,7 +16,7 @@ class DrmDriver : public Driver {
 
   // Adds nodes and clock settings to what List says of the card.
   absl::StatusOr<std::vector<wire::Gpu>> Inspect(
-      const std::string& card) override;
+      const std::string& id) override;
   wire::Reading Read(const std::string& id, bool with_processes) override;
   absl::Status Set(const std::string& file, const std::string& value) override;
 

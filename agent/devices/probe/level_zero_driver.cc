@@ -86,7 +86,9 @@ class LevelZeroDriver : public DrmDriver {
 
   void Add(ze_driver_handle_t driver, ze_device_handle_t device,
            std::vector<wire::Gpu>& cards) const {
-    ze_device_properties_t properties = {ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
+    ze_device_properties_t properties = {
+        .stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES,
+        .type = ZE_DEVICE_TYPE_GPU};
     if (ZE(zeDeviceGetProperties, device, &properties) != ZE_RESULT_SUCCESS ||
         properties.type != ZE_DEVICE_TYPE_GPU) {
       return;

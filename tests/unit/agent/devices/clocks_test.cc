@@ -115,6 +115,9 @@ TEST_F(ClocksTest, ARefusedLockLetsTheJobRunAndSaysSo) {
   EXPECT_EQ(Acquire({"GPU-a"})->fingerprint().clocks(), "up to 1590 MHz");
   EXPECT_THAT(Findings(), HasSubstr("clocks cannot be locked"));
   EXPECT_EQ(State(), "powersave ");
+  Remove("nvidia/0/read_only");
+  EXPECT_EQ(Acquire({"GPU-a"})->fingerprint().clocks(), "locked at 585 MHz");
+  EXPECT_EQ(Findings(), "");
 }
 
 TEST_F(ClocksTest, AFailedRestoreIsReportedAndTriedAgain) {

@@ -129,7 +129,6 @@ TEST_F(PlacementTest, TooFewCoresForAJobPerGpuIsAFinding) {
 }
 
 TEST(CorePlanTest, JobsPerGpuNeverShareACoreWhileThereIsOneEach) {
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): it must repeat.
   std::mt19937 random(1);
   for (int round = 0; round < 300; ++round) {
     wire::Topology topology;
