@@ -42,6 +42,12 @@ void ConfigureLog(LogLevel least, LogFormat format) {
                        spdlog::pattern_time_type::utc);
 }
 
+void ConfigureLog(const std::string& least, const std::string& format) {
+  const int level = spdlog::level::from_str(least) - spdlog::level::debug;
+  ConfigureLog(static_cast<LogLevel>(level),
+               format == "json" ? LogFormat::kJson : LogFormat::kText);
+}
+
 void Log(LogLevel level, const std::string& message) {
   std::string line = Printable(message);
   if (log_format == LogFormat::kJson) {

@@ -12,6 +12,8 @@ enum class LogFormat { kText, kJson };
 
 // Call it before starting threads. The default is kInfo and kText.
 void ConfigureLog(LogLevel least, LogFormat format);
+// The same, from the values of --log-level and --log-format.
+void ConfigureLog(const std::string& least, const std::string& format);
 
 // Thread-safe. A message is always one line, whatever it quotes.
 void Log(LogLevel level, const std::string& message);

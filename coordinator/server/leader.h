@@ -7,10 +7,10 @@
 #include <mutex>
 #include <string>
 
+#include "common/base/signals.h"
 #include "coordinator/server/certificates.h"
 #include "coordinator/server/metrics.h"
 #include "coordinator/server/services.h"
-#include "coordinator/server/signals.h"
 #include "coordinator/server/transport.h"
 #include "coordinator/web/lab_view.h"
 #include "coordinator/webhooks/notifier.h"

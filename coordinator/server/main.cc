@@ -7,19 +7,11 @@
 namespace samerig::server {
 namespace {
 
-LogLevel LevelOf(const std::string& name) {
-  if (name == "debug") return LogLevel::kDebug;
-  if (name == "warning") return LogLevel::kWarning;
-  return name == "error" ? LogLevel::kError : LogLevel::kInfo;
-}
-
 int Main(int argc, char** argv) {
   Options options;
   if (const auto exit_code = ParseOptions(argc, argv, options))
     return *exit_code;
-  ConfigureLog(LevelOf(options.log_level), options.log_format == "json"
-                                               ? LogFormat::kJson
-                                               : LogFormat::kText);
+  ConfigureLog(options.log_level, options.log_format);
   // The store holds the authority's key, and builds are private.
   umask(077);
   const absl::Status status = options.move_from_sqlite

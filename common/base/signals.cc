@@ -1,4 +1,4 @@
-#include "coordinator/server/signals.h"
+#include "common/base/signals.h"
 
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -8,7 +8,7 @@
 
 #include "common/base/status.h"
 
-namespace samerig::server {
+namespace samerig {
 
 Signals::Signals(int exit_with_fd) : exit_with_fd_(exit_with_fd) {
   signal(SIGPIPE, SIG_IGN);
@@ -48,4 +48,4 @@ absl::Status Signals::failure() {
   return failure_;
 }
 
-}  // namespace samerig::server
+}  // namespace samerig

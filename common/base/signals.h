@@ -7,7 +7,7 @@
 
 #include "common/base/file.h"
 
-namespace samerig::server {
+namespace samerig {
 
 // What the main thread waits for. Make it before any other thread starts, since
 // it blocks the signals that it reads.
@@ -31,4 +31,4 @@ class Signals {
   absl::Status failure_;
 };
 
-}  // namespace samerig::server
+}  // namespace samerig

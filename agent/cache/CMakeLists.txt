@@ -1,0 +1,1 @@
+samerig_library(cache DEPS base files proto)

@@ -1,0 +1,98 @@
+#include "agent/cache/disk_spool.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_format.h>
+#include <unistd.h>
+
+#include "common/base/digest.h"
+#include "common/base/log.h"
+#include "common/base/status.h"
+
+namespace samerig::cache {
+namespace {
+
+constexpr size_t kFieldBytes = 8;
+constexpr size_t kHeaderBytes = 2 * kFieldBytes;
+
+std::string Header(absl::string_view message) {
+  return absl::StrFormat("%08x%s", message.size(),
+                         Digest(message).substr(0, kFieldBytes));
+}
+
+// Takes one whole record off the front of `rest`, if there is one.
+bool TakeRecord(absl::string_view& rest, google::protobuf::Message& message) {
+  uint32_t size = 0;
+  if (rest.size() < kHeaderBytes ||
+      !absl::SimpleHexAtoi(rest.substr(0, kFieldBytes), &size))
+    return false;
+  const absl::string_view body = rest.substr(kHeaderBytes, size);
+  if (rest.substr(0, kHeaderBytes) != Header(body) ||
+      !message.ParseFromArray(body.data(), static_cast<int>(body.size()))) {
+    return false;
+  }
+  rest.remove_prefix(kHeaderBytes + size);
+  return true;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<core::SpooledAttempt>> DiskSpool::Recover() {
+  RETURN_IF_ERROR(MakeFolders(folder_, 0700));
+  std::vector<core::SpooledAttempt> attempts;
+  std::error_code error;
+  for (const Path& file : std::filesystem::directory_iterator(folder_, error)) {
+    ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file, SIZE_MAX));
+    absl::string_view rest = bytes;
+    core::SpooledAttempt attempt;
+    if (!TakeRecord(rest, attempt.id) || file != FileOf(attempt.id)) {
+      RETURN_IF_ERROR(RemoveAll(file));
+      continue;
+    }
+    for (v1::AttemptEvent event; TakeRecord(rest, event);)
+      attempt.events.push_back(event);
+    if (!rest.empty()) {
+      LogWarning(
+          "%s ends in a damaged record; the %d events before it are kept",
+          file.native(), attempt.events.size());
+      if (truncate(file.c_str(),
+                   static_cast<off_t>(bytes.size() - rest.size())) != 0)
+        return ErrnoError(file.native());
+    }
+    attempts.push_back(std::move(attempt));
+  }
+  if (error) return absl::ErrnoToStatus(error.value(), folder_.native());
+  return attempts;
+}
+
+absl::Status DiskSpool::Begin(const v1::AttemptId& id) {
+  return Write(id, id.SerializeAsString(), O_CREAT | O_TRUNC);
+}
+
+absl::Status DiskSpool::Append(const v1::AttemptId& id,
+                               const v1::AttemptEvent& event) {
+  return Write(id, event.SerializeAsString(), O_APPEND);
+}
+
+// A failure here, or in Forget, costs at most a repeated job or message.
+void DiskSpool::Sync(const v1::AttemptId& id) {
+  if (const auto file = OpenFile(FileOf(id), O_WRONLY); file.ok())
+    fdatasync(file->get());
+  SyncFolder(folder_).IgnoreError();
+}
+
+void DiskSpool::Forget(const v1::AttemptId& id) { unlink(FileOf(id).c_str()); }
+
+Path DiskSpool::FileOf(const v1::AttemptId& id) const {
+  return folder_ /
+         absl::StrFormat("%d-%d-%x", id.job(), id.attempt(), id.seed());
+}
+
+absl::Status DiskSpool::Write(const v1::AttemptId& id,
+                              const std::string& message, int flags) const {
+  const Path path = FileOf(id);
+  ASSIGN_OR_RETURN(const Fd file, OpenFile(path, O_WRONLY | flags, 0600));
+  return Annotate(WriteAll(file.get(), Header(message) + message),
+                  path.native());
+}
+
+}  // namespace samerig::cache

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+#include <vector>
+
+#include "agent/core/spool.h"
+#include "common/base/file.h"
+
+namespace samerig::cache {
+
+// One file an attempt, of records: 8 hex digits of length, 8 of checksum, and a
+// serialised message. The first is the AttemptId, and the rest AttemptEvents.
+// Not thread-safe.
+class DiskSpool : public core::Spool {
+ public:
+  explicit DiskSpool(Path folder) : folder_(std::move(folder)) {}
+
+  // Call it first. Returns what an earlier agent left, and cuts each file back
+  // to its last whole record.
+  absl::StatusOr<std::vector<core::SpooledAttempt>> Recover();
+
+  absl::Status Begin(const v1::AttemptId& id) override;
+  absl::Status Append(const v1::AttemptId& id,
+                      const v1::AttemptEvent& event) override;
+  void Sync(const v1::AttemptId& id) override;
+  void Forget(const v1::AttemptId& id) override;
+
+ private:
+  Path FileOf(const v1::AttemptId& id) const;
+  absl::Status Write(const v1::AttemptId& id, const std::string& message,
+                     int flags) const;
+
+  Path folder_;
+};
+
+}  // namespace samerig::cache

@@ -1,0 +1,85 @@
+#include "agent/daemon/attempt_host.h"
+
+#include "agent/daemon/backoff.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/rpc/connection.h"
+#include "common/transfer/transfer.h"
+#include "samerig/v1/agent.grpc.pb.h"
+
+namespace samerig::agentd {
+
+absl::StatusOr<Path> AttemptHost::Fetch(const v1::Source& source) {
+  const absl::Status status = Persist([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(auto pin, cache_.Fetch(source.tree(), *this, stop_));
+    pins_.push_back(std::move(pin));
+    return absl::OkStatus();
+  });
+  RETURN_IF_ERROR(
+      Annotate(status, "cannot fetch " + Quote(source.description())));
+  return *pins_.back();
+}
+
+absl::Status AttemptHost::Emit(const v1::Block& block) {
+  v1::AttemptEvent event;
+  *event.mutable_block() = block;
+  return Record(std::move(event));
+}
+
+absl::Status AttemptHost::Emit(const v1::LogChunk& chunk) {
+  v1::AttemptEvent event;
+  *event.mutable_log() = chunk;
+  return Record(std::move(event));
+}
+
+absl::StatusOr<std::vector<v1::Baseline>> AttemptHost::GetBaselines(
+    const std::vector<v1::Baseline>& wanted) {
+  v1::GetBaselinesRequest request;
+  *request.mutable_id() = id_;
+  request.mutable_wanted()->Add(wanted.begin(), wanted.end());
+  v1::GetBaselinesResponse response;
+  RETURN_IF_ERROR(Persist([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const auto stub, lab_.Stub<v1::AgentService>());
+    grpc::ClientContext context;
+    const std::stop_callback cancel(stop_, [&] { context.TryCancel(); });
+    return lab_.Explain(stub->GetBaselines(&context, request, &response));
+  }));
+  return std::vector(response.baselines().begin(), response.baselines().end());
+}
+
+absl::StatusOr<std::string> AttemptHost::StoreArtifacts(const Path& folder) {
+  ASSIGN_OR_RETURN(const files::LocalTree local, files::ScanFolder(folder));
+  RETURN_IF_ERROR(Persist(
+      [&] { return transfer::UploadTree(lab_, local, stop_).status(); }));
+  return local.digest;
+}
+
+absl::StatusOr<v1::Tree> AttemptHost::Listing(const std::string& tree) {
+  return transfer::DownloadListing(lab_, tree, stop_);
+}
+
+absl::Status AttemptHost::Blobs(const std::string& tree,
+                                std::span<const std::string> digests,
+                                const Path& scratch, const Arrived& arrived) {
+  if (!digests.empty())
+    LogInfo("fetching %s of %s", Count(digests.size(), "file"),
+            tree.substr(0, 12));
+  return transfer::DownloadBlobs(lab_, tree, digests, scratch, arrived, stop_);
+}
+
+absl::Status AttemptHost::Record(v1::AttemptEvent event) {
+  agent_.Update(
+      [&](core::Agent& agent) { agent.Record(id_, std::move(event)); });
+  return absl::OkStatus();
+}
+
+absl::Status AttemptHost::Persist(
+    const std::function<absl::Status()>& call) const {
+  Backoff backoff;
+  absl::Status status = call();
+  while (rpc::IsTransient(status) && Pause(backoff.Next(), stop_))
+    status = call();
+  return status;
+}
+
+}  // namespace samerig::agentd

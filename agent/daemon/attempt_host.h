@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <vector>
+
+#include "agent/cache/tree_cache.h"
+#include "agent/daemon/shared_agent.h"
+#include "agent/measure/host.h"
+
+namespace samerig::rpc {
+class Connection;
+}  // namespace samerig::rpc
+
+namespace samerig::agentd {
+
+// Serves one attempt. A call that needs the coordinator waits out any outage,
+// until the attempt is stopped.
+class AttemptHost : public measure::Host, private cache::Origin {
+ public:
+  AttemptHost(v1::AttemptId id, SharedAgent& agent, cache::TreeCache& cache,
+              rpc::Connection& lab, std::stop_token stop)
+      : id_(std::move(id)),
+        agent_(agent),
+        cache_(cache),
+        lab_(lab),
+        stop_(std::move(stop)) {}
+
+  absl::StatusOr<Path> Fetch(const v1::Source& source) override;
+  absl::Status Emit(const v1::Block& block) override;
+  absl::Status Emit(const v1::LogChunk& chunk) override;
+  absl::StatusOr<std::vector<v1::Baseline>> GetBaselines(
+      const std::vector<v1::Baseline>& wanted) override;
+  absl::StatusOr<std::string> StoreArtifacts(const Path& folder) override;
+
+ private:
+  absl::StatusOr<v1::Tree> Listing(const std::string& tree) override;
+  absl::Status Blobs(const std::string& tree,
+                     std::span<const std::string> digests, const Path& scratch,
+                     const Arrived& arrived) override;
+
+  absl::Status Record(v1::AttemptEvent event);
+  absl::Status Persist(const std::function<absl::Status()>& call) const;
+
+  const v1::AttemptId id_;
+  SharedAgent& agent_;
+  cache::TreeCache& cache_;
+  rpc::Connection& lab_;
+  const std::stop_token stop_;
+  std::vector<cache::TreeCache::Pin> pins_;
+};
+
+}  // namespace samerig::agentd

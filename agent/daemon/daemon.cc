@@ -1,0 +1,130 @@
+#include "agent/daemon/daemon.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "agent/cache/disk_spool.h"
+#include "agent/daemon/session.h"
+#include "agent/daemon/workers.h"
+#include "common/base/clock.h"
+#include "common/base/ids.h"
+#include "common/base/log.h"
+#include "common/base/signals.h"
+#include "common/rpc/connection.h"
+
+namespace samerig::agentd {
+namespace {
+
+// How long a stopping agent waits to hand its jobs back. What is left is sent
+// by its next start, or moved when the lease ends.
+constexpr absl::Duration kFarewell = absl::Seconds(3);
+
+v1::Hello MakeHello(const Options& options) {
+  v1::Hello hello;
+  hello.set_machine(options.name);
+  hello.set_protocol(1);
+  hello.set_instance(RandomHex(8));
+  hello.set_pool(options.pool);
+  hello.set_allocation(options.allocation);
+  return hello;
+}
+
+std::optional<cache::Owner> CacheOwner(const measure::Runner& runner) {
+  const auto user = runner.job_user();
+  if (!user) return std::nullopt;
+  return cache::Owner{user->uid, user->gid};
+}
+
+// Returns why the agent should stop.
+std::string AwaitEnd(const Options& options, absl::Duration end,
+                     SharedAgent& agent, Signals& signals) {
+  while (true) {
+    absl::Duration wait = end - ReadClock().steady;
+    if (wait <= absl::ZeroDuration()) return "its lifetime is over";
+    if (options.idle_exit > absl::ZeroDuration()) {
+      wait = std::min(wait, options.idle_exit - agent.IdleTime());
+      if (wait <= absl::ZeroDuration()) return "there is no work";
+    }
+    if (signals.Wait(std::min(wait, absl::Hours(1))) == Signals::Event::kStop) {
+      return signals.failure().ok() ? "it was asked to" : "the lab refused it";
+    }
+  }
+}
+
+}  // namespace
+
+absl::Status Serve(const Options& options) {
+  const bool mortal = options.lifetime > absl::ZeroDuration();
+  const absl::Duration end =
+      mortal ? ReadClock().steady + options.lifetime : absl::InfiniteDuration();
+  Signals signals(static_cast<int>(options.exit_with_fd));
+  ASSIGN_OR_RETURN(const rpc::Token token,
+                   rpc::ReadTokenFile(options.token_file));
+  ASSIGN_OR_RETURN(const Fd claim, ClaimDataFolder(options.data));
+  ASSIGN_OR_RETURN(const Identity identity,
+                   LoadIdentity(options.data, token.authority, options.name));
+
+  ASSIGN_OR_RETURN(const auto machine, devices::Machine::Open(options.devices));
+  ASSIGN_OR_RETURN(const auto runner,
+                   measure::Runner::Open(options.measure, *machine));
+  ASSIGN_OR_RETURN(
+      const auto cache,
+      cache::TreeCache::Open(Path(options.data) / "cache", options.cache_bytes,
+                             CacheOwner(*runner)));
+  cache::DiskSpool spool(Path(options.data) / "spool");
+  ASSIGN_OR_RETURN(auto recovered, spool.Recover());
+  ASSIGN_OR_RETURN(const auto joining,
+                   rpc::Connection::Open(token, {.server = options.server}));
+  ASSIGN_OR_RETURN(const auto own,
+                   rpc::Connection::Open(token, {.server = options.server,
+                                                 .secret = identity.secret}));
+
+  MachineWatch watch(options, *machine, *runner, *cache);
+  Workers workers({*machine, *runner, *cache, watch, *own});
+  SharedAgent agent(MakeHello(options), spool, workers, std::move(recovered));
+  workers.ReportTo(agent);
+  machine->Refresh();
+  watch.CheckDisk();
+  agent.Update([&](core::Agent& core) {
+    watch.Publish(core);
+    if (mortal) core.SetEnd(end);
+  });
+
+  std::jthread watcher(
+      [&](const std::stop_token& stop) { watch.Run(agent, stop); });
+  std::jthread session([&](const std::stop_token& stop) {
+    const absl::Status refusal =
+        KeepSession({options.name, identity, *joining, *own}, agent, stop);
+    if (!refusal.ok()) signals.Fail(refusal);
+  });
+  LogInfo("stopping: %s", AwaitEnd(options, end, agent, signals));
+
+  agent.Update([](core::Agent& core) { core.Leave(); });
+  watcher.request_stop();
+  workers.Join();
+  agent.AwaitIdle(kFarewell);
+  joining->Close();
+  own->Close();
+  session.request_stop();
+  session.join();
+  return signals.failure();
+}
+
+absl::Status PrintMachine(Options options) {
+  // A folder of its own, so that a running agent is left alone.
+  const Path scratch = std::filesystem::temp_directory_path() /
+                       ("samerig-describe-" + RandomHex(6));
+  const absl::Cleanup tidy = [&] { RemoveAll(scratch).IgnoreError(); };
+  options.measure.work_folder = scratch;
+  ASSIGN_OR_RETURN(const auto machine, devices::Machine::Open(options.devices));
+  ASSIGN_OR_RETURN(const auto runner,
+                   measure::Runner::Open(options.measure, *machine));
+  machine->Refresh();
+  return WriteAll(
+      STDOUT_FILENO,
+      DescribeMachine(options, *machine, *runner).SerializeAsString());
+}
+
+}  // namespace samerig::agentd
