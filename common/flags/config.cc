@@ -82,8 +82,8 @@ absl::Status SetValue(const ConfigNode& node, const std::string& key,
 
 absl::Status SetFlag(const ConfigNode& node, const Flag& flag) {
   const bool pairs = node.kind == Kind::kMap && flag.value_name == "KEY=VALUE";
-  if (!pairs && !(node.kind == Kind::kList && flag.repeated))
-    return SetValue(node, node.key, "", flag);
+  const bool list = node.kind == Kind::kList && flag.repeated;
+  if (!pairs && !list) return SetValue(node, node.key, "", flag);
   for (const ConfigNode& child : node.children)
     RETURN_IF_ERROR(
         SetValue(child, node.key, pairs ? child.key + "=" : "", flag));

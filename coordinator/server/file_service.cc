@@ -81,7 +81,8 @@ absl::Status CheckMayRead(Parts& parts, const Caller& caller,
     }));
   }
   ASSIGN_OR_RETURN(const v1::Tree tree, parts.blobs.ReadTree(request.tree()));
-  absl::flat_hash_set<absl::string_view> members = {request.tree()};
+  absl::flat_hash_set<absl::string_view> members;
+  members.insert(request.tree());
   for (const v1::Tree::Entry& entry : tree.entries()) {
     if (entry.kind() == v1::Tree::Entry::KIND_FILE)
       members.insert(entry.digest());
