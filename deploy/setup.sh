@@ -20,3 +20,11 @@ as_root=()
 "${as_root[@]}" apt-get update -qq
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
   apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+
+# The tests start their own Slurm, so the services that were just installed stay off.
+[[ -d /run/systemd/system ]] || exit 0
+for service in slurmctld slurmd munge; do
+  if [[ " ${missing[*]} " == *" $service "* ]]; then
+    "${as_root[@]}" systemctl disable --now --quiet "$service"
+  fi
+done

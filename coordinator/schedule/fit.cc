@@ -76,8 +76,9 @@ bool MayUse(const Demand& demand, const Host& host, const v1::Device& device,
                   ", and the batch keeps this target to one model: ",
                   absl::StrJoin(demand.models, " or "));
   }
-  if (host.name == demand.faulty_machine &&
-      absl::c_linear_search(demand.faulty_devices, device.id())) {
+  if (host.name != demand.faulty_machine) return true;
+  if (demand.faulty_devices.empty()) return Refuse(why, "lost this job before");
+  if (absl::c_linear_search(demand.faulty_devices, device.id())) {
     return Refuse(why, "is where the job met a fault of device ", device.id());
   }
   return true;

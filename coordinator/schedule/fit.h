@@ -29,7 +29,7 @@ struct Demand {
   v1::Isolation isolation = v1::ISOLATION_UNSPECIFIED;
   // If not empty, the device models that its batch keeps its target to.
   std::vector<std::string> models;
-  // Where it met a device fault.
+  // Where it met a fault, and keeps away from: some devices, or else all.
   std::string faulty_machine;
   std::vector<std::string> faulty_devices;
   // The pools whose allocations end sooner than it would.

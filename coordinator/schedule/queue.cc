@@ -5,7 +5,7 @@
 namespace samerig::schedule {
 
 void Queue::Attach(Lane& lane, const std::vector<std::string>& models) {
-  Demand demand = lane.asked->demand;
+  Demand demand = lane.demand;
   demand.models = models;
   lane.kind = &fleet_.Acquire(demand);
   Stream& stream = streams_[lane.kind->id][lane.share];
@@ -35,7 +35,10 @@ void Queue::Add(const GroupId& id, const Share& share, const Demand& demand,
     lane.id = ++last_lane_;
     lane.group = id;
     lane.share = share;
-    lane.asked = &fleet_.Acquire(demand);
+    Demand asked = lane.demand = demand;
+    asked.faulty_machine.clear();
+    asked.faulty_devices.clear();
+    lane.asked = &fleet_.Acquire(asked);
     Attach(lane, group.models);
     if (group.lanes.size() > 1) changed_.insert(id);
   }
@@ -52,7 +55,7 @@ void Queue::RemoveLane(Lane& lane) {
   Detach(lane);
   Fleet::Release(*lane.asked);
   changed_.insert(lane.group);
-  groups_.at(lane.group).lanes.erase(lane.asked->demand.Key());
+  groups_.at(lane.group).lanes.erase(lane.demand.Key());
 }
 
 void Queue::RemoveBatch(uint64_t batch) {

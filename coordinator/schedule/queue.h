@@ -61,7 +61,9 @@ struct Lane {
   uint64_t id = 0;
   GroupId group;
   Share share;
-  // What the jobs ask for, and that narrowed to the group's device models.
+  Demand demand;
+  // The demand as it was submitted, with no fault to keep away from; and the
+  // whole of it, narrowed to the group's device models.
   Kind* asked = nullptr;
   Kind* kind = nullptr;
   std::set<Ticket> tickets;

@@ -14,6 +14,8 @@ namespace {
 constexpr int64_t kMostPeriods = 60;
 // The time that a job which has never run is taken to need.
 constexpr absl::Duration kFirstRunAllowance = absl::Minutes(30);
+// How long a retry waits for another machine to be in service.
+constexpr absl::Duration kDetourWait = absl::Seconds(15);
 constexpr absl::Duration kSweepInterval = absl::Minutes(1);
 // How many passed-over machines a failure's detail names.
 constexpr size_t kMachinesInDetail = 3;
@@ -150,6 +152,7 @@ std::optional<Placement> Scheduler::Next(absl::Duration now) {
 }
 
 absl::Duration Scheduler::Patience(const Kind& kind) const {
+  if (!kind.demand.faulty_machine.empty()) return kDetourWait;
   return kind.Reach() == Fit::kNever ? policy_.unschedulable_wait
                                      : policy_.unavailable_wait;
 }

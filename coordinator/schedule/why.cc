@@ -104,6 +104,12 @@ std::string Scheduler::Summary(const Lane& lane, absl::Duration now) const {
   }
   const std::string left = HumanDuration(
       std::max(Patience(kind) - (now - lane.stranded_since.value_or(now)), {}));
+  if (!kind.demand.faulty_machine.empty()) {
+    return absl::StrFormat(
+        "it met a fault on %s, and is tried there again in %s unless another "
+        "machine is in service",
+        kind.demand.faulty_machine, left);
+  }
   if (kind.Reach() == Fit::kNever) {
     return absl::StrFormat(
         "unschedulable: it needs %s, and no registered machine could run it; "

@@ -69,6 +69,7 @@ Leader::Leader(const Setting& setting, state::Snapshot snapshot,
 Leader::~Leader() {
   transport_->Stop();
   engine_.Stop();
+  pools_.clear();
   for (loop::WorkerPool* pool : {&workers_, &transfers_, &upkeep_})
     pool->Stop();
 }
@@ -84,6 +85,10 @@ absl::Status Leader::Serve() {
   if (addresses_.empty()) addresses_.push_back(Dialable(bound).ToString());
   lock.unlock();
   RETURN_IF_ERROR(WriteAdminToken(parts_));
+  for (const slurm::PoolConfig& pool : options_.pools) {
+    pools_.emplace_back(pool, certificates_.trust().authority, engine_,
+                        keyring_, parts_.token_line);
+  }
   LogInfo("samerig-coordinator %s is listening on %s, with its state in %s",
           Version(), bound.ToString(), parts_.store.database().name());
   return absl::OkStatus();

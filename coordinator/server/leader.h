@@ -3,6 +3,7 @@
 #include <absl/status/statusor.h>
 
 #include <atomic>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -12,6 +13,7 @@
 #include "coordinator/server/metrics.h"
 #include "coordinator/server/services.h"
 #include "coordinator/server/transport.h"
+#include "coordinator/slurm/driver.h"
 #include "coordinator/web/lab_view.h"
 #include "coordinator/webhooks/notifier.h"
 
@@ -63,6 +65,7 @@ class Leader {
   Router router_;
   std::unique_ptr<Transport> transport_;
   std::unique_ptr<web::LabView> view_;
+  std::list<slurm::Driver> pools_;
 
   // Held until the port is known, which a token needs.
   std::mutex addresses_mutex_;

@@ -132,11 +132,11 @@ void DescribeScheduling(flags::Command& program, state::LabOptions& lab,
                    "How long a job waits while all its machines are offline, "
                    "drained or quarantined.",
                    &lab.unavailable_wait);
-  AtLeast(
-      program.Duration("--ageing",
-                       "A waiting batch gains a level of priority this often.",
-                       &lab.ageing),
-      absl::Seconds(1));
+  AtLeast(program.Duration(
+              "--ageing",
+              "Work that is passed over gains a level of priority this often.",
+              &lab.ageing),
+          absl::Seconds(1));
   program.Integer("--max-attempts",
                   "How often a job may meet a fault of the lab.",
                   &counts.max_attempts, 3, 100);
@@ -154,6 +154,15 @@ void DescribeProcess(flags::Command& program, Options& options) {
                &options.exit_with_fd, 0, 1 << 20)
       .Hidden();
   program.AcceptConfig();
+  program.AddSection(
+      "pools", "Slurm partitions to ask for nodes while jobs wait.",
+      [&](const flags::ConfigNode& section) -> absl::Status {
+        ASSIGN_OR_RETURN(options.pools, slurm::ReadPools(section));
+        for (const slurm::PoolConfig& pool : options.pools) {
+          options.lab.pools.push_back(pool.spec);
+        }
+        return absl::OkStatus();
+      });
   program.AddSection(
       "webhooks", "URLs to call on a regression or a quarantine.",
       [&](const flags::ConfigNode& section) -> absl::Status {

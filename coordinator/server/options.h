@@ -9,6 +9,7 @@
 
 #include "common/flags/flags.h"
 #include "common/rpc/address.h"
+#include "coordinator/slurm/config.h"
 #include "coordinator/state/options.h"
 #include "coordinator/store/upkeep.h"
 #include "coordinator/webhooks/hook.h"
@@ -41,6 +42,7 @@ struct Options {
   uint64_t max_upload_bytes = store::BlobLimits().max_blob_bytes;
   uint64_t min_free_bytes = store::BlobLimits().min_free_bytes;
   std::vector<webhooks::Hook> webhooks;
+  std::vector<slurm::PoolConfig> pools;
 
   std::string log_level = "info";
   std::string log_format = "text";

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
 #include <random>
+#include <string>
 
 #include "common/base/clock.h"
+#include "coordinator/schedule/pool.h"
 #include "coordinator/schedule/scheduler.h"
 #include "coordinator/state/effects.h"
 #include "coordinator/state/lab.h"
@@ -17,6 +20,7 @@ struct Context {
   Now now;
   schedule::Scheduler scheduler;
   std::mt19937_64 random;
+  std::map<std::string, schedule::Pool> pools;
   Effects effects;
   // Only the totals are kept here.
   Gauges totals;

@@ -38,6 +38,9 @@ struct Trail {
   uint32_t blocks = 0;
   // The agent has said that it holds it.
   bool reported = false;
+  // It was last reported by the very start of the agent that it was given to,
+  // so a loss that the agent reports is a fault of that machine.
+  bool same_agent = false;
 };
 
 // One that is waiting or running.

@@ -23,6 +23,12 @@ v1::AttemptOutcome Faulted(v1::Failure::Kind kind, const std::string& detail) {
   return outcome;
 }
 
+// With nowhere else to go, a job is tried again where it met a fault.
+void ClearDetour(v1::JobMemo& memo) {
+  memo.clear_faulty_machine();
+  memo.clear_faulty_devices();
+}
+
 // Makes the fault that ends a job one of its failures, and marks the allowed.
 void ListFailures(const v1::JobSpec& spec, v1::AttemptOutcome& outcome) {
   if (outcome.has_lab_fault()) {
@@ -52,6 +58,11 @@ schedule::Demand Jobs::DemandOf(const Job& job, const v1::JobSpec& spec) const {
     demand.faulty_machine = memo.faulty_machine();
     demand.faulty_devices.assign(memo.faulty_devices().begin(),
                                  memo.faulty_devices().end());
+  }
+  for (const auto& [name, pool] : context_.pools) {
+    if (!pool.HasTimeFor(job.expected_seconds)) {
+      demand.short_pools.push_back(name);
+    }
   }
   return demand;
 }
@@ -207,6 +218,7 @@ bool Jobs::Record(Job& job, v1::AttemptEvent event) {
 }
 
 void Jobs::Lose(Job& job, const std::string& why) {
+  job.trail->same_agent = false;
   End(job, Faulted(v1::Failure::KIND_LOST, why));
 }
 
@@ -255,12 +267,17 @@ void Jobs::Retry(Job& job, const v1::Failure& fault) {
   if (fault.kind() == v1::Failure::KIND_DEVICE) {
     memo.set_device_fault(
         absl::StrFormat("%s (on %s)", fault.detail(), record.machine()));
+  }
+  // A machine that fails every job at once is always the first to be free, and
+  // would otherwise use up all the attempts.
+  if (fault.kind() == v1::Failure::KIND_DEVICE || job.trail->same_agent) {
+    ClearDetour(memo);
     memo.set_faulty_machine(record.machine());
-    *memo.mutable_faulty_devices() = record.devices();
-    // With nowhere else to go, the same device gets the second try.
+    if (fault.kind() == v1::Failure::KIND_DEVICE) {
+      *memo.mutable_faulty_devices() = record.devices();
+    }
     if (!context_.scheduler.CanServe(job.trail->group, DemandOf(job, spec))) {
-      memo.clear_faulty_machine();
-      memo.clear_faulty_devices();
+      ClearDetour(memo);
     }
   }
   record.add_retries(absl::StrFormat("attempt %d on %s: %s", record.attempt(),
@@ -306,7 +323,10 @@ void Jobs::FailStranded() {
     for (const uint64_t id : stranded.jobs) {
       Job& job = batch.jobs.at(id);
       CountWaiting(job, -1);
-      if (job.trail != nullptr && job.trail->memo.has_device_fault()) {
+      if (job.trail != nullptr && !job.trail->memo.faulty_machine().empty()) {
+        ClearDetour(job.trail->memo);
+        Enqueue(job, job.spec.Unpack());
+      } else if (job.trail != nullptr && job.trail->memo.has_device_fault()) {
         Finish(job,
                Faulted(v1::Failure::KIND_DEVICE,
                        absl::StrCat(job.trail->memo.device_fault(),

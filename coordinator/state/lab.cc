@@ -26,6 +26,28 @@ schedule::Policy PolicyOf(const LabOptions& options) {
           options.unavailable_wait};
 }
 
+std::map<std::string, schedule::Pool> PoolsOf(const LabOptions& options) {
+  std::map<std::string, schedule::Pool> pools;
+  for (const schedule::PoolSpec& spec : options.pools) {
+    pools.emplace(spec.name, spec);
+  }
+  return pools;
+}
+
+// Tells the scheduler and the log how each pool stands.
+void PublishPools(Context& context) {
+  for (auto& [name, pool] : context.pools) {
+    context.scheduler.fleet().SetHost(pool.AsHost(context.now.steady));
+    for (const std::string& failure : pool.TakeFailures()) {
+      context.effects.notices.push_back("pool " + name + ": " + failure);
+    }
+  }
+}
+
+size_t WaitingFor(const Context& context, const std::string& pool) {
+  return context.scheduler.CountWaitingFor(schedule::Pool::HostName(pool));
+}
+
 }  // namespace
 
 struct Lab::Parts {
@@ -51,6 +73,7 @@ struct Lab::Parts {
                 now,
                 schedule::Scheduler(PolicyOf(options)),
                 std::mt19937_64(seed),
+                PoolsOf(options),
                 {},
                 {}},
         jobs(context, snapshot),
@@ -97,6 +120,7 @@ void Lab::Tick(Now now) {
   const Parts::Event event(*parts_, now);
   parts_->next_tick =
       now.steady + std::min(kTick, parts_->context.options.heartbeat);
+  PublishPools(parts_->context);
   parts_->machines.Tick();
   parts_->machines.Dispatch();
   parts_->jobs.FailStranded();
@@ -122,7 +146,34 @@ absl::Status Lab::Resume(const std::string& machine, Now now) {
 
 absl::Status Lab::Remove(const std::string& machine, Now now) {
   const Parts::Event event(*parts_, now);
-  return parts_->machines.Remove(machine, "an admin removed the machine");
+  return parts_->machines.Remove(machine);
+}
+
+bool Lab::PoolNeedsReview(const std::string& pool) const {
+  const Context& context = parts_->context;
+  return context.pools.at(pool).NeedsReview(WaitingFor(context, pool));
+}
+
+schedule::PoolOrders Lab::ReviewPool(
+    const std::string& pool,
+    const absl::StatusOr<std::vector<schedule::Allocation>>& listing, Now now) {
+  const Parts::Event event(*parts_, now);
+  Context& context = parts_->context;
+  schedule::PoolOrders orders = context.pools.at(pool).Review(
+      listing, WaitingFor(context, pool), now.steady);
+  for (const std::string& allocation : orders.ended) {
+    parts_->machines.EndAllocation(pool, allocation);
+  }
+  PublishPools(context);
+  return orders;
+}
+
+void Lab::PoolRequested(const std::string& pool,
+                        const absl::StatusOr<std::string>& allocation,
+                        Now now) {
+  const Parts::Event event(*parts_, now);
+  parts_->context.pools.at(pool).Requested(allocation, now.steady);
+  PublishPools(parts_->context);
 }
 
 Effects Lab::TakeEffects() {

@@ -93,6 +93,17 @@ class Lab {
   // Changes::removed_machines.
   absl::Status Remove(const std::string& machine, Now now);
 
+  // For the driver of one of LabOptions::pools, which makes one call at a time:
+  // while a review is needed, it lists the pool's allocations every few
+  // seconds, carries out the orders, and reports the answer to each request.
+  bool PoolNeedsReview(const std::string& pool) const;
+  schedule::PoolOrders ReviewPool(
+      const std::string& pool,
+      const absl::StatusOr<std::vector<schedule::Allocation>>& listing,
+      Now now);
+  void PoolRequested(const std::string& pool,
+                     const absl::StatusOr<std::string>& allocation, Now now);
+
   // All that has gathered since the last call.
   Effects TakeEffects();
 

@@ -91,7 +91,11 @@ void Machines::Dispatch() {
     const std::optional<schedule::Placement> placement =
         context_.scheduler.Next(context_.now.steady);
     if (!placement) return;
-    jobs_.Start(*placement, machines_.at(placement->machine).hello.instance());
+    const Machine& machine = machines_.at(placement->machine);
+    jobs_.Start(*placement, machine.hello.instance());
+    if (schedule::Pool* pool = PoolOf(machine)) {
+      pool->Worked(machine.hello.allocation());
+    }
   }
 }
 
@@ -178,19 +182,39 @@ absl::Status Machines::Resume(const std::string& name) {
   return absl::OkStatus();
 }
 
-absl::Status Machines::Remove(const std::string& name, const std::string& why) {
+absl::Status Machines::Remove(const std::string& name) {
   ASSIGN_OR_RETURN(Machine * machine, Find(name));
+  Forget(*machine, "an admin removed the machine");
+  return absl::OkStatus();
+}
+
+void Machines::EndAllocation(const std::string& pool,
+                             const std::string& allocation) {
+  for (auto& [name, machine] : machines_) {
+    if (machine.hello.pool() == pool &&
+        machine.hello.allocation() == allocation) {
+      return Forget(machine, absl::StrCat("allocation ", allocation, " ended"));
+    }
+  }
+}
+
+void Machines::Forget(Machine& machine, const std::string& why) {
+  const std::string name = machine.record.name();
   const absl::Status removed = absl::UnauthenticatedError(
-      absl::StrCat("the machine ", name, " was removed from the lab"));
-  Close(machine->session, removed);
-  if (machine->challenger) Close(machine->challenger->session, removed);
+      absl::StrCat("the machine ", name, " was removed from the lab: ", why));
+  Close(machine.session, removed);
+  if (machine.challenger) Close(machine.challenger->session, removed);
   context_.scheduler.fleet().RemoveHost(name);
-  LoseAll(*machine, why);
+  LoseAll(machine, why);
   context_.effects.changes.removed_machines.push_back(name);
   unsaved_.erase(name);
   unanswered_.erase(name);
-  machines_.erase(machines_.find(name));
-  return absl::OkStatus();
+  machines_.erase(name);
+}
+
+schedule::Pool* Machines::PoolOf(const Machine& machine) {
+  const auto pool = context_.pools.find(machine.record.pool());
+  return pool == context_.pools.end() ? nullptr : &pool->second;
 }
 
 v1::Machine::State Machines::StateOf(const Machine& machine) const {

@@ -46,7 +46,7 @@ class Machines {
 
   void Receive(SessionId session, v1::SessionRequest request);
   void Disconnect(SessionId session);
-  // Expires leases.
+  // Expires leases, and forgets the machines of pools that have gone.
   void Tick();
   // The coordinator did not listen until now, so silence so far means nothing.
   void ForgiveSilence() { listening_since_ = context_.now.steady; }
@@ -54,8 +54,9 @@ class Machines {
   absl::Status Label(const v1::LabelMachineRequest& request);
   absl::Status Drain(const std::string& name, const std::string& reason);
   absl::Status Resume(const std::string& name);
-  // `why` is for the jobs that it held.
-  absl::Status Remove(const std::string& name, const std::string& why);
+  absl::Status Remove(const std::string& name);
+  // Removes the machine that a pool's allocation brought.
+  void EndAllocation(const std::string& pool, const std::string& allocation);
 
   // Starts every job that can start. It ends each event.
   void Dispatch();
@@ -64,7 +65,6 @@ class Machines {
 
   absl::StatusOr<std::vector<v1::Machine>> List(const std::string& name) const;
   void ReadGauges(Gauges& gauges) const;
-  const std::map<std::string, Machine>& all() const { return machines_; }
 
  private:
   absl::Status Unknown(const std::string& name) const;
@@ -76,6 +76,10 @@ class Machines {
   void PublishOccupancy(const Machine& machine);
   void Save(Machine& machine);
   void LoseAll(const Machine& machine, const std::string& why);
+  // `why` is for the jobs that it held.
+  void Forget(Machine& machine, const std::string& why);
+  // Null unless its pool is one of this lab's.
+  schedule::Pool* PoolOf(const Machine& machine);
 
   void Open(SessionId session, v1::SessionRequest request);
   void Accept(Machine& machine, SessionId session, v1::SessionRequest request);
@@ -88,6 +92,7 @@ class Machines {
   void Reconcile(Machine& machine, v1::SessionRequest& request);
   void CheckSilence(Machine& machine);
   absl::Duration Silence(const Machine& machine) const;
+  bool LeaseIsOver(const Machine& machine) const;
   v1::SessionResponse Respond(Machine& machine);
 
   Context& context_;

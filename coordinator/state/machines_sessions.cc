@@ -128,6 +128,9 @@ void Machines::Accept(Machine& machine, SessionId session,
   machine.record.set_pool(machine.hello.pool());
   SetInfo(machine, std::move(*request.mutable_machine()));
   request.clear_machine();
+  if (schedule::Pool* pool = PoolOf(machine)) {
+    pool->Joined(machine.hello.allocation(), machine.record.info());
+  }
   if (!request.has_seconds_left()) {
     context_.scheduler.fleet().SetTimeLeft(
         machine.record.name(), absl::InfiniteDuration(), context_.now.steady);
@@ -233,6 +236,8 @@ void Machines::Reconcile(Machine& machine, v1::SessionRequest& request) {
     bool runs = job != nullptr && job->trail->record.machine() == name;
     if (runs) {
       job->trail->reported = true;
+      job->trail->same_agent =
+          job->trail->memo.instance() == machine.hello.instance();
       present.insert(job->id);
     }
     for (v1::AttemptEvent& event : *state.mutable_events()) {
@@ -259,6 +264,11 @@ absl::Duration Machines::Silence(const Machine& machine) const {
   return context_.now.steady - std::max(machine.last_heard, listening_since_);
 }
 
+bool Machines::LeaseIsOver(const Machine& machine) const {
+  return Silence(machine) >= context_.options.lease &&
+         context_.now.steady >= grace_ends_;
+}
+
 void Machines::CheckSilence(Machine& machine) {
   const LabOptions& options = context_.options;
   const absl::Duration silence = Silence(machine);
@@ -273,7 +283,7 @@ void Machines::CheckSilence(Machine& machine) {
     machine.quiet = true;
     Publish(machine);
   }
-  if (silence < options.lease || context_.now.steady < grace_ends_) return;
+  if (!LeaseIsOver(machine)) return;
   const size_t held = jobs_.HeldBy(machine.record.name()).size();
   if (held == 0 && machine.session == 0) return;
   const std::string why =
@@ -287,7 +297,15 @@ void Machines::CheckSilence(Machine& machine) {
 }
 
 void Machines::Tick() {
-  for (auto& [name, machine] : machines_) CheckSilence(machine);
+  std::vector<Machine*> gone;
+  for (auto& [name, machine] : machines_) {
+    CheckSilence(machine);
+    if (machine.session == 0 && !machine.record.pool().empty() &&
+        (machine.leaving || LeaseIsOver(machine))) {
+      gone.push_back(&machine);
+    }
+  }
+  for (Machine* machine : gone) Forget(*machine, "its allocation ended");
 }
 
 v1::SessionResponse Machines::Respond(Machine& machine) {

@@ -4,6 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
+
+#include "coordinator/schedule/pool_spec.h"
 
 namespace samerig::state {
 
@@ -27,6 +30,7 @@ struct LabOptions {
   // At least 3.
   uint32_t max_attempts = 5;
   size_t max_queued_jobs = 1'000'000;
+  std::vector<schedule::PoolSpec> pools;
 };
 
 }  // namespace samerig::state

@@ -243,10 +243,10 @@ class Cli:
 class Lab(Cli):
     """A coordinator on loopback. Calling it runs `samerig` as its admin."""
 
-    def __init__(self, work, *flags, name="lab", **options):
+    def __init__(self, work, *flags, name="lab", address=None, **options):
         self.data = work.path / name
         super().__init__(work, self.data / "admin.token")
-        self.address = f"127.0.0.1:{free_port()}"
+        self.address = address or f"127.0.0.1:{free_port()}"
         self.coordinator = work.start(
             "samerig-coordinator", "--data", self.data, "--listen", self.address, *flags, **options)
         self.agents = {}

@@ -138,6 +138,28 @@ TEST(FaultsTest, TheOnlyDeviceGetsTheSecondTry) {
   EXPECT_EQ(rig.batch(1).outcome(), v1::OUTCOME_PASSED);
 }
 
+TEST(FaultsTest, AMachineThatLosesEveryJobCannotUseUpItsAttempts) {
+  Rig rig;
+  rig.Join("good");
+  rig.Submit(JobsNamed("j", 2));
+  rig.Join("broken");
+  rig.Finish("broken", "lab_fault { kind: KIND_LOST }");
+  EXPECT_THAT(rig.Why(1), HasSubstr("broken lost this job before"));
+  rig.Finish("good");
+  EXPECT_EQ(rig.Running("good"), "j2");
+}
+
+TEST(FaultsTest, ARetryGoesBackWhenTheOtherMachinesHaveGone) {
+  Rig rig;
+  rig.Join("other");
+  rig.Submit(JobsNamed("j", 2));
+  rig.Join("m");
+  rig.Finish("m", kDeviceFault);
+  EXPECT_OK(rig.lab().Drain("other", "", rig.now()));
+  rig.Pass(absl::Seconds(17));
+  EXPECT_EQ(rig.Running("m"), "j2");
+}
+
 TEST(FaultsTest, ASecondAgentWithTheSameNameIsRefused) {
   TwoMachines rig;
   rig.Join("first#twin");

@@ -191,6 +191,10 @@ TEST(PlacementTest, ATargetSettlesOnAModelThatCanRunAllItsJobs) {
   rig.Submit(JobsNamed("any", 1, kNeedsGpu) +
              JobsNamed("big", 1, Needs("gpu.model", "A100")));
   EXPECT_EQ(rig.Running("t4"), "");
+  // Not even for a retry, which would rather go elsewhere.
+  rig.Finish("a100", "lab_fault { kind: KIND_DEVICE }");
+  EXPECT_EQ(rig.Running("t4"), "");
+  rig.Pass(absl::Seconds(17));
   rig.Finish("a100");
   rig.Finish("a100");
   EXPECT_EQ(rig.batch(1).outcome(), v1::OUTCOME_PASSED);

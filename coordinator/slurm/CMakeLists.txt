@@ -1,0 +1,1 @@
+samerig_library(slurm DEPS access base engine flags labels schedule)

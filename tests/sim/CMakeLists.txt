@@ -1,0 +1,1 @@
+samerig_test(sim_test DEPS state state_support core)
