@@ -13,15 +13,24 @@ namespace samerig::cli {
 
 using Definition = Action(flags::Command&);
 
+Definition DefineAlias;
 Definition DefineArtifacts;
 Definition DefineAudit;
 Definition DefineBackup;
 Definition DefineBatches;
+Definition DefineBuilds;
+Definition DefineBuildsList;
+Definition DefineBuildsPin;
+Definition DefineBuildsSave;
+Definition DefineBuildsUnpin;
 Definition DefineCancel;
 Definition DefineCheck;
 Definition DefineDoctor;
+Definition DefineCompare;
 Definition DefineDrain;
 Definition DefineGc;
+Definition DefineHistory;
+Definition DefineImport;
 Definition DefineLabel;
 Definition DefineLogin;
 Definition DefineLogout;
@@ -75,6 +84,15 @@ std::vector<Group> Groups() {
       {"artifacts", "Download a batch's profiles and kept files.", DefineArtifacts},
     }},
     {"History", {
+      {"history", "Show how results have moved over time.", DefineHistory},
+      {"compare", "Set batches, runs, commits or targets side by side.", DefineCompare},
+      {"import", "Bring in results of the intel/llvm benchmark scripts.", DefineImport},
+      {"alias", "Carry history and comparisons over a rename.", DefineAlias},
+      {"builds", "List, name and pin stored builds.", DefineBuilds},
+      {"builds list", "List the stored builds.", DefineBuildsList},
+      {"builds save", "Store a build under a name.", DefineBuildsSave},
+      {"builds pin", "Keep a build from gc.", DefineBuildsPin},
+      {"builds unpin", "Let a build age out again.", DefineBuildsUnpin},
     }},
     {"Run a lab", {
       {"machines", "List the machines, or show one.", DefineMachines},

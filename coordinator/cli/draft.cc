@@ -121,7 +121,8 @@ absl::Status SetSide(const std::string& flag, const std::string* build,
 // Asks the lab once for each ref or branch and target.
 class Resolver {
  public:
-  explicit Resolver(Lab& lab) : lab_(lab) {}
+  Resolver(Lab& lab, std::string commit)
+      : lab_(lab), commit_(std::move(commit)) {}
 
   absl::Status Complete(v1::JobSpec& job) {
     const std::string& target = job.target();
@@ -148,13 +149,15 @@ class Resolver {
       return absl::OkStatus();
     const std::pair key(source.description().substr(1), target);
     if (!refs_.contains(key)) {
-      ASSIGN_OR_RETURN(refs_[key], ResolveRef(lab_, key.first, target, notes_));
+      ASSIGN_OR_RETURN(refs_[key],
+                       ResolveRef(lab_, key.first, target, notes_, commit_));
     }
     source = refs_[key];
     return absl::OkStatus();
   }
 
   Lab& lab_;
+  const std::string commit_;
   std::map<std::pair<std::string, std::string>, v1::Source> refs_;
   std::map<std::string, std::optional<v1::Source>> last_good_;
   std::vector<std::string> notes_;
@@ -201,7 +204,7 @@ absl::StatusOr<Draft> DraftBatch(const BatchFlags& flags,
 
 absl::StatusOr<v1::BatchSpec> Ship(Lab& lab, Draft draft) {
   v1::BatchSpec& spec = draft.spec;
-  Resolver resolver(lab);
+  Resolver resolver(lab, spec.commit());
   for (v1::JobSpec& job : *spec.mutable_jobs()) {
     RETURN_IF_ERROR(resolver.Complete(job));
     if (spec.commit().empty())

@@ -56,6 +56,7 @@ Leader::Leader(const Setting& setting, state::Snapshot snapshot,
   AddAgentService(router_, parts_);
   AddBatchService(router_, parts_);
   AddFileService(router_, parts_);
+  AddHistoryService(router_, parts_);
   AddLabService(router_, parts_);
   engine_.Listen([this](const state::Effects& effects) {
     metrics_.Count(effects);

@@ -42,6 +42,7 @@ auto With(Parts& parts, Function* function) {
 void AddAgentService(Router& router, Parts& parts);
 void AddBatchService(Router& router, Parts& parts);
 void AddFileService(Router& router, Parts& parts);
+void AddHistoryService(Router& router, Parts& parts);
 void AddLabService(Router& router, Parts& parts);
 
 // With their calibrations. An empty `name` means all.

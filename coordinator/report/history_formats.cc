@@ -1,0 +1,229 @@
+#include "coordinator/report/history_formats.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "common/base/ids.h"
+#include "common/base/quantity.h"
+#include "common/stats/summary.h"
+#include "common/stats/units.h"
+#include "coordinator/report/csv.h"
+#include "coordinator/report/names.h"
+#include "coordinator/report/text_table.h"
+
+namespace samerig::report {
+namespace {
+
+constexpr size_t kSparklineWidth = 24;
+// A series that varies by less than this is not stretched to the full height.
+constexpr double kLeastRange = 0.05;
+constexpr size_t kCommitDigits = 12;
+
+std::string Day(const v1::Point& point) {
+  return FormatTime(point.time_ms()).substr(0, 10);
+}
+
+const char* Cause(const v1::ChangePoint& change) {
+  return change.environment().empty() ? "code" : "environment";
+}
+
+std::string Describe(const v1::EnvironmentChange& mark) {
+  return absl::StrCat(mark.field(), " ", mark.before(), " -> ", mark.after());
+}
+
+std::string Describe(const v1::Series& series, const v1::ChangePoint& change) {
+  std::string text = "a step from 0";
+  if (change.has_change()) text = stats::FormatChange(change.change());
+  if (change.has_change() && series.better() != v1::BETTER_UNSPECIFIED) {
+    const bool up = change.change() > 0;
+    text +=
+        up == (series.better() == v1::BETTER_LOWER) ? " (worse)" : " (better)";
+  }
+  absl::StrAppend(&text, ", ", Cause(change));
+  for (const v1::EnvironmentChange& mark : change.environment()) {
+    absl::StrAppend(&text, ": ", Describe(mark));
+  }
+  const std::string& before = series.points(change.index() - 1).commit();
+  const std::string& after = series.points(change.index()).commit();
+  if (change.environment().empty() && !after.empty()) {
+    absl::StrAppend(&text, ": ");
+    if (!before.empty() && before != after) {
+      absl::StrAppend(&text, before.substr(0, kCommitDigits), "..");
+    }
+    absl::StrAppend(&text, after.substr(0, kCommitDigits));
+  }
+  return text;
+}
+
+// An import that was not filed has its run's name in all three.
+std::vector<std::string> PlaceOf(const v1::Series& series) {
+  const auto unless_target = [&](const std::string& text) {
+    return text == series.target() ? "" : text;
+  };
+  return {series.target(), unless_target(series.device_model()),
+          unless_target(series.branch())};
+}
+
+Json MarkJson(const v1::EnvironmentChange& mark) {
+  return Json::Object({{"index", mark.index()},
+                       {"field", mark.field()},
+                       {"before", mark.before()},
+                       {"after", mark.after()}});
+}
+
+Json ChangeJson(const v1::ChangePoint& change) {
+  return Json::Object(
+      {{"index", change.index()},
+       {"change", Json::If(change.has_change(), change.change())},
+       {"cause", Cause(change)},
+       {"environment", Json::List(change.environment(), MarkJson)}});
+}
+
+Json PointJson(const v1::Point& point) {
+  return Json::Object(
+      {{"time", Json::Time(point.time_ms())},
+       {"commit", point.commit()},
+       {"machine", point.machine()},
+       {"value", point.value()},
+       {"batch", Json::If(point.batch() != 0, BatchName(point.batch()))},
+       {"run", point.run()},
+       {"driver", point.driver()},
+       {"kernel", point.kernel()},
+       {"host", point.host()}});
+}
+
+Json SeriesJson(const v1::Series& series) {
+  return Json::Object(
+      {{"benchmark", series.benchmark()},
+       {"metric", series.metric()},
+       {"unit", series.unit()},
+       {"better", Json::If(series.better() != 0, Word(series.better()))},
+       {"target", series.target()},
+       {"device_model", series.device_model()},
+       {"branch", series.branch()},
+       {"suite", series.suite()},
+       {"group", series.group()},
+       {"tags", Json::List(series.tags())},
+       {"count", series.points_size()},
+       {"median", series.median()},
+       {"spread", Json::If(series.has_spread(), series.spread())},
+       {"points", Json::List(series.points(), PointJson)},
+       {"changes", Json::List(series.changes(), ChangeJson)},
+       {"marks", Json::List(series.marks(), MarkJson)},
+       {"notes", Json::List(series.notes())}});
+}
+
+}  // namespace
+
+std::string Sparkline(std::span<const double> values, size_t width) {
+  constexpr const char* kBars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  std::vector<double> levels(std::min(width, values.size()));
+  if (levels.empty()) return "";
+  for (size_t i = 0; i < levels.size(); ++i) {
+    const size_t start = i * values.size() / levels.size();
+    const size_t end = (i + 1) * values.size() / levels.size();
+    levels[i] = stats::Median(values.subspan(start, end - start));
+  }
+  const auto [low, high] = std::minmax_element(levels.begin(), levels.end());
+  const double middle = *low / 2 + *high / 2;
+  const double range = std::max(*high - *low, kLeastRange * std::abs(middle));
+  std::string line;
+  for (const double level : levels) {
+    const double height = range > 0 ? 0.5 + (level - middle) / range : 0.5;
+    line += kBars[std::clamp(static_cast<int>(height * 8), 0, 7)];
+  }
+  return line;
+}
+
+std::vector<std::string> Events(const v1::Series& series) {
+  std::multimap<uint32_t, std::string> dated;
+  std::vector<std::pair<uint32_t, std::string>> explained;
+  for (const v1::ChangePoint& change : series.changes()) {
+    dated.emplace(change.index(), Describe(series, change));
+    for (const v1::EnvironmentChange& mark : change.environment()) {
+      explained.emplace_back(mark.index(), mark.field());
+    }
+  }
+  for (const v1::EnvironmentChange& mark : series.marks()) {
+    if (std::count(explained.begin(), explained.end(),
+                   std::pair(mark.index(), mark.field())) == 0) {
+      dated.emplace(mark.index(), Describe(mark));
+    }
+  }
+  std::vector<std::string> lines;
+  lines.reserve(dated.size() + series.notes_size());
+  for (const auto& [index, text] : dated) {
+    lines.push_back(absl::StrCat(Day(series.points(index)), "  ", text));
+  }
+  lines.insert(lines.end(), series.notes().begin(), series.notes().end());
+  return lines;
+}
+
+std::string HistoryTable(const v1::ReadHistoryResponse& history, bool color) {
+  TextTable table({"benchmark", "metric", "target", "device", "branch", ">runs",
+                   ">median", ">spread", ">latest", "trend"});
+  std::string events;
+  for (const v1::Series& series : history.series()) {
+    std::vector<double> values;
+    for (const v1::Point& point : series.points())
+      values.push_back(point.value());
+    if (values.empty()) continue;
+    std::vector<std::string> cells = PlaceOf(series);
+    cells.insert(cells.begin(), {series.benchmark(), series.metric()});
+    if (const auto lines = Events(series); !lines.empty()) {
+      std::vector<std::string> title = cells;
+      std::erase(title, "");
+      absl::StrAppend(&events, "\n", Indent(absl::StrJoin(title, ", "), ""));
+      for (const std::string& line : lines) events += Indent(line, "  ");
+    }
+    cells.insert(
+        cells.end(),
+        {absl::StrCat(values.size()),
+         stats::FormatValue(series.median(), series.unit()),
+         series.has_spread() ? absl::StrFormat("%.1f%%", 100 * series.spread())
+                             : "",
+         stats::FormatValue(values.back(), series.unit(), series.median()),
+         Sparkline(values, kSparklineWidth)});
+    table.Add(std::move(cells));
+  }
+  return table.empty() ? "" : table.Render(color) + events;
+}
+
+std::string HistoryCsv(const v1::ReadHistoryResponse& history) {
+  std::string csv =
+      CsvLine({"benchmark", "metric", "unit", "target", "device_model",
+               "branch", "time", "commit", "machine", "value", "batch",
+               "driver", "change", "cause"});
+  for (const v1::Series& series : history.series()) {
+    auto change = series.changes().begin();
+    for (int i = 0; i < series.points_size(); ++i) {
+      const v1::Point& point = series.points(i);
+      const bool steps = change != series.changes().end() &&
+                         std::cmp_equal(change->index(), i);
+      csv += CsvLine(
+          {CsvText(series.benchmark()), CsvText(series.metric()),
+           CsvText(series.unit()), CsvText(series.target()),
+           CsvText(series.device_model()), CsvText(series.branch()),
+           FormatTime(point.time_ms()), CsvText(point.commit()),
+           CsvText(point.machine()), CsvNumber(point.value()),
+           point.batch() != 0 ? BatchName(point.batch()) : "",
+           CsvText(point.driver()),
+           steps && change->has_change() ? CsvNumber(change->change()) : "",
+           steps ? Cause(*change) : ""});
+      if (steps) ++change;
+    }
+  }
+  return csv;
+}
+
+Json HistoryJson(const v1::ReadHistoryResponse& history) {
+  return Json::Object({{"series", Json::List(history.series(), SeriesJson)},
+                       {"notes", Json::List(history.notes())}});
+}
+
+}  // namespace samerig::report

@@ -1,0 +1,33 @@
+// Histories and unpaired comparisons, as text, CSV and JSON.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "coordinator/report/json.h"
+#include "samerig/v1/history.pb.h"
+
+namespace samerig::report {
+
+// One bar for each value, or for each of `width` stretches of them.
+std::string Sparkline(std::span<const double> values, size_t width);
+
+// What happened to a series, a line each: steps with their causes, changes of
+// the environment that moved nothing, and its notes.
+std::vector<std::string> Events(const v1::Series& series);
+
+std::string HistoryTable(const v1::ReadHistoryResponse& history, bool color);
+// A row for each point.
+std::string HistoryCsv(const v1::ReadHistoryResponse& history);
+Json HistoryJson(const v1::ReadHistoryResponse& history);
+
+// `names` head the columns: the subjects, as they were typed.
+std::string ComparisonTable(const v1::CompareResponse& comparison,
+                            std::span<const std::string> names, bool color);
+// In the shape of a batch's report, with the first subject as the base. Each
+// later subject has its own results.
+Json ComparisonJson(const v1::CompareResponse& comparison,
+                    std::span<const std::string> names);
+
+}  // namespace samerig::report
