@@ -1,6 +1,7 @@
 // intel/compute-benchmarks: its CSV, with either header or none, and its table.
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "common/parsers/lines.h"
 
@@ -31,6 +32,17 @@ Metric MetricOf(absl::string_view name, absl::string_view unit) {
   return {name.empty() ? "value" : std::string(name), std::string(unit)};
 }
 
+// A row as the tool writes it, from one that a spreadsheet may have saved.
+std::string PlainRow(absl::string_view line) {
+  if (line.find_first_of(",;") == line.npos) return std::string(line);
+  std::vector<std::string> cells = SplitCsv(
+      line, absl::StrContains(line, ';') && absl::StrContains(line, "(api=")
+                ? ';'
+                : ',');
+  std::erase(cells, "");
+  return absl::StrJoin(cells, ",");
+}
+
 void Parse(const ToolOutput& output, Report& report) {
   static const LinePattern test(R"re(^([\w:/]+\(api=.*?\))(?:,|\s+|$)(.*))re");
   static const LinePattern other_test(
@@ -48,8 +60,9 @@ void Parse(const ToolOutput& output, Report& report) {
   std::string cause;
   ForEachLine(output.results, [&](absl::string_view line) {
     absl::string_view row, cells, median, name, unit, status;
-    if (!test.Find(line, {&row, &cells}) &&
-        !other_test.Find(line, {&row, &cells})) {
+    const std::string plain = PlainRow(line);
+    if (!test.Find(plain, {&row, &cells}) &&
+        !other_test.Find(plain, {&row, &cells})) {
       if (absl::StartsWith(line, "value: "))
         cause = absl::StrCat(" after ", line.substr(0, 200));
       return;

@@ -7,6 +7,7 @@
 #include "common/base/quantity.h"
 #include "common/parsers/json.h"
 #include "common/parsers/lines.h"
+#include "common/stats/units.h"
 
 namespace samerig::parsers {
 namespace {
@@ -77,24 +78,21 @@ std::vector<Run> ReadRuns(absl::string_view text, Report& report) {
         run.Set(key, value.Text(), value.is_number());
     }
   });
-  const bool table =
-      json ||
-      ForEachRow(
-          text, {"real_time", "name", "time_unit"}, report,
-          [&](const TableRow& row) {
-            if (!report.HasRoomFor(runs.size())) return;
-            Run& run = runs.emplace_back(Run{.source = std::string(row.line)});
-            for (size_t i = 0; i < row.header.size(); ++i)
-              run.Set(row.header[i], row.cells[i], true);
-            // The CSV reporter marks a skip by a message without the error
-            // flag.
-            if (run["error_occurred"] != "true" &&
-                !run["error_message"].empty()) {
-              run.fields.insert({{"skipped", "true"},
-                                 {"skip_message", run["error_message"]}});
-            }
-          });
-  if (!table) ReadConsole(text, report, runs);
+  const auto take_row = [&](const TableRow& row) {
+    if (!report.HasRoomFor(runs.size())) return;
+    Run& run = runs.emplace_back(Run{.source = std::string(row.line)});
+    for (size_t i = 0; i < row.header.size(); ++i)
+      run.Set(row.header[i], row.cells[i], true);
+    // The CSV reporter marks a skip by a message without the error flag.
+    if (run["error_occurred"] != "true" && !run["error_message"].empty()) {
+      run.fields.insert(
+          {{"skipped", "true"}, {"skip_message", run["error_message"]}});
+    }
+  };
+  // The row of an error has no cells for counters.
+  if (!json && !ForEachRow(text, {"real_time", "name", "time_unit"}, report,
+                           take_row, "error_message"))
+    ReadConsole(text, report, runs);
   return runs;
 }
 
@@ -143,6 +141,8 @@ void Add(const std::string& row, const Run& run, Report& report) {
                          : run["skip_message"]);
   } else {
     const std::string unit = run["time_unit"].empty() ? "ns" : run["time_unit"];
+    if (!stats::ConvertUnit(1, unit, "s").ok())
+      report.Fail(row, "`time_unit` is not a unit of time", run.source);
     report.Add(row, {"real_time", unit, v1::BETTER_LOWER}, run["real_time"],
                run.source);
     if (run.fields.contains("cpu_time"))

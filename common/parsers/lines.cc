@@ -15,21 +15,6 @@ namespace {
 
 constexpr size_t kMaxLineBytes = size_t{1} << 20;
 
-std::vector<std::string> SplitCsv(absl::string_view line, char separator) {
-  const auto take = [](void* cell, size_t size, void* cells) {
-    static_cast<std::vector<std::string>*>(cells)->push_back(
-        size == 0 ? "" : std::string(static_cast<const char*>(cell), size));
-  };
-  std::vector<std::string> cells;
-  csv_parser parser;
-  csv_init(&parser, 0);
-  csv_set_delim(&parser, separator);
-  csv_parse(&parser, line.data(), line.size(), take, nullptr, &cells);
-  csv_fini(&parser, take, nullptr, &cells);
-  csv_free(&parser);
-  return cells;
-}
-
 std::vector<std::string> SplitMarkdown(absl::string_view line) {
   if (!absl::ConsumePrefix(&line, "|")) return {};
   std::vector<std::string> cells(1);
@@ -130,6 +115,21 @@ bool LinePattern::Find(absl::string_view line,
   return true;
 }
 
+std::vector<std::string> SplitCsv(absl::string_view line, char separator) {
+  const auto take = [](void* cell, size_t size, void* cells) {
+    static_cast<std::vector<std::string>*>(cells)->push_back(
+        size == 0 ? "" : std::string(static_cast<const char*>(cell), size));
+  };
+  std::vector<std::string> cells;
+  csv_parser parser;
+  csv_init(&parser, 0);
+  csv_set_delim(&parser, separator);
+  csv_parse(&parser, line.data(), line.size(), take, nullptr, &cells);
+  csv_fini(&parser, take, nullptr, &cells);
+  csv_free(&parser);
+  return cells;
+}
+
 absl::string_view TableRow::operator[](absl::string_view column) const {
   for (size_t i = 0; i < header.size(); ++i) {
     if (header[i] == column) return cells[i];
@@ -139,8 +139,8 @@ absl::string_view TableRow::operator[](absl::string_view column) const {
 
 bool ForEachRow(absl::string_view text,
                 std::initializer_list<absl::string_view> columns,
-                Report& report,
-                absl::FunctionRef<void(const TableRow&)> visit) {
+                Report& report, absl::FunctionRef<void(const TableRow&)> visit,
+                absl::string_view may_end_at) {
   std::vector<std::string> header;
   char separator = ',';
   const auto take_header = [&](absl::string_view line) {
@@ -161,7 +161,10 @@ bool ForEachRow(absl::string_view text,
     if (take_header(line) || header.empty() ||
         line.find_first_not_of("|-:,; ") == line.npos)
       return;
-    const std::vector<std::string> cells = Split(line, separator);
+    std::vector<std::string> cells = Split(line, separator);
+    if (!may_end_at.empty() && !cells.empty() && cells.size() < header.size() &&
+        header[cells.size() - 1] == may_end_at)
+      cells.resize(header.size());
     if (cells.size() == header.size()) {
       visit({header, cells, line});
     } else if (LooksLikeRow(line, cells, separator)) {

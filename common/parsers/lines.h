@@ -44,6 +44,9 @@ class LinePattern {
   RE2 pattern_;
 };
 
+// The cells of one line, unquoted, and without the spaces around them.
+std::vector<std::string> SplitCsv(absl::string_view line, char separator);
+
 struct TableRow {
   std::span<const std::string> header;
   // As many as the header has.
@@ -56,9 +59,11 @@ struct TableRow {
 
 // Reads each CSV or Markdown table whose header has all of `columns`. Text
 // around and between rows is passed over, but a damaged row fails the launch.
-// Returns whether there was such a header.
+// A row may leave out the columns after `may_end_at`. Returns whether there was
+// such a header.
 bool ForEachRow(absl::string_view text,
                 std::initializer_list<absl::string_view> columns,
-                Report& report, absl::FunctionRef<void(const TableRow&)> visit);
+                Report& report, absl::FunctionRef<void(const TableRow&)> visit,
+                absl::string_view may_end_at = "");
 
 }  // namespace samerig::parsers

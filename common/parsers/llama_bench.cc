@@ -34,7 +34,7 @@ std::string NameOf(const Test& test) {
 // The settings that tell the tests of one run apart.
 std::set<std::string> VaryingSettings(const std::vector<Test>& tests) {
   static const LinePattern not_a_setting(
-      "^(?:avg_|stddev_|samples_|test|t/"
+      "^(?:build_|[cg]pu_info|backends|avg_|stddev_|samples_|test|t/"
       "s$|n_prompt$|n_gen$|n_depth$|model_(?:type|size|n_params)$|size$|params$"
       ")");
   std::set<std::string> varying;

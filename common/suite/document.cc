@@ -54,6 +54,11 @@ std::string SyntaxAdvice(absl::string_view bytes, int line) {
     text = next;
     if (--line == 0) break;
   }
+  if (absl::StartsWith(text, "```")) return "remove the Markdown fence";
+  if (absl::StrContains(bytes, "\u00a0"))
+    return "the file holds no-break spaces; replace them with plain ones";
+  if (absl::StartsWith(bytes, "//") || absl::StrContains(bytes, " // "))
+    return "start a comment with #, not //";
   if (absl::StrContains(text, '\t')) return "indent with spaces, not tabs";
   if (absl::StrContains(text, '\\'))
     return "put text that holds a backslash in 'single quotes'";

@@ -30,6 +30,8 @@ E(api=ur)|SKIP the test reports NO_SUPPORT (API))~"},
 
 {"compute-benchmarks", "Sum(api=ocl x=2)      2.5     2.75     2.74%     2.4    2.9  [GPU]   bw [GB/s]\n",
  "Sum(api=ocl x=2)|bw 2.75 GB/s higher"},
+{"compute-benchmarks", "\"Sum(api=ocl)\"; 2.5; 2.75; 2%; 2; 3; [GPU]; [us];\nBig(api=l0);1;1,5;2%;1;2;[GPU];[us]\n",
+ "Sum(api=ocl)|time 2.75 us lower\nBig(api=l0)|OUTPUT the row has no median"},
 {"compute-benchmarks", "TestCase,Mean,Median,StdDev,Min,Max,Type\n",
  "compute-benchmarks|OUTPUT the compute-benchmarks parser found no row"},
 

@@ -100,6 +100,8 @@ TEST(SuiteErrorsTest, AWrongSuiteGivesFileLineAndRemedy) {
       {"targets: {'a:b': {}}", "rename it"},
       {"name: a\n---\nname: b", "s.yaml:3: a second YAML document"},
       {"x-a: &a [*a]", "inside its own anchor"},
+      {"```yaml\nname: a\n```", "remove the Markdown fence"},
+      {"name:\u00a0a\nmargin: 2%", "no-break spaces"},
       {",", "s.yaml:1: "},
   };
   for (const auto& [text, want] : cases)
