@@ -20,7 +20,7 @@ namespace samerig::rpc {
 namespace {
 
 constexpr char kForeign[] =
-    "its certificate is not from this token's authority, or is out of date";
+    "it has no valid certificate from this token's authority";
 
 std::string ToPem(const std::string& der) {
   return absl::StrCat(
@@ -50,7 +50,7 @@ std::string Cause(const std::shared_ptr<grpc::Channel>& channel) {
                                   .Identify(&context, {}, &response)
                                   .error_message();
   const std::pair<const char*, const char*> causes[] = {
-      {"CERTIFICATE_VERIFY_FAILED", kForeign},
+      {"Ssl handshake failed", kForeign},
       {"not in peer certificate", kForeign},
       {"Connection refused", "connection refused"},
       {"No such file", "no such socket"},
@@ -58,7 +58,6 @@ std::string Cause(const std::shared_ptr<grpc::Channel>& channel) {
       {"DNS resolution failed", "unknown host"},
       {"unreachable", "no route to it"},
       {"No route", "no route to it"},
-      {"andshake", "it did not answer as a coordinator does"},
       {"ALPN", "it did not answer as a coordinator does"}};
   for (const auto& [sign, cause] : causes) {
     if (absl::StrContains(message, sign)) return cause;
@@ -98,7 +97,7 @@ std::shared_ptr<grpc::Channel> Connection::Dial(
   // A shared pool would bring back the back-off of an earlier channel.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 4'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 10'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   return grpc::CreateCustomChannel(Target(address), credentials_, arguments);

@@ -37,7 +37,7 @@ struct ConnectOptions {
 
 // Always TLS, checked against the token's authority, and never through an HTTP
 // proxy. Every call carries the secret, and a stream whose peer has gone silent
-// fails within 20 s. Thread-safe.
+// fails within 15 s. Thread-safe.
 class Connection {
  public:
   // Does no I/O. InvalidArgument: `options.server` is not an address.

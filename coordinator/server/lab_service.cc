@@ -166,7 +166,9 @@ absl::Status SendBackupPart(Call& call, absl::string_view data) {
 }
 
 absl::Status Backup(Parts& parts, const std::shared_ptr<Call>& call,
-                    const std::string&) {
+                    const std::string& bytes) {
+  v1::BackupRequest request;
+  RETURN_IF_ERROR(Parse(bytes, request));
   parts.engine.Audit(call->caller(), "Backup", "");
   RETURN_IF_ERROR(store::WriteBackup(
       parts.store, parts.blobs, parts.options.data,

@@ -18,6 +18,13 @@ constexpr absl::Duration kFirstGc = absl::Minutes(10);
 
 absl::StatusOr<std::unique_ptr<Leader>> Leader::Start(const Setting& setting) {
   const Options& options = setting.options;
+  // Loading a long queue can outlast the lead's lease. The Engine takes this
+  // over, and acts on a failure.
+  loop::EventLoop while_loading;
+  while_loading.Start([&] {
+    setting.store.KeepLead().IgnoreError();
+    return absl::Milliseconds(500);
+  });
   RETURN_IF_ERROR(setting.certificates.Open(setting.store));
   ASSIGN_OR_RETURN(auto blobs, store::BlobStore::Open(
                                    options.blobs,

@@ -1,0 +1,1 @@
+samerig_test(access_test DEPS access)

@@ -1,0 +1,1 @@
+samerig_test(engine_test DEPS engine)

@@ -1,0 +1,1 @@
+samerig_test(loop_test DEPS loop)
