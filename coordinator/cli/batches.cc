@@ -2,6 +2,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include <algorithm>
+
 #include "common/base/ids.h"
 #include "common/base/quantity.h"
 #include "common/base/text.h"
@@ -28,6 +30,13 @@ struct ListFlags {
   bool running = false;
 };
 
+// Its name, else what followed `samerig` on its command line.
+std::string Title(const v1::BatchSpec& spec) {
+  const auto& words = spec.command_line();
+  if (!spec.name().empty() || words.empty()) return spec.name();
+  return ShellJoin(std::vector<std::string>(words.begin() + 1, words.end()));
+}
+
 absl::StatusOr<int> ListBatches(Context& context, const ListFlags& flags) {
   ASSIGN_OR_RETURN(Lab * lab, context.Connect());
   v1::ListBatchesRequest request;
@@ -45,7 +54,7 @@ absl::StatusOr<int> ListBatches(Context& context, const ListFlags& flags) {
                absl::StrCat(batch.done(), "/", batch.jobs()),
                FormatTime(batch.submitted_ms()), batch.owner(),
                batch.spec().branch(), batch.spec().commit().substr(0, 12),
-               batch.spec().name()});
+               Title(batch.spec())});
   }
   return Show(context,
               Json::Object(
@@ -58,6 +67,9 @@ std::string Trouble(const v1::Job& job) {
   std::vector<std::string> parts;
   if (!job.outcome().failures().empty())
     parts.push_back("failure: " + Word(job.outcome().failures(0).kind()));
+  if (std::ranges::count(job.outcome().results(), v1::VERDICT_REGRESSED,
+                         &v1::Result::verdict) != 0)
+    parts.emplace_back("regressed");
   if (!job.retries().empty())
     parts.push_back("retried: " + *job.retries().rbegin());
   return absl::StrJoin(parts, "; ");

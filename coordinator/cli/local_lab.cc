@@ -35,8 +35,11 @@ LocalLab::LocalLab(const Path& home)
     : home_(home), coordinator_(home, "coordinator"), agent_(home, "agent") {}
 
 absl::StatusOr<std::unique_ptr<LocalLab>> LocalLab::Join(const Path& home) {
-  RETURN_IF_ERROR(Annotate(MakeFolders(home),
-                           "SAMERIG_HOME must be a folder that you can write"));
+  if (!MakeFolders(home).ok() || access((home / ".").c_str(), W_OK) != 0) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot write in ", home.string(),
+                     "; set SAMERIG_HOME to a folder of your own"));
+  }
   std::unique_ptr<LocalLab> lab(new LocalLab(home));
   RETURN_IF_ERROR(lab->ShareOrStartCoordinator());
   ASSIGN_OR_RETURN(lab->turn_, TakeLock(home / kTurnLock, LOCK_EX | LOCK_NB));
@@ -144,8 +147,8 @@ absl::Status LocalLab::StartAgent() {
   if (!turn_.valid()) {
     Note("Another samerig is measuring on this machine; waiting for its end.");
     ASSIGN_OR_RETURN(turn_, TakeLock(home_ / kTurnLock, LOCK_EX));
-    RETURN_IF_ERROR(CancelOrphans());
   }
+  RETURN_IF_ERROR(CancelOrphans());
   RETURN_IF_ERROR(agent_.AwaitExit());
   RETURN_IF_ERROR(WriteAgentToken());
   int ends[2];

@@ -63,6 +63,15 @@ void DefineOutput(flags::Command& command, OutputFlags* flags) {
                  &flags->all);
 }
 
+absl::Status CheckOutput(const Context& context, const OutputFlags& flags) {
+  if (!context.json() || flags.format.empty() || flags.format == "json")
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "--json and --format both choose what to print; for both, use --json "
+      "--output ",
+      flags.format, "=FILE"));
+}
+
 absl::StatusOr<int> Deliver(const Context& context, Lab& lab, uint64_t batch,
                             const OutputFlags& flags) {
   const report::Format& printed = *report::FindFormat(

@@ -23,6 +23,9 @@ struct OutputFlags {
 // after an hour of measuring.
 void DefineOutput(flags::Command& command, OutputFlags* flags);
 
+// InvalidArgument if --json and --format disagree.
+absl::Status CheckOutput(const Context& context, const OutputFlags& flags);
+
 // Fetches the report, prints it and writes its files. Returns its exit code.
 absl::StatusOr<int> Deliver(const Context& context, Lab& lab, uint64_t batch,
                             const OutputFlags& flags);

@@ -28,6 +28,7 @@ struct ReportFlags {
 };
 
 absl::StatusOr<int> Run(Context& context, const RunFlags& flags) {
+  RETURN_IF_ERROR(CheckOutput(context, flags.output));
   ASSIGN_OR_RETURN(Draft draft, DraftBatch(flags.batch, context.words()));
   ASSIGN_OR_RETURN(Lab * lab, context.Connect(LabUse::kMeasure));
   ASSIGN_OR_RETURN(v1::BatchSpec spec, Ship(*lab, std::move(draft)));
@@ -94,6 +95,7 @@ Action DefineWait(flags::Command& command) {
   DefineOutput(command, &flags->output);
   command.Example("samerig wait b17 --output json=results.json");
   return [flags](Context& context) -> absl::StatusOr<int> {
+    RETURN_IF_ERROR(CheckOutput(context, flags->output));
     ASSIGN_OR_RETURN(Lab * lab, context.Connect());
     RETURN_IF_ERROR(
         Wait(*lab, flags->batch, OnInterrupt::kLeaveRunning).status());
@@ -109,6 +111,7 @@ Action DefineReport(flags::Command& command) {
   DefineOutput(command, &flags->output);
   command.Example("samerig report b17 --format json");
   return [flags](Context& context) -> absl::StatusOr<int> {
+    RETURN_IF_ERROR(CheckOutput(context, flags->output));
     ASSIGN_OR_RETURN(Lab * lab, context.Connect());
     return Deliver(context, *lab, flags->batch, flags->output);
   };

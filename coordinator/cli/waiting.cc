@@ -24,19 +24,25 @@ constexpr absl::Duration kQuickly = absl::Seconds(5);
 
 class Watcher {
  public:
-  Watcher(Lab& lab, uint64_t batch) : lab_(lab), batch_(batch) {}
+  Watcher(Lab& lab, uint64_t batch, bool announce)
+      : lab_(lab), batch_(batch), announce_(announce) {}
 
   absl::StatusOr<v1::Batch> Run() {
     v1::WatchRequest request;
     request.set_batch(batch_);
-    const absl::Status status =
-        lab_.Stream(&Batches::Watch, request,
-                    [&](v1::WatchResponse& response) {
-                      const std::lock_guard lock(mutex_);
-                      progress_.Update(std::move(response), Elapsed());
-                      return absl::OkStatus();
-                    },
-                    {.patience = kPatiently, .tick = [&] { return Tick(); }});
+    const absl::Status status = lab_.Stream(
+        &Batches::Watch, request,
+        [&](v1::WatchResponse& response) {
+          const std::lock_guard lock(mutex_);
+          progress_.Update(std::move(response), Elapsed());
+          if (std::exchange(announce_, false) &&
+              progress_.batch().outcome() == v1::OUTCOME_RUNNING) {
+            Note(absl::StrCat("Waiting for ", BatchName(batch_), ": ",
+                              DescribeProgress(progress_.batch())));
+          }
+          return absl::OkStatus();
+        },
+        {.patience = kPatiently, .tick = [&] { return Tick(); }});
     ShowProgress("");
     RETURN_IF_ERROR(status);
     return progress_.batch();
@@ -78,6 +84,8 @@ class Watcher {
 
   Lab& lab_;
   const uint64_t batch_;
+  // Say where the batch stands when it is first heard of.
+  bool announce_;
   const absl::Duration start_ = ReadClock().steady;
   const bool live_ = TerminalWidth(STDERR_FILENO) != 0 && !InCi();
   std::mutex mutex_;
@@ -114,7 +122,10 @@ std::string Abandon(Lab& lab, uint64_t batch, OnInterrupt on_interrupt) {
 absl::StatusOr<v1::Batch> Wait(Lab& lab, uint64_t batch,
                                OnInterrupt on_interrupt) {
   const CatchInterrupts catching;
-  absl::StatusOr<v1::Batch> ended = Watcher(lab, batch).Run();
+  absl::StatusOr<v1::Batch> ended =
+      Watcher(lab, batch,
+              /*announce=*/on_interrupt == OnInterrupt::kLeaveRunning)
+          .Run();
   if (Interrupted()) {
     return absl::CancelledError("interrupted; " +
                                 Abandon(lab, batch, on_interrupt));

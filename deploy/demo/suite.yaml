@@ -11,13 +11,8 @@ benchmarks:
     metrics: &time
       - {name: time, regex: 'time: (\S+) ms', unit: ms, better: lower}
 
-  - name: cpu/primes
+  - name: cpu/${task}
     group: cpu
-    command: [./work, primes]
+    matrix: {task: [primes, sort]}
+    command: [./work, "${task}"]
     metrics: *time
-
-  - name: cpu/gzip
-    group: cpu
-    setup: seq 200000 > numbers
-    command: gzip -c numbers > /dev/null
-    gate: [cpu_time]

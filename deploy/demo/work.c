@@ -125,12 +125,27 @@ static double CountPrimes(void) {
   return CpuMilliseconds() - start;
 }
 
+static int CompareInts(const void* a, const void* b) {
+  return *(const int*)a - *(const int*)b;
+}
+
+static double Sort(void) {
+  static int values[200000];
+  const size_t count = sizeof values / sizeof values[0];
+  for (size_t i = 0; i < count; ++i) values[i] = rand();
+  const double start = CpuMilliseconds();
+  qsort(values, count, sizeof values[0], CompareInts);
+  return CpuMilliseconds() - start;
+}
+
 int main(int argc, char** argv) {
   if (argc != 2) {
-    fputs("usage: work matmul|logistic|primes\n", stderr);
+    fputs("usage: work matmul|logistic|primes|sort\n", stderr);
     return 2;
   }
-  const int primes = strcmp(argv[1], "primes") == 0;
-  printf("time: %.4f ms\n", primes ? CountPrimes() : RunKernel(argv[1]));
+  printf("time: %.4f ms\n", strcmp(argv[1], "primes") == 0 ? CountPrimes()
+                            : strcmp(argv[1], "sort") == 0
+                                ? Sort()
+                                : RunKernel(argv[1]));
   return 0;
 }

@@ -67,12 +67,31 @@ def test_a_key_repeats_and_a_group_supersedes(lab):
     assert "b99" in lab("status", "b99", code=2).stderr
 
 
+def test_only_what_the_lab_lacks_is_sent(lab, work):
+    build = work.build("app", one="1", two="22", three="333")
+    assert "Sent 3 files (6 B)" in lab("submit", "--candidate", build, "--", "true").stderr
+    work.write("app/two", "4444")
+    assert "Sent 1 file (4 B)" in lab("submit", "--candidate", build, "--", "true").stderr
+    assert "Sent" not in lab("submit", "--candidate", build, "--", "true").stderr
+
+
+def test_ending_a_run_cancels_only_a_batch_of_its_own(lab):
+    first = lab.start("run", "--key", "k", "--", "true")
+    first.wait_for("Submitted b1")
+    second = lab.start("run", "--key", "k", "--", "true")
+    second.wait_for("Waiting for b1")
+    assert second.stop() == 3 and "b1 carries on" in second.stderr
+    assert first.stop() == 3 and "b1 is cancelled" in first.stderr
+
+
 def test_waiting_and_following_outlast_a_coordinator_restart(lab, work):
     lab.agent()
     batch = lab.submit(held_suite(work))
     waiter, follower = lab.start("wait", batch), lab.start("logs", "-f", batch)
     quitter = lab.start("wait", batch)
     follower.wait_for("line 0")
+    waiter.wait_for("Waiting for")
+    quitter.wait_for("Waiting for")
     lab.coordinator.kill()
     for client in (waiter, follower, quitter):
         client.wait_for("Trying again")

@@ -34,6 +34,15 @@ def test_each_kind_of_failure_is_named_and_the_rest_still_runs(lab, work):
     assert "$ ./exit\n    | the last words\n" in table and "\x1b" not in table
 
 
+def test_a_job_past_its_memory_limit_fails(lab, work):
+    lab.agent()
+    if lab.machine("m1")["fingerprint"]["isolation"] != "full":
+        pytest.skip("a memory limit needs cgroups, which this user cannot make")
+    hog = {"name": "hog", "command": "head -c 300M /dev/zero | tail", "memory": "32MiB"}
+    report = lab.json("run", work.suite(hog), code=3)
+    assert [failure["kind"] for failure in report["failures"]] == ["memory"]
+
+
 @pytest.mark.parametrize("flags, code", [([], 3), (["--allow-failure", "broken"], 0)])
 def test_one_failure_fails_the_batch_unless_it_is_allowed(cli, work, flags, code):
     suite = work.suite(reported("fine"), reported("broken", "false"))

@@ -39,6 +39,7 @@ def test_the_home_may_have_a_long_and_odd_path(cli, work):
     (["run", "--token-file=", "--", "true"], {}, "empty"),
     (["run", "--server", "127.0.0.1:1", "--", "true"], {}, "needs a token"),
     (["submit", "--", "true"], {}, "real lab"),
+    (["run", "--json", "--format", "table", "--", "true"], {}, "--output table=FILE"),
     (["run", "absent.yaml"], {}, "absent.yaml"),
     (["run", "--output", "json=absent/out.json", "--", "true"], {}, "cannot write"),
 ])
