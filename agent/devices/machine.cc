@@ -125,7 +125,8 @@ class HostMachine : public Machine {
 
   absl::Duration RefreshInterval() const override {
     if (resumed_) return absl::Seconds(1);
-    absl::Duration interval = absl::Minutes(1);
+    // Starting a driver is costly, and each job probes its own GPUs anyway.
+    absl::Duration interval = absl::Minutes(5);
     for (const wire::Gpu& gpu : shared_.inventory.Gpus()) {
       if (gpu.device().health() == v1::Device::HEALTH_BUSY) {
         return absl::Seconds(5);
