@@ -8,6 +8,22 @@
 namespace samerig::parsers {
 namespace {
 
+constexpr std::pair<const char*, const char*> kSuites[] = {
+    {"Compute Benchmarks", "compute-benchmarks"},
+    {"Velocity Bench", "velocity-bench"},
+    {"SYCL-Bench", "sycl-bench"},
+    {"llama.cpp bench", "llama-cpp"},
+    {"UMF", "umf"},
+    {"Gromacs Bench", "gromacs"},
+    {"BenchDNN", "benchdnn"},
+};
+
+// These tools print seconds, which the scripts store as milliseconds.
+bool PrintsSeconds(absl::string_view label) {
+  return absl::StartsWith(label, "SYCL-Bench ") ||
+         label == "Velocity-Bench Sobel Filter";
+}
+
 void Describe(v1::Sample& sample, const char* metric, const std::string& unit,
               v1::Better better) {
   sample.set_metric(metric);
@@ -18,19 +34,23 @@ void Describe(v1::Sample& sample, const char* metric, const std::string& unit,
 }  // namespace
 
 std::string SuiteOfScripts(absl::string_view suite) {
-  constexpr std::pair<const char*, const char*> kSuites[] = {
-      {"Compute Benchmarks", "compute-benchmarks"},
-      {"Velocity Bench", "velocity-bench"},
-      {"SYCL-Bench", "sycl-bench"},
-      {"llama.cpp bench", "llama-cpp"},
-      {"UMF", "umf"},
-      {"Gromacs Bench", "gromacs"},
-      {"BenchDNN", "benchdnn"},
-  };
   for (const auto& [theirs, ours] : kSuites) {
     if (absl::EqualsIgnoreCase(suite, theirs)) return ours;
   }
   return std::string(suite);
+}
+
+std::string SuiteForScripts(absl::string_view suite) {
+  for (const auto& [theirs, ours] : kSuites) {
+    if (suite == ours) return theirs;
+  }
+  return std::string(suite);
+}
+
+std::string UnitForScripts(absl::string_view label, absl::string_view unit) {
+  if (unit == "s" && PrintsSeconds(label)) return "ms";
+  if (unit == "count" && absl::EndsWith(label, " CPU count")) return "instr";
+  return unit == "us" ? "μs" : std::string(unit);
 }
 
 v1::Sample SampleOfScripts(const ScriptsResult& result) {
@@ -68,9 +88,7 @@ v1::Sample SampleOfScripts(const ScriptsResult& result) {
     Describe(sample, "throughput", unit, v1::BETTER_HIGHER);
   } else if (!seconds.ok()) {
     Describe(sample, "value", unit, stored);
-  } else if (absl::StartsWith(label, "SYCL-Bench ") ||
-             label == "Velocity-Bench Sobel Filter") {
-    // These tools print seconds, which the scripts store as milliseconds.
+  } else if (PrintsSeconds(label)) {
     sample.set_value(*seconds);
     Describe(sample, "time", "s", v1::BETTER_LOWER);
   } else {

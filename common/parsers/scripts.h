@@ -27,4 +27,8 @@ v1::Sample SampleOfScripts(const ScriptsResult& result);
 // Any other name stays as it is.
 std::string SuiteOfScripts(absl::string_view suite);
 
+// The way back, for writing their files.
+std::string SuiteForScripts(absl::string_view suite);
+std::string UnitForScripts(absl::string_view label, absl::string_view unit);
+
 }  // namespace samerig::parsers

@@ -83,14 +83,19 @@ absl::StatusOr<int> Deliver(const Context& context, Lab& lab, uint64_t batch,
   ASSIGN_OR_RETURN(const v1::Report fetched,
                    FetchReport(lab, batch, with_blocks));
   const report::Model model(fetched);
+  const auto render = [&](const report::Format& format, bool color) {
+    const std::string caveat =
+        format.caveat != nullptr ? format.caveat(model) : "";
+    if (!caveat.empty()) Note(caveat);
+    return format.render(model, {.color = color, .all = flags.all});
+  };
   // Files first, because a reader that closes the pipe ends this process.
   absl::Status written;
   for (const OutputFlags::File& file : flags.files) {
-    written.Update(WriteFile(
-        file.path,
-        report::FindFormat(file.format)->render(model, {.all = flags.all})));
+    written.Update(
+        WriteFile(file.path, render(*report::FindFormat(file.format), false)));
   }
-  Print(printed.render(model, {.color = UseColor(), .all = flags.all}));
+  Print(render(printed, UseColor()));
   if (!written.ok()) {
     return absl::DataLossError(
         absl::StrCat(written.message(), "; `samerig report ", BatchName(batch),

@@ -1,3 +1,4 @@
-samerig_library(report DEPS base proto stats nlohmann_json::nlohmann_json PkgConfig::RE2)
 find_library(CSV_LIBRARY csv REQUIRED)
-target_link_libraries(report PRIVATE ${CSV_LIBRARY})
+find_package(pugixml REQUIRED)
+samerig_library(report DEPS base parsers proto stats nlohmann_json::nlohmann_json PkgConfig::RE2)
+target_link_libraries(report PRIVATE ${CSV_LIBRARY} pugixml::pugixml)

@@ -4,12 +4,12 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <set>
 
 #include "common/base/ids.h"
 #include "common/base/quantity.h"
 #include "common/base/text.h"
 #include "common/stats/units.h"
+#include "coordinator/report/display.h"
 #include "coordinator/report/formats.h"
 #include "coordinator/report/names.h"
 #include "coordinator/report/text_table.h"
@@ -32,12 +32,9 @@ Tone ToneOf(const v1::Result& result) {
 class TableWriter {
  public:
   TableWriter(const Model& model, const Style& style)
-      : model_(model), style_(style) {
-    std::set<std::string> targets;
-    for (const v1::Job& job : model.report.jobs())
-      targets.insert(job.spec().target());
-    several_targets_ = targets.size() > 1;
-  }
+      : model_(model),
+        style_(style),
+        several_targets_(HasSeveralTargets(model)) {}
 
   std::string Write() const {
     std::string text = Headline() + Remarks();
@@ -101,9 +98,7 @@ class TableWriter {
     std::vector<std::string> causes;
     for (const Cause& cause : model_.causes) {
       const v1::Failure& first = *cause[0].failure;
-      std::string title = Word(first.kind());
-      if (first.side() != v1::SIDE_UNSPECIFIED)
-        absl::StrAppend(&title, ", ", Word(first.side()));
+      std::string title = KindText(first);
       if (!first.allowed().empty())
         absl::StrAppend(&title, " (allowed: ", Printable(first.allowed()), ")");
       std::string text = absl::StrCat(
@@ -131,22 +126,11 @@ class TableWriter {
     for (const Row& row : ByImportance(model_.rows)) {
       if (IsIncidental(row) && !style_.all) continue;
       const v1::Result& result = *row.result;
-      const double like = result.base().values().empty()
-                              ? result.candidate().median()
-                              : result.base().median();
-      const auto value = [&](const v1::SideValues& side) {
-        if (side.values().empty()) return std::string();
-        return stats::FormatValue(side.median(), result.unit(), like);
-      };
       table.Add(
           {result.benchmark(), result.metric(),
-           Target(row.job->spec().target()), value(result.base()),
-           value(result.candidate()),
-           result.has_change() ? stats::FormatChange(result.change()) : "",
-           Interval(result),
-           absl::StrCat(Word(result.verdict()),
-                        result.unsafe() ? ", unsafe" : "",
-                        result.screened() ? " (screened)" : "")},
+           Target(row.job->spec().target()), MedianText(result, result.base()),
+           MedianText(result, result.candidate()), ChangeText(result),
+           Interval(result), VerdictText(result)},
           ToneOf(result));
     }
     return table.Render(style_.color);
@@ -187,24 +171,17 @@ class TableWriter {
   }
 
   std::string Footer() const {
-    std::set<std::string> places;
-    for (const v1::Job& job : model_.report.jobs()) {
-      const v1::Fingerprint& found = job.outcome().fingerprint();
-      if (found.device_model().empty()) continue;
-      places.insert(absl::StrCat(job.machine(), " (", found.device_model(),
-                                 found.driver().empty() ? "" : ", driver ",
-                                 found.driver(), ")"));
-    }
+    const std::vector<std::string> places = Places(model_);
     if (places.empty()) return "";
     const std::string line = absl::StrCat(
         HumanDuration(absl::Seconds(model_.batch.machine_seconds())),
-        " of machine time on ", Subjects({places.begin(), places.end()}));
+        " of machine time on ", Subjects(places));
     return Paint(Printable(line), Tone::kFaint, style_.color) + "\n";
   }
 
   const Model& model_;
   const Style& style_;
-  bool several_targets_ = false;
+  const bool several_targets_;
 };
 
 }  // namespace

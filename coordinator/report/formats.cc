@@ -9,6 +9,18 @@ const std::vector<Format>& Formats() {
   static const std::vector<Format> kFormats = {
       {"table", RenderTable},
       {"json", RenderJson},
+      {"markdown", RenderMarkdown},
+      {"markdown-full", RenderFullMarkdown},
+      {.name = "html", .render = RenderHtml, .needs_blocks = true},
+      {"junit", RenderJunit},
+      {"csv", RenderCsv},
+      {"bmf", RenderBmf},
+      {"bmf-v1", RenderBmfV1},
+      {.name = "github-benchmark",
+       .render = RenderGithubSmaller,
+       .caveat = GithubSmallerCaveat},
+      {"github-benchmark-bigger", RenderGithubBigger},
+      {"sycl", RenderSycl},
   };
   return kFormats;
 }

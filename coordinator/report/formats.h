@@ -22,6 +22,8 @@ struct Format {
   std::string (*render)(const Model&, const Style&);
   // The report must be fetched with its blocks.
   bool needs_blocks = false;
+  // What the format had to leave out, for stderr; or "".
+  std::string (*caveat)(const Model&) = nullptr;
 };
 
 // Null if there is none.
@@ -30,6 +32,17 @@ std::vector<std::string> FormatNames();
 
 std::string RenderTable(const Model& model, const Style& style);
 std::string RenderJson(const Model& model, const Style& style);
+std::string RenderMarkdown(const Model& model, const Style& style);
+std::string RenderFullMarkdown(const Model& model, const Style& style);
+std::string RenderHtml(const Model& model, const Style& style);
+std::string RenderJunit(const Model& model, const Style& style);
+std::string RenderCsv(const Model& model, const Style& style);
+std::string RenderBmf(const Model& model, const Style& style);
+std::string RenderBmfV1(const Model& model, const Style& style);
+std::string RenderGithubSmaller(const Model& model, const Style& style);
+std::string RenderGithubBigger(const Model& model, const Style& style);
+std::string RenderSycl(const Model& model, const Style& style);
+std::string GithubSmallerCaveat(const Model& model);
 
 // Parts of the JSON report that other commands print too.
 Json ReportJson(const Model& model);

@@ -1,0 +1,234 @@
+// One self-contained page. It has no script, and its policy allows none.
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "common/base/ids.h"
+#include "common/base/quantity.h"
+#include "common/base/text.h"
+#include "common/stats/units.h"
+#include "coordinator/report/display.h"
+#include "coordinator/report/formats.h"
+#include "coordinator/report/names.h"
+#include "coordinator/report/plots.h"
+
+namespace samerig::report {
+namespace {
+
+constexpr absl::string_view kHead = R"html(<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<style>
+:root { color-scheme: light dark; --page: #fff; --ink: #1c2330; --faint: #5d6778; --rule: #dfe3ea;
+  --panel: #f4f6f9; --bad: #b42318; --good: #067647; --open: #935f00; --base: #2563c9; --candidate: #c25a00; }
+@media (prefers-color-scheme: dark) { :root { --page: #12161d; --ink: #e4e8ef; --faint: #98a2b3; --rule: #2c3442;
+  --panel: #1b212b; --bad: #ff8a80; --good: #5fd39a; --open: #f2c14e; --base: #7fb0ff; --candidate: #ffa65c; } }
+body { background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; max-width: 1180px;
+  margin: 0 auto; padding: 24px; }
+h1 { font-size: 24px; margin: 0 0 4px; } h1 span { text-transform: capitalize; }
+h2 { font-size: 17px; margin: 32px 0 8px; }
+a { color: inherit; text-decoration-color: var(--rule); }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; } table.wide { width: 100%; }
+th { color: var(--faint); font-size: 13px; font-weight: 500; }
+th, td { border-bottom: 1px solid var(--rule); padding: 4px 14px 4px 0; text-align: left; white-space: nowrap; }
+td.name { white-space: normal; overflow-wrap: anywhere; } .number { text-align: right; }
+pre { background: var(--panel); border-radius: 6px; font-size: 13px; padding: 10px; white-space: pre-wrap; overflow-wrap: anywhere; }
+details { border-bottom: 1px solid var(--rule); padding: 8px 0; } summary { cursor: pointer; overflow-wrap: anywhere; }
+.faint { color: var(--faint); } .regressed, .failed, .cancelled { color: var(--bad); }
+.improved, .passed { color: var(--good); } .inconclusive, .suspect, .running { color: var(--open); }
+svg { display: block; } details svg { max-width: 100%; height: auto; } svg text { fill: var(--faint); font-size: 12px; }
+.axis { stroke: var(--faint); } .grid { stroke: var(--rule); } .margin { fill: var(--rule); opacity: .6; }
+.interval { stroke: currentColor; stroke-width: 2; } .estimate { fill: currentColor; }
+.base { fill: none; stroke: var(--base); stroke-width: 1.5; } .candidate { fill: var(--candidate); }
+.median { stroke-width: 1; } .median.base { stroke-dasharray: 4 3; } .median.candidate { stroke: var(--candidate); }
+</style>
+)html";
+
+// `html` is escaped already.
+std::string Tag(absl::string_view name, absl::string_view style,
+                absl::string_view html) {
+  return absl::StrCat(
+      "<", name, style.empty() ? "" : absl::StrCat(" class=\"", style, "\""),
+      ">", html, "</", name, ">");
+}
+
+std::string Section(absl::string_view title, const std::string& html) {
+  return html.empty() ? ""
+                      : absl::StrCat(Tag("h2", "", title), "\n", html, "\n");
+}
+
+std::string Paragraph(absl::string_view text, absl::string_view style = "") {
+  return Tag("p", style, EscapeHtml(text));
+}
+
+std::string Headline(const Model& model) {
+  const v1::Batch& batch = model.batch;
+  const std::string word = Word(batch.outcome());
+  std::string about = absl::StrCat("Samerig batch ", BatchName(batch.id()));
+  for (const std::string& part :
+       {batch.spec().name(), batch.spec().branch(), batch.spec().commit(),
+        FormatTime(batch.submitted_ms())}) {
+    if (!part.empty()) absl::StrAppend(&about, " · ", part);
+  }
+  std::string html = absl::StrCat(
+      Tag("title", "",
+          absl::StrCat(BatchName(batch.id()), " ", word, " · Samerig")),
+      "</head><body>\n",
+      Tag("h1", "", absl::StrCat(Tag("span", word, word), ": ", Tally(model))),
+      Paragraph(about, "faint"));
+  for (const std::string& remark : model.remarks) html += Paragraph(remark);
+  return html;
+}
+
+std::string Failures(const Model& model) {
+  std::string html;
+  for (const Cause& cause : model.causes) {
+    const v1::Failure& first = *cause[0].failure;
+    std::vector<std::string> names;
+    for (const FailureRow& row : cause)
+      names.push_back(
+          absl::StrCat(row.benchmark(), " on ", row.job->spec().target()));
+    const bool allowed = !first.allowed().empty();
+    const std::string output = absl::StrCat(
+        first.command().empty() ? "" : "$ " + first.command() + "\n",
+        first.output_tail());
+    absl::StrAppend(
+        &html, allowed ? "<details>" : "<details open>",
+        Tag("summary", "",
+            absl::StrCat(
+                Tag("b", allowed ? "faint" : "failed",
+                    absl::StrCat(cause.size(), " × ", KindText(first))),
+                " ", EscapeHtml(first.detail()),
+                allowed ? EscapeHtml(" (allowed: " + first.allowed() + ")")
+                        : "")),
+        Paragraph(absl::StrJoin(names, ", ")),
+        output.empty() ? "" : Tag("pre", "", EscapeHtml(output, true)),
+        "</details>\n");
+  }
+  return html;
+}
+
+std::string Changes(const std::vector<Row>& rows, bool with_target) {
+  if (rows.empty()) return "";
+  const double reach = IntervalReach(rows);
+  std::string html = absl::StrCat(
+      "<tr><th>benchmark<th>metric", with_target ? "<th>target" : "",
+      R"(<th class="number">base<th class="number">candidate<th class="number">change<th>)",
+      IntervalAxis(reach), "<th>verdict\n");
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const v1::Result& result = *rows[i].result;
+    const std::string verdict = Word(result.verdict());
+    html += Tag("tr", "",
+                absl::StrCat(
+                    Tag("td", "name",
+                        absl::StrCat("<a href=\"#r", i, "\">",
+                                     EscapeHtml(result.benchmark()), "</a>")),
+                    Tag("td", "", EscapeHtml(result.metric())),
+                    with_target ? Tag("td", "",
+                                      EscapeHtml(rows[i].job->spec().target()))
+                                : "",
+                    Tag("td", "number",
+                        EscapeHtml(MedianText(result, result.base()))),
+                    Tag("td", "number",
+                        EscapeHtml(MedianText(result, result.candidate()))),
+                    Tag("td", "number", ChangeText(result)),
+                    Tag("td", verdict, IntervalPlot(result, reach)),
+                    Tag("td", verdict, VerdictText(result)))) +
+            "\n";
+  }
+  return Tag("table", "wide", html) + Paragraph(
+                                          "A line is the 95% interval of the "
+                                          "change, and the band is the margin.",
+                                          "faint");
+}
+
+std::string Means(const Model& model) {
+  std::string html;
+  for (const Summary& summary : model.summaries) {
+    if (!summary.change) continue;
+    html += Tag("tr", "",
+                Tag("td", "name", EscapeHtml(GroupName(summary))) +
+                    Tag("td", "number", stats::FormatChange(*summary.change)));
+  }
+  return html.empty() ? "" : Tag("table", "", html);
+}
+
+std::string Warnings(const Model& model) {
+  std::string html;
+  for (const Warning& warning : model.warnings) {
+    html += Paragraph(absl::StrCat(absl::StrJoin(warning.subjects, ", "), ": ",
+                                   warning.text));
+  }
+  return html;
+}
+
+std::string Launches(const std::vector<Row>& rows) {
+  std::string html;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const v1::Result& result = *rows[i].result;
+    const v1::Job& job = *rows[i].job;
+    const bool moved = result.verdict() == v1::VERDICT_REGRESSED ||
+                       result.verdict() == v1::VERDICT_IMPROVED ||
+                       result.unsafe();
+    std::string about =
+        absl::StrCat("Target ", job.spec().target(), " on ", job.machine(),
+                     " (", absl::StrJoin(job.devices(), ", "), ")");
+    if (result.better() != v1::BETTER_UNSPECIFIED)
+      absl::StrAppend(&about, "; ", Word(result.better()), " is better");
+    if (const uint32_t disturbed = job.outcome().disturbed_blocks())
+      absl::StrAppend(&about, "; ", Count(disturbed, "disturbed block"),
+                      " not counted");
+    if (!result.reason().empty())
+      absl::StrAppend(&about, "; ", result.reason());
+    // A browser opens the fold when a link leads inside it.
+    absl::StrAppend(
+        &html, moved ? "<details open>" : "<details>",
+        Tag("summary", "",
+            absl::StrCat(
+                Tag("b", "", EscapeHtml(result.benchmark())), " ",
+                EscapeHtml(result.metric()), " ",
+                Tag("span", Word(result.verdict()), VerdictText(result)), " ",
+                Tag("span", "faint", EscapeHtml(OneLine(result))))),
+        "<div id=\"r", i, "\">", LaunchPlot(rows[i]), Paragraph(about, "faint"),
+        "</div></details>\n");
+  }
+  return html;
+}
+
+std::string Skipped(const Model& model) {
+  std::string html;
+  for (const v1::Skip& skip : model.skipped) {
+    html += Tag("tr", "",
+                Tag("td", "name", EscapeHtml(skip.benchmark())) +
+                    Tag("td", "", EscapeHtml(skip.target())) +
+                    Tag("td", "name", EscapeHtml(skip.reason())));
+  }
+  return html.empty() ? "" : Tag("table", "", html);
+}
+
+std::string Context(const Model& model) {
+  const std::vector<std::string> places = Places(model);
+  const std::string command = CommandToReproduce(model);
+  return absl::StrCat(
+      Paragraph(absl::StrCat(
+          HumanDuration(absl::Seconds(model.batch.machine_seconds())),
+          " of machine time", places.empty() ? "" : " on ",
+          absl::StrJoin(places, ", "))),
+      command.empty() ? "" : Tag("pre", "", EscapeHtml(command)));
+}
+
+}  // namespace
+
+std::string RenderHtml(const Model& model, const Style& style) {
+  const std::vector<Row> rows = ByImportance(ShownRows(model.rows, style.all));
+  return absl::StrCat(
+      kHead, Headline(model), "\n", Section("Failures", Failures(model)),
+      Section("Changes", Changes(rows, HasSeveralTargets(model))),
+      Section("Geometric means (above 0 is worse)", Means(model)),
+      Section("Warnings", Warnings(model)), Section("Launches", Launches(rows)),
+      Section("Skipped", Skipped(model)),
+      Section("Where it ran", Context(model)), "</body></html>\n");
+}
+
+}  // namespace samerig::report

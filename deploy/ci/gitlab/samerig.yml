@@ -1,0 +1,23 @@
+# Include this file, and give it a `build` job whose artifacts are out/base and
+# out/candidate. SAMERIG_TOKEN is a masked CI/CD variable, and the runner has
+# `samerig` on its PATH.
+benchmarks:
+  needs: [build]
+  interruptible: true
+  rules:
+    # A fork's code must not reach the lab unreviewed.
+    - if: >-
+        $CI_PIPELINE_SOURCE == "merge_request_event" &&
+        $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
+  script:
+    - >-
+      samerig run benchmarks/suite.yaml --base out/base --candidate out/candidate
+      --commit "$CI_COMMIT_SHA" --branch "merge-requests/$CI_MERGE_REQUEST_IID"
+      --supersede "$CI_PROJECT_ID/$CI_MERGE_REQUEST_IID"
+      --output junit=samerig-junit.xml --output html=samerig-report.html
+  artifacts:
+    when: always
+    expose_as: Benchmarks
+    paths: [samerig-report.html]
+    reports:
+      junit: samerig-junit.xml
