@@ -9,6 +9,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
 #include "agent/devices/lease.h"
@@ -84,6 +85,7 @@ absl::Status Cgroup::ChooseNodes(const std::vector<int>& nodes) const {
 // The swap files exist only where the kernel accounts for swap.
 absl::Status Cgroup::LimitMemory(uint64_t bytes) const {
   if (!Controls("memory")) return absl::OkStatus();
+  if (bytes != 0) bytes = std::max(bytes, kLeastMemoryLimit);
   if (folders_.at("memory").v2) {
     Write("memory", "memory.swap.max", "0").IgnoreError();
     return Write("memory", "memory.max",

@@ -34,6 +34,9 @@ CgroupFolders FindOwnCgroups(absl::string_view mountinfo,
 CgroupFolders ClaimCgroups(CgroupFolders own, const std::string& prefix,
                            std::vector<std::string>& gaps);
 
+// The launcher shares the job's cgroup, and must live to report its end.
+inline constexpr uint64_t kLeastMemoryLimit = uint64_t{16} << 20;
+
 struct Limits {
   // The kernel's numbers, ascending. No nodes means all.
   std::vector<int> cpus;

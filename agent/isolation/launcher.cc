@@ -64,10 +64,7 @@ absl::StatusOr<std::unique_ptr<Launcher>> Launcher::Start(
     const Arrangement& arrangement, const std::string& name,
     const Limits& limits) {
   std::unique_ptr<Launcher> self(new Launcher(arrangement, name));
-  // The job's own limit may be too small to start in.
-  Limits roomy = limits;
-  roomy.memory_bytes = 0;
-  RETURN_IF_ERROR(self->cgroup_.Apply(roomy));
+  RETURN_IF_ERROR(self->cgroup_.Apply(limits));
   self->denied_nodes_ = limits.denied_nodes;
   RETURN_IF_ERROR(self->Spawn(arrangement.launcher));
 

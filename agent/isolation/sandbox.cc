@@ -60,6 +60,13 @@ absl::Status Unusable(const Path& path, absl::string_view why) {
       "cannot use host:", Printable(path.native()), " on this machine: ", why));
 }
 
+std::string WhoMustRead(const Arrangement& arrangement) {
+  return absl::StrCat(
+      "; jobs run as ",
+      arrangement.user ? Printable(arrangement.user->name) : "the agent's user",
+      ", who must be able to read it");
+}
+
 // Mounting a folder elsewhere would uncover what is hidden in or above it.
 absl::StatusOr<Source> Resolve(const Source& source,
                                const Arrangement& arrangement) {
@@ -75,7 +82,8 @@ absl::StatusOr<Source> Resolve(const Source& source,
   }
   // A mount is opened with the job's rights, and a copy with the agent's.
   if (arrangement.user && !arrangement.overlays && !IsPublic(path)) {
-    return Unusable(path, "not everybody may read it");
+    return Unusable(path,
+                    "it is closed to other users" + WhoMustRead(arrangement));
   }
   return Source{path, true};
 }
@@ -249,10 +257,15 @@ absl::StatusOr<View*> Sandbox::MakeView(int number, const Contents& contents) {
   if (!arrangement_.namespaces) return &view;
   const absl::Status status = slot_.launcher->Call(request).status();
   if (status.ok()) return &view;
-  if (contents.build.on_host && !IsBroken(status)) {
-    return Unusable(contents.build.path, status.message());
-  }
-  return status;
+  const bool uses_host = contents.build.on_host ||
+                         absl::c_any_of(contents.shared, [](const auto& one) {
+                           return one.second.on_host;
+                         });
+  if (IsBroken(status)) return status;
+  if (!uses_host) return absl::InternalError(status.message());
+  return absl::InvalidArgumentError(absl::StrCat(
+      "cannot use a host: folder on this machine: ", status.message(),
+      absl::IsPermissionDenied(status) ? WhoMustRead(arrangement_) : ""));
 }
 
 absl::Status Sandbox::DropView(int number) {

@@ -4,7 +4,9 @@
 #include <absl/strings/str_cat.h>
 #include <grp.h>
 #include <pwd.h>
+#include <sys/stat.h>
 
+#include <filesystem>
 #include <optional>
 
 #include "common/base/text.h"
@@ -44,6 +46,15 @@ std::vector<gid_t> GroupsOf(const User& user) {
     group* found = nullptr;
     getgrnam_r(name, &entry, buffer.data(), buffer.size(), &found);
     if (found != nullptr) groups.push_back(entry.gr_gid);
+  }
+  // In a container the nodes keep the host's numbers, which have no name here.
+  std::error_code error;
+  for (const auto& node :
+       std::filesystem::directory_iterator("/dev/dri", error)) {
+    struct stat info{};
+    if (stat(node.path().c_str(), &info) == 0 && info.st_gid != 0) {
+      groups.push_back(info.st_gid);
+    }
   }
   return groups;
 }

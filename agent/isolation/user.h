@@ -12,7 +12,7 @@ struct User {
   uid_t uid = 0;
   gid_t gid = 0;
   std::string name;
-  // Its own groups, and `video` and `render`, which own the GPUs' nodes.
+  // Its own groups, and those that own the GPUs' nodes, such as `render`.
   std::vector<gid_t> groups;
 };
 

@@ -158,11 +158,13 @@ absl::StatusOr<Ending> View::Run(const Launch& launch, Listener& listener) {
   ending.timed_out |= !answered && ReadClock().steady - start > launch.timeout;
   const LimitCounts enforced = launcher_.TakeLimitCounts();
   ending.out_of_processes = enforced.refused_forks > 0;
-  // With no cgroup to enforce it, the limit still decides the result.
+  // Where no cgroup enforces it, the limit still decides the result.
+  const uint64_t limit = limits_.memory_bytes;
+  const bool unenforced =
+      limit != 0 &&
+      (limit < kLeastMemoryLimit || !arrangement_.cgroups.contains("memory"));
   ending.out_of_memory =
-      enforced.memory_kills > 0 ||
-      (!arrangement_.cgroups.contains("memory") && limits_.memory_bytes != 0 &&
-       ending.peak_bytes > limits_.memory_bytes);
+      enforced.memory_kills > 0 || (unenforced && ending.peak_bytes > limit);
   // Either can take the launcher too, and is still the job's doing.
   if (!answer.ok() && !ending.timed_out && !ending.out_of_memory) {
     return answer.status();

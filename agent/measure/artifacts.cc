@@ -86,9 +86,11 @@ absl::StatusOr<Trouble> Artifacts::Profile(Side& side, Environment env) {
 }
 
 absl::StatusOr<Trouble> Artifacts::Flamegraph(Side& side, Environment env) {
+  // The kernel's own frames are closed to an ordinary user.
   const std::string data = side.view().root() / "perf.data";
   ASSIGN_OR_RETURN(Process process,
                    side.RunCommand({{"perf", "record", "--freq=999", "-g",
+                                     "--all-user", "--user-callchains",
                                      "--no-buildid", "--output", data, "--"},
                                     std::move(env)}));
   if (!process.failure) {

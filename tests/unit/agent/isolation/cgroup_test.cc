@@ -77,10 +77,10 @@ TEST_F(V2Test, TheAgentMovesToALeafAndLimitsASibling) {
   EXPECT_FALSE(std::filesystem::exists(own_.path() / "mine-old"));
   EXPECT_TRUE(std::filesystem::exists(own_.path() / "theirs"));
 
-  ASSERT_OK(cgroup.Apply({{0, 1, 2, 8}, {1}, 4096, 10}));
+  ASSERT_OK(cgroup.Apply({{0, 1, 2, 8}, {1}, 1 << 30, 10}));
   EXPECT_EQ(Read("mine-new/cpuset.cpus"), "0-2,8");
   EXPECT_EQ(Read("mine-new/cpuset.mems"), "1");
-  EXPECT_EQ(Read("mine-new/memory.max"), "4096");
+  EXPECT_EQ(Read("mine-new/memory.max"), "1073741824");
   EXPECT_EQ(Read("mine-new/memory.swap.max"), "0");
   EXPECT_EQ(Read("mine-new/pids.max"), "11");
   EXPECT_THAT(cgroup.JoinFiles(),

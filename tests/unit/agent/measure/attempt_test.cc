@@ -69,6 +69,7 @@ TEST_F(AttemptTest, AFailureHasItsKindSideCommandAndLastLines) {
       {"", "sh -c 'kill -ABRT $$'; exit $?", F::KIND_SIGNAL, "SIGABRT", ""},
       {"timeout_seconds: 0.05", "trap '' TERM; sleep 900", F::KIND_TIMEOUT,
        "50 ms", ""},
+      {"memory_bytes: 4096", "true", F::KIND_MEMORY, "4 KiB", ""},
       {kMetric, "echo nothing", F::KIND_MISSING, "", "nothing"},
       {kMetric, "echo t=1x", F::KIND_OUTPUT, "1x", "t=1x"},
       {absl::StrCat(kMetric, "output: 'o'"), "mkfifo o", F::KIND_OUTPUT,
