@@ -5,6 +5,7 @@
 #include <absl/time/time.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -99,7 +100,10 @@ class Scheduler {
   Placement Start(const Choice& choice, absl::Duration now);
   absl::Duration Patience(const Kind& kind) const;
 
-  Explanation ExplainLane(const Lane& lane, absl::Duration now) const;
+  // `known` spares looking at every machine again for each lane of one kind.
+  using PassedOverByKind = std::map<uint64_t, decltype(Explanation::machines)>;
+  Explanation ExplainLane(const Lane& lane, absl::Duration now,
+                          PassedOverByKind& known) const;
   std::string Summary(const Lane& lane, absl::Duration now) const;
   std::string WhoGoesFirst(const Lane& lane, absl::Duration now) const;
 

@@ -122,13 +122,16 @@ std::string Scheduler::Summary(const Lane& lane, absl::Duration now) const {
       kind.demand.Describe(), left);
 }
 
-Explanation Scheduler::ExplainLane(const Lane& lane, absl::Duration now) const {
+Explanation Scheduler::ExplainLane(const Lane& lane, absl::Duration now,
+                                   PassedOverByKind& known) const {
+  const auto [machines, added] = known.try_emplace(lane.kind->id);
+  if (added) machines->second = PassedOver(fleet_, *lane.kind, now);
   Explanation explanation = {lane.group.batch,
                              lane.group.target,
                              {},
                              lane.kind->Reach() == Fit::kNever,
                              Summary(lane, now),
-                             PassedOver(fleet_, *lane.kind, now)};
+                             machines->second};
   for (const Ticket& ticket : lane.tickets) {
     explanation.jobs.push_back(ticket.job);
   }
@@ -139,10 +142,11 @@ std::vector<Explanation> Scheduler::Explain(uint64_t batch, absl::Duration now,
                                             size_t limit,
                                             bool only_stranded) const {
   std::vector<Explanation> explanations;
+  PassedOverByKind known;
   for (const Lane* lane : queue_.LanesOf(batch)) {
     if (explanations.size() == limit) break;
     if (only_stranded && lane->kind->Reach() <= Fit::kBusy) continue;
-    explanations.push_back(ExplainLane(*lane, now));
+    explanations.push_back(ExplainLane(*lane, now, known));
   }
   return explanations;
 }

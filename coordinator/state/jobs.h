@@ -106,7 +106,7 @@ class Jobs {
   void ReadGauges(Now now, Gauges& gauges) const;
 
  private:
-  void Restore(OpenJob open);
+  void Restore(const OpenJob& open);
   absl::Status CheckRoom(const std::string& owner,
                          const v1::BatchSpec& spec) const;
   Batch& AddBatch(v1::Batch record);

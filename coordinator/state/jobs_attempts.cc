@@ -256,8 +256,8 @@ void Jobs::End(Job& job, v1::AttemptOutcome outcome) {
 // A candidate that breaks devices must not excuse itself, nor visit them all.
 bool Jobs::MayRetry(const Job& job, const v1::Failure& fault) const {
   return job.trail->record.attempt() < context_.options.max_attempts &&
-         !(fault.kind() == v1::Failure::KIND_DEVICE &&
-           job.trail->memo.has_device_fault());
+         (fault.kind() != v1::Failure::KIND_DEVICE ||
+          !job.trail->memo.has_device_fault());
 }
 
 void Jobs::Retry(Job& job, const v1::Failure& fault) {

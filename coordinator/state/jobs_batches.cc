@@ -52,10 +52,10 @@ Jobs::Jobs(Context& context, Snapshot& snapshot)
       KeepModel(batch, {batch.record.id(), name, false});
     }
   }
-  for (OpenJob& open : snapshot.jobs) Restore(std::move(open));
+  for (const OpenJob& open : snapshot.jobs) Restore(open);
 }
 
-void Jobs::Restore(OpenJob open) {
+void Jobs::Restore(const OpenJob& open) {
   v1::JobSpec spec;
   SAMERIG_CHECK(spec.ParseFromString(open.spec));
   Batch& batch = batches_.at(open.job.batch());

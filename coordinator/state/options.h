@@ -22,8 +22,8 @@ struct LabOptions {
   // How long a job waits when every machine that could run it is offline,
   // drained or quarantined.
   absl::Duration unavailable_wait = absl::Hours(1);
-  // A batch gains one level of priority for each of these that it goes without
-  // starting a job.
+  // Work that a higher priority has passed over gains a level this often, until
+  // it starts a job.
   absl::Duration ageing = absl::Minutes(1);
   // Device time counts half as much towards fair share after this long.
   absl::Duration usage_half_life = absl::Hours(1);
