@@ -28,7 +28,7 @@ absl::Status Lab::Retry(
   std::optional<absl::Duration> lost_at;
   while (true) {
     bool progressed = false;
-    const absl::Status status = attempt(progressed);
+    absl::Status status = attempt(progressed);
     if (!rpc::IsTransient(status)) return status;
     RETURN_IF_ERROR(CheckWorthWaiting());
     const absl::Duration now = ReadClock().steady;

@@ -26,9 +26,11 @@ Path DigestFolder() {
 // --on has one in its own name.
 absl::StatusOr<std::string> TargetOf(const std::string& text,
                                      const std::set<std::string>& targets) {
-  for (auto target = targets.rbegin(); target != targets.rend(); ++target) {
-    if (text.starts_with(*target + "=")) return *target;
+  std::string longest;
+  for (const std::string& target : targets) {
+    if (text.starts_with(target + "=")) longest = target;
   }
+  if (!longest.empty()) return longest;
   const size_t equals = text.find('=');
   if (std::error_code error; equals == std::string::npos ||
                              text.find_first_of("/@") < equals ||
