@@ -123,7 +123,8 @@ absl::StatusOr<ConfigNode> ReadConfig(const Path& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxBytes));
   Converter converter(path);
   try {
-    const YAML::Node yaml = YAML::Load(text);
+    const YAML::Node yaml =
+        YAML::Load(absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}}));
     ASSIGN_OR_RETURN(ConfigNode root, converter.Convert(yaml, 0));
     if (yaml.IsNull()) root.kind = Kind::kMap;
     return root;

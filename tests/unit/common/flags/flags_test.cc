@@ -130,6 +130,7 @@ TEST(ConfigTest, FillsWhatTheCommandLineLeaves) {
   EXPECT_TRUE(daemon.open);
   EXPECT_EQ(daemon.nodes, std::vector<int64_t>{4});
   EXPECT_OK(Daemon().Start("# nothing yet\n", "--data /b"));
+  EXPECT_OK(Daemon().Start("open: true\rdata: /a\r"));
 }
 
 TEST(ConfigTest, ErrorsGiveFileLineAndRemedy) {
