@@ -6,10 +6,12 @@
 
 #include <set>
 
+#include "common/base/quantity.h"
 #include "common/base/text.h"
 #include "common/suite/plan.h"
 #include "coordinator/cli/batch_flags.h"
 #include "coordinator/cli/command.h"
+#include "coordinator/cli/estimate.h"
 #include "coordinator/report/formats.h"
 
 namespace samerig::cli {
@@ -79,7 +81,7 @@ void PrintSummary(const suite::Plan& plan) {
     Print(absl::StrCat("  a run needs --with ", input, "=DIR\n"));
 }
 
-absl::StatusOr<int> Check(const Context& context, CheckFlags flags) {
+absl::StatusOr<int> Check(Context& context, CheckFlags flags) {
   flags.selection.check_only = true;
   flags.selection.two_sided = true;
   for (const auto& [name, source] : flags.with)
@@ -87,13 +89,22 @@ absl::StatusOr<int> Check(const Context& context, CheckFlags flags) {
   ASSIGN_OR_RETURN(const suite::Plan plan,
                    suite::PlanSuites(flags.suites, flags.selection));
   for (const std::string& warning : plan.warnings) Note("warning: " + warning);
+  const auto estimate = flags.list ? std::nullopt : EstimateTime(context, plan);
   if (context.json()) {
-    PrintJson(PlanJson(plan));
+    Json json = PlanJson(plan);
+    json.Set("estimated_seconds", estimate ? Json(estimate->seconds) : Json());
+    PrintJson(json);
   } else if (flags.list) {
     PrintNames(plan,
                !flags.selection.targets.empty() || !flags.selection.on.empty());
   } else {
     PrintSummary(plan);
+    if (estimate) {
+      Print(absl::StrFormat(
+          "  a comparison takes about %s of machine time, by past runs of %s\n",
+          HumanDuration(absl::Seconds(estimate->seconds)),
+          Count(estimate->known_jobs, "job")));
+    }
   }
   return 0;
 }

@@ -18,16 +18,19 @@ Definition DefineArtifacts;
 Definition DefineAudit;
 Definition DefineBackup;
 Definition DefineBatches;
+Definition DefineBisect;
 Definition DefineBuilds;
 Definition DefineBuildsList;
 Definition DefineBuildsPin;
 Definition DefineBuildsSave;
 Definition DefineBuildsUnpin;
+Definition DefineCalibrate;
 Definition DefineCancel;
 Definition DefineCheck;
 Definition DefineDoctor;
 Definition DefineCompare;
 Definition DefineDrain;
+Definition DefineExplain;
 Definition DefineGc;
 Definition DefineHistory;
 Definition DefineImport;
@@ -39,6 +42,7 @@ Definition DefineMachines;
 Definition DefineParse;
 Definition DefineRemove;
 Definition DefineReport;
+Definition DefineRerun;
 Definition DefineResume;
 Definition DefineRun;
 Definition DefineStatus;
@@ -81,11 +85,14 @@ std::vector<Group> Groups() {
       {"status", "Show how far a batch and its jobs have come.", DefineStatus},
       {"why", "Say why jobs are waiting.", DefineWhy},
       {"logs", "Print what a batch's benchmarks wrote.", DefineLogs},
+      {"explain", "Show why a verdict fell.", DefineExplain},
+      {"rerun", "Take a second look at a batch's jobs.", DefineRerun},
       {"artifacts", "Download a batch's profiles and kept files.", DefineArtifacts},
     }},
     {"History", {
       {"history", "Show how results have moved over time.", DefineHistory},
       {"compare", "Set batches, runs, commits or targets side by side.", DefineCompare},
+      {"bisect", "Find the commit that made a benchmark worse.", DefineBisect},
       {"import", "Bring in results of the intel/llvm benchmark scripts.", DefineImport},
       {"alias", "Carry history and comparisons over a rename.", DefineAlias},
       {"builds", "List, name and pin stored builds.", DefineBuilds},
@@ -101,6 +108,7 @@ std::vector<Group> Groups() {
       {"resume", "Put a machine and its quarantined devices back to work.", DefineResume},
       {"remove", "Forget a machine, and keep its measurements.", DefineRemove},
       {"doctor", "List what hurts measurements, and how to mend it.", DefineDoctor},
+      {"calibrate", "Measure each device's noise with a build against itself.", DefineCalibrate},
       {"token", "Create, list and revoke tokens.", DefineToken},
       {"token create", "Make a token, and print it.", DefineTokenCreate},
       {"token list", "List the tokens, without their secrets.", DefineTokenList},

@@ -148,10 +148,12 @@ std::string IntervalPlot(const v1::Result& result, double reach) {
                     Line("axis", x(0), 0, x(0), 22);
   if (result.has_low())
     svg += Line("interval", x(result.low()), 11, x(result.high()), 11);
+  // Off the scale, an arrow points the way.
   svg += std::abs(result.change()) <= reach
              ? Dot("estimate", x(result.change()), 11)
-             : Text("middle", x(result.change()), 15,
-                    result.change() > 0 ? "»" : "«");
+             : absl::StrFormat(
+                   R"(<path class="estimate" d="M%.1f 11l%d -5v10z"/>)",
+                   x(result.change()), result.change() > 0 ? -10 : 10);
   return Svg(kIntervalWidth, 22,
              absl::StrCat(ChangeText(result), " ", Interval(result)), svg);
 }

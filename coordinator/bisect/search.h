@@ -1,0 +1,45 @@
+// Finds the commit at which a benchmark got worse. It does no I/O, and given
+// the same answers it asks the same questions, which is how a bisection
+// resumes.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <optional>
+
+namespace samerig::bisect {
+
+// One comparison. Changes are logarithms, turned so that above 0 is worse.
+struct Reading {
+  double change = 0;
+  double low = 0;
+  double high = 0;
+  bool regressed = false;
+  uint64_t batch = 0;
+};
+
+// Commits are numbered from the good one, 0, to the bad one.
+class Bench {
+ public:
+  virtual ~Bench() = default;
+  // Whether the commit has a build, or can be built.
+  virtual absl::StatusOr<bool> HasBuild(size_t commit) = 0;
+  // Always a fresh comparison. Nothing if the benchmark does not run there.
+  virtual absl::StatusOr<std::optional<Reading>> Compare(size_t base,
+                                                         size_t candidate) = 0;
+};
+
+// The narrowest range whose ends were compared and regressed.
+struct Finding {
+  size_t good = 0;
+  size_t bad = 0;
+  Reading reading;
+
+  // `bad` is the guilty commit.
+  bool is_one_commit() const { return bad == good + 1; }
+};
+
+// `ends` is the comparison of 0 with `last`, which regressed.
+absl::StatusOr<Finding> Search(Bench& bench, size_t last, const Reading& ends);
+
+}  // namespace samerig::bisect

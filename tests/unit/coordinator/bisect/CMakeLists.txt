@@ -1,0 +1,1 @@
+samerig_test(bisect_test DEPS bisect)
