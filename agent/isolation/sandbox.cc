@@ -255,7 +255,7 @@ absl::StatusOr<View*> Sandbox::MakeView(int number, const Contents& contents) {
                                       number, RootOf(number));
   ASSIGN_OR_RETURN(const Message request, Plan(*this, number).Make(contents));
   if (!arrangement_.namespaces) return &view;
-  const absl::Status status = slot_.launcher->Call(request).status();
+  absl::Status status = slot_.launcher->Call(request).status();
   if (status.ok()) return &view;
   const bool uses_host = contents.build.on_host ||
                          absl::c_any_of(contents.shared, [](const auto& one) {

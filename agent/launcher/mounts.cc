@@ -66,15 +66,19 @@ void Mirror(const Entry& entry, const std::string& stage) {
 void Overlay(const std::vector<Descriptor>& sources,
              const std::string& target) {
   // Without `volatile`, unmounting would flush the whole file system.
-  std::string options =
-      geteuid() == 0 ? "index=off,redirect_dir=on" : "index=off,userxattr";
-  options += ",volatile,upperdir=" + sources[0].path() +
-             ",workdir=" + sources[1].path();
+  std::string options = "volatile,index=off,upperdir=" + sources[0].path() +
+                        ",workdir=" + sources[1].path();
   for (size_t i = 2; i < sources.size(); ++i) {
     options += (i == 2 ? ",lowerdir=" : ":") + sources[i].path();
   }
-  Check(mount("overlay", target.c_str(), "overlay", 0, options.c_str()),
-        "mount an overlay on", target);
+  const auto with = [&](const char* more) {
+    return mount("overlay", target.c_str(), "overlay", 0,
+                 (options + more).c_str());
+  };
+  // Only the host's root may rename folders of a lower layer. In a user
+  // namespace, a container's among them, the overlay needs other attributes.
+  if (geteuid() == 0 && with(",redirect_dir=on") == 0) return;
+  Check(with(",userxattr"), "mount an overlay on", target);
 }
 
 Descriptor OpenAs(const Identity& identity, const std::string& folder) {

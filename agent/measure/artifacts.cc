@@ -78,7 +78,7 @@ absl::StatusOr<Trouble> Artifacts::Profile(Side& side, Environment env) {
   }
   ASSIGN_OR_RETURN(const Process process,
                    side.RunCommand({std::move(prefix), std::move(env)}));
-  const Trouble trouble = ProfileTrouble(side, process);
+  Trouble trouble = ProfileTrouble(side, process);
   if (trouble && !side.view().usable()) return trouble;
   ASSIGN_OR_RETURN(const auto files, side.view().Find(folder, kMaxFiles + 1));
   RETURN_IF_ERROR(Copy(side, files, folder));

@@ -179,7 +179,7 @@ absl::StatusOr<Trouble> Attempt::RunLaunch(Side& side, v1::Block& block) {
   Extras extras = {.env = Announce(side, warm_up ? " (warm-up)" : ""),
                    .keep_output = reads_output_};
   if (!job_.output().empty()) {
-    const absl::Status removed = side.view().Remove(OutputFile(job_, side));
+    absl::Status removed = side.view().Remove(OutputFile(job_, side));
     if (isolation::IsBroken(removed)) return removed;
     if (!removed.ok()) return side.Blame(BadOutputFile(removed));
   }

@@ -38,7 +38,7 @@ std::string FrameName(absl::string_view line) {
   line = absl::StripAsciiWhitespace(line);
   line.remove_prefix(std::min(line.find(' '), line.size()));
   const size_t file_at = std::min(line.rfind(" ("), line.size());
-  const std::string symbol = CleanName(line.substr(0, file_at));
+  std::string symbol = CleanName(line.substr(0, file_at));
   absl::string_view file = line.substr(file_at);
   if (symbol != "[unknown]" || !absl::ConsumePrefix(&file, " (/"))
     return symbol;

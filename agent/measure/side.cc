@@ -202,9 +202,9 @@ std::string Side::Show(const v1::Command& command) const {
 }
 
 absl::StatusOr<Process> Side::RunCommand(const Extras& extras) {
-  std::vector<std::string> argv;
-  for (const std::string& word : extras.prefix) argv.push_back(Fill(word));
-  for (const std::string& word : job_.wrapper()) argv.push_back(Fill(word));
+  std::vector<std::string> argv = extras.prefix;
+  argv.insert(argv.end(), job_.wrapper().begin(), job_.wrapper().end());
+  for (std::string& word : argv) word = Fill(word);
   const std::vector<std::string> words = Words(job_.command());
   const bool through_shell =
       !argv.empty() || Path(words[0]).filename().native().ends_with("sh");

@@ -110,7 +110,7 @@ std::string Rig::Printed() const {
 
 absl::StatusOr<Path> Rig::Fetch(const v1::Source& source) {
   fetched.push_back(source.tree());
-  const Path tree = data.path() / source.tree();
+  Path tree = data.path() / source.tree();
   if (!fs::exists(tree)) return absl::InvalidArgumentError("no such tree");
   return tree;
 }
