@@ -156,9 +156,9 @@ Action DefinePin(flags::Command& command, bool pinned) {
 Action DefineBuilds(flags::Command& command) {
   command.details =
       "The lab keeps each submitted build until `gc` finds it unused, so that "
-      "@REF can stand for it. Alone, this lists the latest.";
-  command.Example("samerig builds");
-  return [](Context& context) { return List(context, {}); };
+      "@REF can stand for it.";
+  command.Example("samerig builds list");
+  return nullptr;
 }
 
 Action DefineBuildsList(flags::Command& command) {

@@ -108,6 +108,10 @@ absl::Status ImportFile(Context& context, const ImportFlags& flags,
     *request.mutable_run() = std::move(run);
     const auto stored =
         lab->Call(&v1::HistoryService::Stub::ImportRun, request);
+    if (absl::IsInvalidArgument(stored.status())) {
+      tally.Refuse(path, stored.status());
+      return absl::OkStatus();
+    }
     RETURN_IF_ERROR(Annotate(stored.status(), path.string()));
     ++(stored->moved()   ? tally.moved
        : stored->known() ? tally.known

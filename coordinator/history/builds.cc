@@ -118,7 +118,8 @@ absl::Status UnknownRef(const std::vector<Entry>& entries,
   return absl::NotFoundError(absl::StrCat(
       "no stored build is known as ", Quote(ref),
       nearest ? absl::StrCat(" (did you mean ", Quote(*nearest), "?)") : "",
-      "; `samerig builds` lists them, and a build is stored by submitting it "
+      "; `samerig builds list` shows them, and a build is stored by submitting "
+      "it "
       "with --commit or by `samerig builds save`"));
 }
 

@@ -19,6 +19,9 @@ using sql::KeyOf;
 using sql::Row;
 using sql::Transaction;
 
+// A run is one transaction, which the lab's own commits wait for.
+constexpr int kMaxImportedValues = 20'000;
+
 // What the points of one job, or of one imported run, have in common.
 struct Origin {
   int64_t run = 0;
@@ -152,6 +155,11 @@ absl::Status Validate(const v1::ImportedRun& run) {
   if (run.name().empty() || run.time_ms() <= 0) {
     return absl::InvalidArgumentError(
         "an imported run needs a name and a date");
+  }
+  if (run.values_size() > kMaxImportedValues) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the run ", Quote(run.name()), " has ", run.values_size(),
+        " results, past the limit of ", kMaxImportedValues, "; split it"));
   }
   for (const v1::ImportedRun::Value& value : run.values()) {
     const v1::Sample& sample = value.sample();

@@ -30,7 +30,8 @@ const json& Field(const json& object, const std::string& key) {
 std::string Text(const json& object, const std::string& key) {
   const json& value = Field(object, key);
   if (!value.is_string()) return "";
-  const auto& text = value.get_ref<const std::string&>();
+  const std::string text(
+      absl::StripAsciiWhitespace(value.get_ref<const std::string&>()));
   return absl::EqualsIgnoreCase(text, "unknown") ? "" : text;
 }
 

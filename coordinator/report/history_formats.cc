@@ -60,13 +60,37 @@ std::string Describe(const v1::Series& series, const v1::ChangePoint& change) {
   return text;
 }
 
-// An import that was not filed has its run's name in all three.
-std::vector<std::string> PlaceOf(const v1::Series& series) {
+// An import that was not filed has its run's name as target, device and branch.
+std::vector<std::string> NameOf(const v1::Series& series) {
   const auto unless_target = [&](const std::string& text) {
     return text == series.target() ? "" : text;
   };
-  return {series.target(), unless_target(series.device_model()),
-          unless_target(series.branch())};
+  return {series.benchmark(), series.metric(), series.target(),
+          unless_target(series.device_model()), unless_target(series.branch())};
+}
+
+// A new driver marks every series alike, so those with the same events share
+// one paragraph.
+std::string EventsText(const v1::ReadHistoryResponse& history) {
+  std::map<std::vector<std::string>, size_t> sharing;
+  std::vector<std::pair<const v1::Series*, std::vector<std::string>>> firsts;
+  for (const v1::Series& series : history.series()) {
+    std::vector<std::string> lines = Events(series);
+    if (!lines.empty() && ++sharing[lines] == 1) {
+      firsts.emplace_back(&series, std::move(lines));
+    }
+  }
+  std::string text;
+  for (const auto& [series, lines] : firsts) {
+    std::vector<std::string> title = NameOf(*series);
+    std::erase(title, "");
+    if (const size_t others = sharing[lines] - 1; others > 0) {
+      title.push_back(absl::StrCat("and ", others, " more series"));
+    }
+    absl::StrAppend(&text, "\n", Indent(absl::StrJoin(title, ", "), ""));
+    for (const std::string& line : lines) text += Indent(line, "  ");
+  }
+  return text;
 }
 
 Json MarkJson(const v1::EnvironmentChange& mark) {
@@ -167,20 +191,12 @@ std::vector<std::string> Events(const v1::Series& series) {
 std::string HistoryTable(const v1::ReadHistoryResponse& history, bool color) {
   TextTable table({"benchmark", "metric", "target", "device", "branch", ">runs",
                    ">median", ">spread", ">latest", "trend"});
-  std::string events;
   for (const v1::Series& series : history.series()) {
     std::vector<double> values;
     for (const v1::Point& point : series.points())
       values.push_back(point.value());
     if (values.empty()) continue;
-    std::vector<std::string> cells = PlaceOf(series);
-    cells.insert(cells.begin(), {series.benchmark(), series.metric()});
-    if (const auto lines = Events(series); !lines.empty()) {
-      std::vector<std::string> title = cells;
-      std::erase(title, "");
-      absl::StrAppend(&events, "\n", Indent(absl::StrJoin(title, ", "), ""));
-      for (const std::string& line : lines) events += Indent(line, "  ");
-    }
+    std::vector<std::string> cells = NameOf(series);
     cells.insert(
         cells.end(),
         {absl::StrCat(values.size()),
@@ -191,7 +207,7 @@ std::string HistoryTable(const v1::ReadHistoryResponse& history, bool color) {
          Sparkline(values, kSparklineWidth)});
     table.Add(std::move(cells));
   }
-  return table.empty() ? "" : table.Render(color) + events;
+  return table.empty() ? "" : table.Render(color) + EventsText(history);
 }
 
 std::string HistoryCsv(const v1::ReadHistoryResponse& history) {
