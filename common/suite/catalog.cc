@@ -5,6 +5,7 @@
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "common/base/status.h"
@@ -54,6 +55,12 @@ class NameRegister {
             "name in the %s, as in gemm/${size}",
             what, Quote(text), what));
       }
+      if (other.node->file != claim.node->file &&
+          other.node->Where() == claim.node->Where()) {
+        return claim.node->Error(
+            "two of the batch's suites bring in this file; name only one of "
+            "them");
+      }
       return claim.node->Error(absl::StrFormat(
           "duplicate benchmark %s %s, first given at %s; rename one", what,
           Quote(text), other.node->Where()));
@@ -73,9 +80,8 @@ class PresetFilter {
 
   bool Chooses(const Definition& definition, const v1::JobSpec& spec) {
     if (name_.empty()) return true;
-    for (auto file = definition.scope.rbegin(); file != definition.scope.rend();
-         ++file) {
-      for (const Preset& preset : (*file)->presets) {
+    for (const SuiteFile* file : std::views::reverse(definition.scope)) {
+      for (const Preset& preset : file->presets) {
         if (absl::EqualsIgnoreCase(preset.name, name_))
           return Meets(preset, spec);
       }

@@ -3,6 +3,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
+#include <ranges>
+
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/suite/limits.h"
@@ -44,9 +46,9 @@ absl::StatusOr<std::vector<Axis>> ReadAxes(const Node* matrix) {
 
 // Returns false after the last row.
 bool Advance(std::vector<Axis>& axes) {
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    if (++axis->at < axis->values.size()) return true;
-    axis->at = 0;
+  for (Axis& axis : std::views::reverse(axes)) {
+    if (++axis.at < axis.values.size()) return true;
+    axis.at = 0;
   }
   return false;
 }

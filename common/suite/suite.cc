@@ -35,7 +35,7 @@ std::vector<std::string> ShippedNames() {
 // A file wins over a shipped suite of the same name. A folder, which may well
 // be the build of that suite, does not.
 absl::StatusOr<Path> Locate(const std::string& reference, const Path& folder) {
-  const Path path = folder / reference;
+  Path path = folder / reference;
   std::error_code error;
   const bool is_folder = fs::is_directory(path, error);
   if (!is_folder && fs::exists(path, error)) return path;

@@ -33,6 +33,8 @@ TEST(ShippedSuitesTest, EachHasGroupsTagsAndTheScriptsMargin) {
         << job.spec.name();
   }
   EXPECT_EQ(suites.size(), 8);
+  EXPECT_THAT(PlanSuites({"umf", "intel-llvm"}, {}),
+              FailsWith("name only one of them"));
   EXPECT_THAT(PlanSuites({"velocity"}, {}), FailsWith("velocity-bench"));
 }
 
