@@ -123,6 +123,15 @@ class Daemon {
     return absl::OkStatus();
   }
 
+  std::string DescribeLeader() const {
+    return absl::StrCat("another coordinator leads ", store_->database().name(),
+                        Exists(options_.blobs)
+                            ? ""
+                            : "; its builds are not in " + options_.blobs +
+                                  ", so restart this one with a --blobs folder "
+                                  "that both share");
+  }
+
   // False if it was told to stop first.
   absl::StatusOr<bool> StandBy() {
     std::string said;
@@ -131,8 +140,7 @@ class Daemon {
       if (leads.ok() ? *leads : !absl::IsUnavailable(leads.status()))
         return leads;
       const std::string why =
-          leads.ok() ? "another coordinator leads " + store_->database().name()
-                     : std::string(leads.status().message());
+          leads.ok() ? DescribeLeader() : std::string(leads.status().message());
       if (std::exchange(said, why) != why) LogInfo("standing by: %s", why);
       if (leads.ok()) {
         const absl::Status tls = certificates_.OpenOnStandby(*store_);

@@ -1,7 +1,5 @@
 #include "coordinator/server/router.h"
 
-#include <absl/strings/str_cat.h>
-
 namespace samerig::server {
 namespace {
 
@@ -18,14 +16,6 @@ const Router::Method* MethodTaking(
 }
 
 }  // namespace
-
-absl::Status Parse(const std::string& bytes,
-                   google::protobuf::Message& message) {
-  if (message.ParseFromString(bytes)) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("the request is not a valid ", message.GetTypeName(),
-                   "; is some text in it not UTF-8?"));
-}
 
 Source SourceOf(Outbox all) {
   all.last = true;

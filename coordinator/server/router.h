@@ -20,12 +20,9 @@
 #include "coordinator/engine/engine.h"
 #include "coordinator/loop/worker_pool.h"
 #include "coordinator/server/call.h"
+#include "coordinator/server/parse.h"
 
 namespace samerig::server {
-
-// InvalidArgument if the bytes are not such a message.
-absl::Status Parse(const std::string& bytes,
-                   google::protobuf::Message& message);
 
 // What one step of a stream sends, and what follows it.
 struct Outbox {

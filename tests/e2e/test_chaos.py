@@ -74,7 +74,8 @@ def test_no_job_is_lost_or_doubled_and_no_process_is_left(work):
     batches, faults, ended = {}, collections.Counter(), {}
 
     def strike():
-        kind, n = dice.choice(["coordinator", "agent", "agent", "cut", "cut"]), dice.randint(1, AGENTS)
+        kind = dice.choice(["coordinator", "agent", "agent", "cut", "cut"])
+        n = dice.randint(1, AGENTS)
         faults[kind] += 1
         if kind == "coordinator":
             lab.restart()

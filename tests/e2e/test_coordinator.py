@@ -48,10 +48,10 @@ def test_an_id_once_printed_survives_kill_9(lab, work):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_a_job_and_its_watchers_carry_on_through_a_restart(lab, work, number):
     lab.agent()
-    batch = lab.submit(work.suite(gated(work)), *work.sides(100, 120))
-    waiter, follower = lab.start("wait", batch), lab.start("logs", "-f", batch)
+    waiter, batch = lab.start("run", work.suite(gated(work)), *work.sides(100, 120)), "b1"
+    until(lambda: lab.json("batches")["batches"], "the batch")
+    follower = lab.start("logs", "-f", batch)
     follower.wait_for("120")
-    until(lambda: waiter.stderr, "the first progress")
     lab.coordinator.signal(number)
     assert lab.coordinator.wait() == (0 if number == signal.SIGTERM else -number)
     work.write("go", "")

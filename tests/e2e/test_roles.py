@@ -92,7 +92,7 @@ def test_health_and_reflection_need_no_token(clients):
     serving = b"\x08\x01"
     assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == serving
     list_services = b"\x3a\x00"
-    reflect = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
-    listed = next(reflect(iter([list_services])))
+    reflection = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+    listed = next(channel.stream_stream(reflection)(iter([list_services])))
     for method in methods().values():
         assert method.containing_service.full_name.encode() in listed

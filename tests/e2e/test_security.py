@@ -161,6 +161,12 @@ def test_limits_on_uploads_and_the_queue(work):
     assert len(lab.json("batches")["batches"]) == 2
 
 
+def test_a_small_request_that_would_fill_the_memory_is_refused(lab):
+    ten_million_empty_jobs = b"\x0a\x00" * 10_000_000
+    code, message = Client(lab.token_file).ending("EstimateJobs", ten_million_empty_jobs)
+    assert code == "INVALID_ARGUMENT" and "512 MiB" in message
+
+
 def test_a_token_of_another_lab_is_refused_before_its_secret_is_sent(lab, work):
     other = Lab(work, name="other")
     assert "cannot trust" in other("--server", lab.address, "machines", code=(2, 3)).stderr
@@ -205,5 +211,5 @@ def test_an_admin_brings_their_own_certificate(work):
     assert served_certificate(lab) == ssl.PEM_cert_to_DER_cert((work.path / "own.crt").read_text())
     for wrong, cause in ((flags(key="root.key"), "not the certificate's own"),
                          (flags(authority="stranger.crt"), "does not vouch")):
-        refused = work.start("samerig-coordinator", "--data", "x", "--listen", "127.0.0.1:0", *wrong)
+        refused = work.start("samerig-coordinator", "--data=x", "--listen=127.0.0.1:0", *wrong)
         assert refused.wait() == 1 and cause in refused.stderr
