@@ -93,19 +93,30 @@ absl::Status CopyOut(const Path& blob, const v1::Tree::Entry& entry,
 
 }  // namespace
 
-absl::StatusOr<v1::Tree> DownloadListing(rpc::Connection& lab,
-                                         const std::string& tree,
-                                         const std::stop_token& stop) {
+absl::StatusOr<std::string> DownloadBytes(rpc::Connection& lab,
+                                          const std::string& tree,
+                                          const std::string& digest,
+                                          const std::stop_token& stop) {
   std::string bytes;
   const auto append = [&](absl::string_view piece) {
     absl::StrAppend(&bytes, piece);
     return bytes.size() <= files::kMaxTreeBytes
                ? absl::OkStatus()
-               : absl::InvalidArgumentError("the list of files is too long");
+               : absl::InvalidArgumentError(
+                     digest == tree ? "the list of files is too long"
+                                    : "the file is too large");
   };
   RETURN_IF_ERROR(Download(
-      lab, tree, {&tree, 1}, append,
+      lab, tree, {&digest, 1}, append,
       [](const std::string&) { return absl::OkStatus(); }, stop));
+  return bytes;
+}
+
+absl::StatusOr<v1::Tree> DownloadListing(rpc::Connection& lab,
+                                         const std::string& tree,
+                                         const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const std::string bytes,
+                   DownloadBytes(lab, tree, tree, stop));
   return files::ParseTree(bytes);
 }
 

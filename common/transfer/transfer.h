@@ -32,6 +32,12 @@ absl::StatusOr<Sent> UploadTree(
     const std::stop_token& stop = {},
     const std::function<void(const Sent&)>& progress = nullptr);
 
+// One blob of `tree`, of up to files::kMaxTreeBytes.
+absl::StatusOr<std::string> DownloadBytes(rpc::Connection& lab,
+                                          const std::string& tree,
+                                          const std::string& digest,
+                                          const std::stop_token& stop = {});
+
 // The tree of that digest, validated.
 absl::StatusOr<v1::Tree> DownloadListing(rpc::Connection& lab,
                                          const std::string& tree,

@@ -11,6 +11,7 @@
 #include "coordinator/cli/progress.h"
 #include "coordinator/cli/waiting.h"
 #include "coordinator/report/formats.h"
+#include "coordinator/report/lab_json.h"
 #include "coordinator/report/names.h"
 #include "samerig/v1/batch.grpc.pb.h"
 
@@ -103,20 +104,6 @@ absl::StatusOr<int> Status(Context& context, uint64_t id) {
   return 0;
 }
 
-Json WaitingJson(const v1::Waiting& waiting) {
-  return Json::Object(
-      {{"batch", BatchName(waiting.batch())},
-       {"target", waiting.target()},
-       {"jobs", Json::List(waiting.jobs())},
-       {"summary", waiting.summary()},
-       {"unschedulable", waiting.unschedulable()},
-       {"machines",
-        Json::List(waiting.machines(), [](const v1::Waiting::PassedOver& over) {
-          return Json::Object(
-              {{"machine", over.machine()}, {"reason", over.reason()}});
-        })}});
-}
-
 std::string DescribeWaiting(const v1::Waiting& waiting) {
   const auto& jobs = waiting.jobs();
   const int named = std::min(jobs.size(), kJobsNamed);
@@ -140,8 +127,8 @@ absl::StatusOr<int> Why(Context& context, uint64_t id) {
   ASSIGN_OR_RETURN(const v1::WhyResponse why,
                    lab->Call(&v1::BatchService::Stub::Why, request));
   if (context.json()) {
-    PrintJson(
-        Json::Object({{"waiting", Json::List(why.waiting(), WaitingJson)}}));
+    PrintJson(Json::Object(
+        {{"waiting", Json::List(why.waiting(), report::WaitingJson)}}));
     return 0;
   }
   for (const v1::Waiting& waiting : why.waiting())

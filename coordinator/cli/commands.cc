@@ -28,7 +28,11 @@ Definition DefineCalibrate;
 Definition DefineCancel;
 Definition DefineCheck;
 Definition DefineCompare;
+<<<<<<< HEAD
 Definition DefineDoctor;
+=======
+Definition DefineDashboard;
+>>>>>>> 71179f6 (Add the dashboard)
 Definition DefineDrain;
 Definition DefineExplain;
 Definition DefineGc;
@@ -100,6 +104,7 @@ std::vector<Group> Groups() {
       {"builds save", "Store a build under a name.", DefineBuildsSave},
       {"builds pin", "Keep a build from gc.", DefineBuildsPin},
       {"builds unpin", "Let a build age out again.", DefineBuildsUnpin},
+      {"dashboard", "Open the dashboard, or export its history pages.", DefineDashboard},
     }},
     {"Run a lab", {
       {"machines", "List the machines, or show one.", DefineMachines},

@@ -9,7 +9,7 @@
 #include "common/base/ids.h"
 #include "common/base/quantity.h"
 #include "coordinator/cli/lab.h"
-#include "coordinator/report/formats.h"
+#include "coordinator/report/lab_json.h"
 #include "coordinator/report/names.h"
 #include "samerig/v1/lab.grpc.pb.h"
 
@@ -17,70 +17,10 @@ namespace samerig::cli {
 namespace {
 
 using Labels = std::map<std::string, std::string>;
+using report::CalibrationOf;
+using report::Health;
+using report::LabelsOf;
 using report::Word;
-
-// As placement sees them.
-Labels LabelsOf(const v1::Machine& machine) {
-  Labels labels(machine.admin_labels().begin(), machine.admin_labels().end());
-  labels.insert(machine.info().labels().begin(), machine.info().labels().end());
-  return labels;
-}
-
-std::string Health(const v1::Device& device) {
-  return device.health() == v1::Device::HEALTH_UNSPECIFIED
-             ? "ok"
-             : Word(device.health());
-}
-
-const v1::Calibration* CalibrationOf(const v1::Machine& machine,
-                                     const v1::Device& device) {
-  const auto found = std::ranges::find(machine.calibrations(), device.id(),
-                                       &v1::Calibration::device);
-  return found == machine.calibrations().end() ? nullptr : &*found;
-}
-
-Json DeviceJson(const v1::Machine& machine, const v1::Device& device) {
-  const v1::Calibration* calibration = CalibrationOf(machine, device);
-  return Json::Object(
-      {{"id", device.id()},
-       {"model", device.model()},
-       {"driver", device.driver()},
-       {"labels", Json::Map(device.labels())},
-       {"pci_address", device.pci_address()},
-       {"numa_node", Json::If(device.has_numa_node(), device.numa_node())},
-       {"health", Health(device)},
-       {"reason", device.reason()},
-       {"noise", calibration ? Json(calibration->noise()) : Json()},
-       {"calibrated", Json::Time(calibration ? calibration->time_ms() : 0)}});
-}
-
-Json WorkJson(const v1::Machine::Work& work) {
-  return Json::Object({{"batch", BatchName(work.batch())},
-                       {"job", work.name()},
-                       {"devices", Json::List(work.devices())}});
-}
-
-Json MachineJson(const v1::Machine& machine) {
-  const v1::MachineInfo& info = machine.info();
-  return Json::Object(
-      {{"name", machine.name()},
-       {"state", Word(machine.state())},
-       {"labels", Json::Map(LabelsOf(machine))},
-       {"devices", Json::List(info.devices(),
-                              [&](const v1::Device& device) {
-                                return DeviceJson(machine, device);
-                              })},
-       {"work", Json::List(machine.work(), WorkJson)},
-       {"drain_reason",
-        Json::If(machine.has_drain_reason(), machine.drain_reason())},
-       {"blocked", Json::If(!info.blocked().empty(), info.blocked())},
-       {"last_seen", Json::Time(machine.last_seen_ms())},
-       {"pool", Json::If(!machine.pool().empty(), machine.pool())},
-       {"version", info.agent_version()},
-       {"job_per_gpu", info.job_per_gpu()},
-       {"fingerprint", report::FingerprintJson(info.fingerprint())},
-       {"findings", Json::List(info.findings(), report::FindingJson)}});
-}
 
 // Why the whole machine takes no work.
 std::string Hindrance(const v1::Machine& machine) {
@@ -171,7 +111,8 @@ absl::StatusOr<int> Machines(Context& context, const std::string& name) {
                    ">noise", ""});
   for (const v1::Machine& machine : list.machines()) AddRows(machine, table);
   Show(context,
-       Json::Object({{"machines", Json::List(list.machines(), MachineJson)}}),
+       Json::Object(
+           {{"machines", Json::List(list.machines(), report::MachineJson)}}),
        table,
        lab->local() != nullptr
            ? "No machines yet. This one joins at its first `samerig run`."

@@ -1,6 +1,7 @@
 #include "coordinator/http/http.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <httplib.h>
 #include <re2/re2.h>
@@ -13,6 +14,7 @@ namespace samerig::http {
 namespace {
 
 constexpr size_t kMaxBodyBytes = 64 << 10;
+constexpr char kEncodings[] = "Accept-Encoding";
 constexpr size_t kThreads = 16;
 constexpr int kTimeoutSeconds = 4;
 
@@ -33,6 +35,11 @@ void Serve(const Server::Handler& handler, const httplib::Request& in,
     request.headers.emplace(absl::AsciiStrToLower(name), value);
   }
   Response response = handler(request);
+  // The library would choose Brotli at its slowest: seconds for a megabyte.
+  auto& offered = const_cast<httplib::Headers&>(in.headers);
+  const bool gzip = absl::StrContains(in.get_header_value(kEncodings), "gzip");
+  offered.erase(kEncodings);
+  if (gzip) offered.emplace(kEncodings, "gzip");
   out.status = response.status;
   out.body = std::move(response.body);
   out.set_header("Content-Type", response.content_type);

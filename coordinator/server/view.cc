@@ -1,7 +1,12 @@
 #include "coordinator/server/view.h"
 
+#include "common/files/compression.h"
+#include "coordinator/history/query.h"
+
 namespace samerig::server {
 namespace {
+
+constexpr size_t kLogStepBytes = 1 << 20;
 
 class View : public web::LabView {
  public:
@@ -9,15 +14,16 @@ class View : public web::LabView {
        const Certificates& certificates)
       : parts_(parts), metrics_(metrics), certificates_(certificates) {}
 
-  absl::StatusOr<v1::TokenInfo> CheckViewer(const std::string& text) override {
-    const absl::StatusOr<rpc::Token> whole = rpc::ParseToken(text);
-    ASSIGN_OR_RETURN(
-        v1::TokenInfo token,
-        parts_.keyring.Check(
-            access::Keyring::Hash(whole.ok() ? whole->secret : text),
-            ReadClock().unix_ms));
-    RETURN_IF_ERROR(access::Authorize(token, "BatchService.GetReport"));
-    return token;
+  // Takes a whole token or its secret alone.
+  std::string PassFor(const std::string& token) override {
+    const absl::StatusOr<rpc::Token> whole = rpc::ParseToken(token);
+    return access::Keyring::Hash(whole.ok() ? whole->secret : token);
+  }
+
+  absl::Status CheckPass(const std::string& pass) override {
+    ASSIGN_OR_RETURN(const v1::TokenInfo token,
+                     parts_.keyring.Check(pass, ReadClock().unix_ms));
+    return access::Authorize(token, "BatchService.GetReport");
   }
 
   absl::StatusOr<std::vector<v1::Machine>> Machines() override {
@@ -29,15 +35,62 @@ class View : public web::LabView {
         [&](const state::Lab& lab, Now now) { return lab.Why(batch, now); });
   }
 
-  absl::StatusOr<std::optional<v1::WatchResponse>> Progress(
-      uint64_t batch) override {
-    return parts_.engine.Ask([&](const state::Lab& lab, Now now) {
-      return lab.Progress(batch, now);
-    });
+  absl::StatusOr<std::vector<v1::Batch>> Batches(
+      const v1::ListBatchesRequest& request) override {
+    return parts_.store.ListBatches(request);
   }
 
-  store::Store& store() override { return parts_.store; }
-  store::BlobStore& blobs() override { return parts_.blobs; }
+  absl::StatusOr<v1::WatchResponse> Progress(uint64_t batch) override {
+    ASSIGN_OR_RETURN(std::optional<v1::WatchResponse> progress,
+                     parts_.engine.Ask([&](const state::Lab& lab, Now now) {
+                       return lab.Progress(batch, now);
+                     }));
+    if (!progress) {
+      ASSIGN_OR_RETURN(*progress.emplace().mutable_batch(),
+                       parts_.store.ReadBatch(batch));
+    }
+    return *std::move(progress);
+  }
+
+  absl::StatusOr<v1::Report> Report(uint64_t batch) override {
+    return parts_.store.ReadReport(batch, /*with_blocks=*/false);
+  }
+
+  absl::Status Logs(const v1::ReadLogsRequest& request, LogSink sink) override {
+    store::LogCursor cursor;
+    do {
+      ASSIGN_OR_RETURN(const auto pieces,
+                       parts_.store.ReadLogs(request, cursor, kLogStepBytes));
+      for (const v1::ReadLogsResponse& piece : pieces) sink(piece);
+    } while (!cursor.pending.empty());
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<v1::Tree> Tree(const std::string& digest) override {
+    return parts_.blobs.ReadTree(digest);
+  }
+
+  absl::StatusOr<std::string> File(const std::string& /*tree*/,
+                                   const std::string& digest) override {
+    ASSIGN_OR_RETURN(const auto reader, parts_.blobs.NewReader(digest));
+    std::string content;
+    files::Decompressor decompressor;
+    for (v1::Chunk chunk; !chunk.last();) {
+      ASSIGN_OR_RETURN(chunk, reader->Next());
+      RETURN_IF_ERROR(
+          decompressor.Add(chunk.data(), [&](absl::string_view bytes) {
+            absl::StrAppend(&content, bytes);
+            return absl::OkStatus();
+          }));
+    }
+    return content;
+  }
+
+  absl::StatusOr<v1::ReadHistoryResponse> History(
+      const v1::ReadHistoryRequest& request) override {
+    return history::ReadHistory(parts_.store.database(), request);
+  }
+
   absl::Status Health() override { return parts_.engine.Health(); }
 
   std::string Metrics() override {

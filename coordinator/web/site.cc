@@ -27,7 +27,7 @@ http::Response Site::Serve(const http::Request& request) {
   if (request.path == "/metrics") return Metrics(lab);
   if (lab == nullptr) return {.status = 503, .body = "standby\n"};
   if (request.path == "/readyz") return Readiness(*lab);
-  return {.status = 404, .body = "there is no such page\n"};
+  return ServePages(*lab, *lab, options_, request);
 }
 
 }  // namespace samerig::web

@@ -4,15 +4,9 @@
 
 #include "coordinator/http/http.h"
 #include "coordinator/web/lab_view.h"
+#include "coordinator/web/pages.h"
 
 namespace samerig::web {
-
-struct SiteOptions {
-  // The admin lets anyone read the pages, with no token.
-  bool open = false;
-  // It is served over TLS.
-  bool secure = false;
-};
 
 // All that the coordinator serves on `--http`. Thread-safe.
 class Site {
@@ -26,7 +20,7 @@ class Site {
   http::Response Serve(const http::Request& request);
 
  private:
-  [[maybe_unused]] const SiteOptions options_;
+  const SiteOptions options_;
   std::atomic<LabView*> lab_ = nullptr;
 };
 

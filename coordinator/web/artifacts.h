@@ -1,0 +1,20 @@
+// The profiles and kept files of a batch's jobs. `tree` is a job's `artifacts`;
+// any other digest, such as a build's, is NotFound.
+#pragma once
+
+#include "coordinator/http/http.h"
+#include "coordinator/report/json.h"
+#include "coordinator/web/source.h"
+
+namespace samerig::web {
+
+absl::StatusOr<report::Json> ArtifactsJson(Source& source, uint64_t batch,
+                                           const std::string& tree);
+
+// A benchmark wrote it, so the browser is told to run and load nothing for it,
+// and to keep it out of the dashboard's origin.
+absl::StatusOr<http::Response> ServeArtifact(Source& source, uint64_t batch,
+                                             const std::string& tree,
+                                             const std::string& path);
+
+}  // namespace samerig::web

@@ -1,0 +1,117 @@
+"use strict";
+// One batch, filling in while it runs.
+
+/**
+ * Calls `draw` until the batch has ended. The large report is read only when a job has moved.
+ * @param {Visit} visit
+ * @param {(report: BatchReport, progress: Progress) => Promise<void> | void} draw
+ */
+function followBatch({ path, signal }, draw) {
+  const address = `batches/${encodeURIComponent(path[1])}`;
+  /** @type {BatchReport} */
+  let report;
+  /** @param {Batch} batch */
+  const stage = (batch) => JSON.stringify([batch.outcome, batch.counts]);
+  return keepFresh(signal, async () => {
+    /** @type {Progress} */
+    const progress = await ask(`${address}/progress`, signal);
+    if (!report || stage(report) !== stage(progress)) report = await ask(address, signal);
+    await draw(report, progress);
+    return report.outcome === "running" || progress.outcome === "running";
+  });
+}
+
+/** @param {BatchReport} report @param {Progress} progress */
+function verdictBanner(report, progress) {
+  return h("div", `verdict card ${toneOf(report.outcome)}`,
+    h("p", { class: "tally", role: "status" }, report.layout.tally || "No results yet"),
+    report.outcome === "running" && progressBar(progress),
+    report.layout.remarks.map((remark) => h("p", "", remark)),
+    facts([
+      ["Branch", report.branch],
+      ["Commit", report.commit && h("code", "", shortCommit(report.commit))],
+      ["Targets", report.targets.join(", ")],
+      ["Machines", someOf(distinct(report.jobs.map((job) => job.machine)))],
+      ["Owner", report.owner], ["Submitted", `${formatTime(report.submitted)} UTC`],
+      ["Machine time", formatSeconds(report.machine_seconds)]]));
+}
+
+/** Failures with one cause. @param {string} batch @param {Failure[]} failures */
+function causeCard(batch, failures) {
+  const { kind, side, detail, command, output, allowed, benchmark, target } = failures[0];
+  const links = failures.map((failure, i) =>
+    [i > 0 && ", ", jobLink(batch, failure, `${failure.benchmark} on ${failure.target}`)]);
+  return h("article", "cause card",
+    h("div", "title", badge(allowed ? "allowed" : "failed"), h("h3", "", detail),
+      h("span", "faint", dotted(kind, side, allowed))),
+    links.length > 6 ? fold(`cause ${benchmark} ${target}`, counted(links.length, "failure"), links)
+      : h("p", "", links),
+    (command || output) && h("pre", "", command && `$ ${command}\n`, output));
+}
+
+/** "Done" would hide that a job failed. @param {Job} job @param {Failure[]} failures */
+function jobBadge({ job, target, state }, failures) {
+  const failed = failures.some((one) => one.job === job && one.target === target && !one.allowed);
+  return badge(failed ? "failed" : state);
+}
+
+/** @param {BatchReport} report */
+function jobsTable({ batch, jobs, failures }) {
+  return longTable("jobs", ["Job", "Target", "State", "Machine", ">Launches", ">Time", "Output"],
+    jobs, (job) => [
+      jobLink(batch, job), job.target, jobBadge(job, failures),
+      dotted(job.machine, job.devices.join(", "), job.attempts > 1 && `attempt ${job.attempts}`),
+      job.launches || "", job.seconds > 0 && formatSeconds(job.seconds),
+      job.attempts > 0 && jobLink(batch, job, job.artifacts ? "log and files" : "log")]);
+}
+
+/** @param {BatchReport} report @param {Progress} progress */
+function liveSections({ batch }, { running, waiting }) {
+  return [
+    running.length > 0 && section("Running now",
+      longTable("running", ["Job", "Target", "Machine", ">Blocks so far"], running,
+        (job) => [jobLink(batch, job), job.target, job.machine, job.blocks])),
+    waiting.length > 0 && section("Waiting", queueTable(waiting))];
+}
+
+/** @param {BatchReport} report */
+function remarkSections({ summaries, warnings, skipped, command_line }) {
+  return [
+    summaries.length > 0 && section("Geometric means",
+      longTable("means", ["Suite", "Group", "Target", ">Change (above 0 is worse)"], summaries,
+        ({ suite, group, target, change }) => [suite, group, target, formatChange(change)])),
+    warnings.length > 0 && section("Warnings",
+      longTable("warnings", ["Warning", "Of"], warnings,
+        ({ text, benchmarks }) => [text, someOf(benchmarks)])),
+    skipped.length > 0 && section("Skipped",
+      longTable("skipped", ["Benchmark", "Target", "Reason"], skipped,
+        ({ benchmark, target, reason }) => [benchmark, target, reason])),
+    command_line.length > 0 && section("Command", h("pre", "card", shellLine(command_line)))];
+}
+
+/** @param {Visit} visit */
+function showBatch(visit) {
+  const [head, live, results, rest] = [h("div"), h("div"), h("div"), h("div")];
+  /** @type {BatchReport} */
+  let shown;
+  const drawResults = () => refill(results, resultsOf(shown, visit.query.get("q") ?? ""));
+  return followBatch(visit, (report, progress) => {
+    if (!shown) {
+      fill(visit.main, head, live, h("section", "", h("div", "spread", h("h2", "", "Results"),
+        searchField(visit, "q", "Find a benchmark", drawResults)), results), rest);
+    }
+    const { batch, layout, failures } = report;
+    refill(head,
+      pageTitle(dotted(batch, report.name), badge(report.outcome), h("a", {
+        class: "button last", href: `api/batches/${batch}`, download: `${batch}.json`,
+      }, "Download JSON")),
+      verdictBanner(report, progress),
+      failures.length > 0 && section("Failures",
+        layout.causes.map((cause) => causeCard(batch, cause.map((i) => failures[i])))));
+    refill(live, liveSections(report, progress));
+    if (shown === report) return;
+    shown = report;
+    drawResults();
+    refill(rest, section("Jobs", jobsTable(report)), remarkSections(report));
+  });
+}

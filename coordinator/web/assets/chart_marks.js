@@ -1,0 +1,140 @@
+"use strict";
+// What is drawn on a chart besides its lines: noise bands, steps and changes of the environment.
+
+/** Makes a median absolute deviation estimate a standard deviation. */
+const MAD_SCALE = 1.4826;
+const BAND_DEVIATIONS = 2;
+const FEWEST_IN_BAND = 4;
+const FEWEST_TO_CLIP = 10;
+const MONTH_MS = 30.44 * DAY_MS;
+const TICK_STEPS_MS = [
+  ...[1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600].map((seconds) => seconds * 1e3),
+  ...[1, 2, 7, 14].map((days) => days * DAY_MS),
+  ...[1, 2, 3, 6, 12, 24, 120, 1200].map((months) => months * MONTH_MS)];
+
+/** @param {string} name Of a variable in base.css. */
+function colour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/**
+ * For each stretch between steps, its median and where a quiet value falls.
+ * @param {Series} series @returns {{first: number, last: number, low: number, high: number}[]}
+ */
+function noiseBands({ points, changes }) {
+  const edges = [0, ...changes.map(({ index }) => index), points.length];
+  return edges.slice(1).flatMap((end, i) => {
+    const values = points.slice(edges[i], end).map(({ value }) => value);
+    if (values.length < FEWEST_IN_BAND) return [];
+    const middle = medianOf(values);
+    const reach = BAND_DEVIATIONS * MAD_SCALE * medianOf(values.map((v) => Math.abs(v - middle)));
+    return { first: edges[i], last: end - 1, low: middle - reach, high: middle + reach };
+  });
+}
+
+/**
+ * The range of the value axis. One wild run would flatten every line, so where lone spikes make
+ * the range several times wider, they are left off the scale. A line's latest value never is.
+ * @param {number[][]} lines @returns {{low: number, high: number, clipped: boolean}}
+ */
+function valueRange(lines) {
+  /** @param {number[]} values */
+  const range = (values) => values.reduce(({ low, high }, value) => ({
+    low: Math.min(low, value), high: Math.max(high, value),
+  }), { low: Infinity, high: -Infinity });
+  const steady = range(lines.flatMap((values) => values.map((value, i) =>
+    values.length < FEWEST_TO_CLIP || i === values.length - 1 ? value
+      : medianOf(values.slice(Math.max(0, i - 2), i + 3)))));
+  const room = 3 * Math.max(steady.high - steady.low, Math.abs(steady.high) / 4);
+  const all = lines.flat();
+  const kept = all.filter((value) => value >= steady.low - room && value <= steady.high + room);
+  return { ...range(kept), clipped: kept.length < all.length };
+}
+
+/** Round times in UTC, with their texts. @param {number} from @param {number} to
+ * @param {number} most @returns {{value: number, label: string}[]} */
+function timeTicks(from, to, most) {
+  const step = TICK_STEPS_MS.find((ms) => (to - from) / ms <= most) ?? to - from;
+  const months = Math.round(step / MONTH_MS);
+  const format = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...(
+    months > 0 ? { month: "short", year: "numeric" }
+      : step >= DAY_MS ? { day: "numeric", month: "short" }
+        : { timeStyle: step >= 60e3 ? "short" : "medium" }) });
+  const ticks = [];
+  for (let i = Math.floor(from / step) - 1; i <= to / step + 1; ++i) {
+    const value = months > 0 ? Date.UTC(1970, i * months) : i * step;
+    if (value >= from && value <= to) ticks.push({ value, label: format.format(value) });
+  }
+  return ticks;
+}
+
+/** Draws under and over the lines of one chart. */
+class ChartMarks {
+  /** @param {Line[]} lines @param {number[]} factors From each line's unit to the axis's. */
+  constructor(lines, factors) {
+    this.id = "marks";
+    this.lines = lines;
+    this.factors = factors;
+    this.bands = lines.map(({ series }) => noiseBands(series));
+  }
+
+  /** @param {LineChart} chart */
+  beforeDatasetsDraw(chart) {
+    const { ctx: pen, chartArea: area, scales } = chart;
+    pen.save();
+    pen.beginPath();
+    pen.rect(area.left, area.top, area.width, area.height);
+    pen.clip();
+    this.lines.forEach(({ series, look }, i) => {
+      if (!chart.isDatasetVisible(i)) return;
+      /** @param {number} index */
+      const x = (index) => scales.x.getPixelForValue(Date.parse(series.points[index].time));
+      pen.globalAlpha = 0.16;
+      pen.fillStyle = colour(`look${look}`);
+      for (const { first, last, low, high } of this.bands[i]) {
+        const [top, bottom] = [high, low]
+          .map((v) => scales.y.getPixelForValue(v * this.factors[i]));
+        pen.fillRect(x(first), top, x(last) - x(first), bottom - top);
+      }
+      pen.globalAlpha = 0.8;
+      pen.strokeStyle = colour("faint");
+      pen.setLineDash([2, 3]);
+      pen.beginPath();
+      for (const { index } of series.marks) {
+        pen.moveTo(x(index), area.top);
+        pen.lineTo(x(index), area.bottom);
+      }
+      pen.stroke();
+    });
+    pen.restore();
+  }
+
+  /** A sign above each step, and its size where there is room: the largest get it first.
+   * @param {LineChart} chart */
+  afterDatasetsDraw(chart) {
+    const { ctx: pen, chartArea: area, scales } = chart;
+    const steps = this.lines.flatMap(({ series, start, look }, i) => series.changes
+      .filter(({ index }) => index >= start && chart.isDatasetVisible(i))
+      .map(({ index, change }) => ({
+        look, change, x: scales.x.getPixelForValue(Date.parse(series.points[index].time)),
+      }))).sort((a, b) => Math.abs(b.change ?? 0) - Math.abs(a.change ?? 0));
+    /** @type {number[]} */
+    const labelled = [];
+    pen.save();
+    pen.font = `600 11px ${Chart.defaults.font.family}`;
+    pen.textAlign = "center";
+    for (const { look, change, x } of steps) {
+      pen.fillStyle = colour(`look${look}`);
+      pen.globalAlpha = 0.35;
+      pen.fillRect(x - 0.5, area.top, 1, area.height);
+      pen.globalAlpha = 1;
+      pen.fillText((change ?? 0) < 0 ? "▼" : "▲", x, area.top - 1);
+      const place = Math.min(x, chart.width - 24);
+      if (labelled.some((other) => Math.abs(other - place) < 48)) continue;
+      labelled.push(place);
+      pen.fillStyle = colour("text");
+      pen.fillText(formatChange(change), place, area.top - 13);
+    }
+    pen.restore();
+  }
+}

@@ -1,0 +1,142 @@
+"use strict";
+// History: the filters, which live in the address, over one of four views.
+
+/** @type {HistoryView[]} */
+const VIEWS = [
+  { name: "", title: "Time series", draw: seriesView },
+  { name: "groups", title: "Side by side", draw: groupsView },
+  { name: "runs", title: "Runs", draw: runsView },
+  { name: "steps", title: "Steps", draw: stepsView, days: "30" },
+];
+/** @type {{name: string, label: string, of: (head: Head) => string[]}[]} */
+const FACETS = [
+  { name: "suite", label: "Suite", of: (head) => [head.suite] },
+  { name: "tag", label: "Tag", of: (head) => head.tags },
+  { name: "target", label: "Target", of: (head) => [head.target] },
+  { name: "device", label: "Device", of: (head) => [head.device_model] },
+  { name: "branch", label: "Branch", of: (head) => [head.branch] },
+];
+const PERIODS = ["7", "30", "90", "365"];
+
+/** @param {string} benchmark */
+function historyLink(benchmark) {
+  return link("history", { q: `^${benchmark.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$` });
+}
+
+/** People paste labels, which hold brackets and plus signs: those match as they are. */
+class LabelPattern {
+  /** @param {string} text */
+  constructor(text) {
+    this.text = text.toLowerCase();
+    try {
+      this.regex = new RegExp(text, "i");
+    } catch (error) {
+      this.fault = /** @type {SyntaxError} */ (error).message;
+    }
+  }
+
+  /** @param {string} label */
+  matches(label) {
+    return label.toLowerCase().includes(this.text) || (this.regex?.test(label) ?? false);
+  }
+}
+
+/**
+ * A period counts back from the latest point of all, so that an old export still shows something.
+ * @param {Entry[]} catalog @param {URLSearchParams} query @param {AbortSignal} signal
+ * @param {HistoryView} view @returns {Scope}
+ */
+function scopeOf(catalog, query, signal, view) {
+  const pattern = new LabelPattern(query.get("q") ?? "");
+  const facets = FACETS.map(({ name, of }) => ({ of, wanted: query.getAll(name) }))
+    .filter(({ wanted }) => wanted.length > 0);
+  /** @param {Head} head */
+  const accepts = (head) => pattern.matches(head.benchmark)
+    && facets.every(({ of, wanted }) => of(head).some((value) => wanted.includes(value)));
+  const latest = catalog.reduce((most, { time }) => Math.max(most, Date.parse(time)), 0);
+  const days = Number(query.get("days") ?? view.days);
+  const since = days > 0 ? latest - days * DAY_MS : -Infinity;
+  const entries = catalog.filter((entry) => accepts(entry) && Date.parse(entry.time) >= since);
+  return { query, signal, entries, since, accepts };
+}
+
+/** @param {Visit} visit @param {Entry[]} catalog @param {() => void} changed
+ * @param {HistoryView} view */
+function filterBar(visit, catalog, changed, view) {
+  const days = visit.query.get("days") ?? view.days ?? "";
+  const periods = PERIODS.includes(days) || !(Number(days) > 0) ? PERIODS : [days, ...PERIODS];
+  const period = h("select", { name: "days", "aria-label": "Period" },
+    h("option", { value: "all" }, "All time"),
+    periods.map((value) => h("option", { value, selected: value === days }, `Last ${value} days`)));
+  period.addEventListener("change", () => {
+    remember(visit, "days", [period.value]);
+    changed();
+  });
+  const zero = h("input", { type: "checkbox", name: "zero", checked: visit.query.has("zero") });
+  zero.addEventListener("change", () => {
+    remember(visit, "zero", zero.checked ? ["1"] : []);
+    changed();
+  });
+  return h("div", { class: "filters", role: "search" },
+    searchField(visit, "q", "Find benchmarks by regular expression", changed),
+    FACETS.map(({ name, label, of }) => picker(visit, name, label,
+      distinct(catalog.flatMap(of)).map((value) => [value, value]), changed)),
+    period, ["", "groups"].includes(view.name) && h("label", "", zero, "Axis from zero"));
+}
+
+/** Each keeps the filters. @param {URLSearchParams} query @param {string} current */
+function viewTabs(query, current) {
+  const filters = Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)]));
+  return VIEWS.map(({ name, title }) => h("a", {
+    href: link(name ? `history/${name}` : "history", filters),
+    "aria-current": name === current && "page",
+  }, title));
+}
+
+/** @param {Visit} visit */
+function nothingMatches({ path, query }) {
+  const { fault } = new LabelPattern(query.get("q") ?? "");
+  return emptyState("No benchmark passes these filters", [fault && `${fault}. `,
+    h("a", { href: link(path.join("/")) }, "Clear the filters")]);
+}
+
+/** @param {Visit} visit */
+async function showHistory(visit) {
+  const { main, path, query, signal } = visit;
+  const view = VIEWS.find(({ name }) => name === (path[1] ?? ""));
+  if (!view) throw new Error("history has no such view");
+  /** @type {{series: Entry[]}} */
+  const { series: catalog } = await askHistory("catalog", signal);
+  if (catalog.length === 0) {
+    fill(main, pageTitle("History"), emptyState("No history yet",
+      "Each run adds a point for each benchmark, and earlier results can be imported:",
+      "samerig run suite.yaml --candidate build --branch main", "samerig import results/"));
+    return;
+  }
+  const [tabs, body] = [h("nav", { class: "tabs", "aria-label": "Views" }), h("div")];
+  const [count, downloads] = [h("span", { class: "faint", role: "status" }), h("span", "last")];
+  let drawing = new AbortController();
+  signal.addEventListener("abort", () => drawing.abort());
+  const draw = async () => {
+    drawing.abort();
+    drawing = new AbortController();
+    const scope = scopeOf(catalog, query, drawing.signal, view);
+    const labels = distinct(scope.entries.map((entry) => entry.benchmark));
+    fill(tabs, viewTabs(query, view.name));
+    fill(count, dotted(counted(labels.length, "benchmark"),
+      counted(scope.entries.length, "series", "series")));
+    fill(downloads, labels.length > 0 && downloadButtons(scope));
+    fill(body, h("p", "faint", "Loading…"));
+    try {
+      const content = labels.length > 0 ? await view.draw(visit, scope) : nothingMatches(visit);
+      if (!scope.signal.aborted) fill(body, content);
+    } catch (error) {
+      showError(body, scope.signal, error);
+    }
+  };
+  // A view may put a choice of its own in the address.
+  body.addEventListener("change", () => fill(tabs, viewTabs(query, view.name)));
+  fill(main, pageTitle("History", count, downloads), tabs,
+    filterBar(visit, catalog, draw, view), body);
+  await draw();
+}

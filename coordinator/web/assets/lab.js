@@ -1,0 +1,90 @@
+"use strict";
+// The lab: its machines, their devices, and the queue.
+
+/** @param {Machine} machine @param {Device} device */
+function deviceRow(machine, device) {
+  const work = machine.work.find(({ devices }) => devices.includes(device.id));
+  const noise = device.noise === null ? "not calibrated" : `noise ${formatPercent(device.noise)}`;
+  return h("li", "",
+    h("div", "spread", h("span", "", device.model || device.id),
+      machine.state !== "offline" && badge(device.health === "busy" ? "in use" : device.health)),
+    h("div", "faint", dotted(device.id, device.driver && `driver ${device.driver}`), " · ",
+      h("span", {
+        title: device.calibrated ? `Calibrated ${formatTime(device.calibrated)} UTC`
+          : "`samerig calibrate` measures its noise",
+      }, noise)),
+    device.reason && h("div", "warn", device.reason),
+    work && h("div", "", batchLink(work.batch), " ", work.job));
+}
+
+/** @param {Machine} machine */
+function machineCard(machine) {
+  const { name, state, fingerprint, findings } = machine;
+  const hindrance = dotted(
+    state === "offline" && machine.last_seen && `last seen ${formatTime(machine.last_seen)} UTC`,
+    machine.drain_reason, machine.blocked);
+  return h("article", "machine card",
+    h("div", "spread", h("h3", "", name), badge(state)),
+    hindrance && h("p", "warn", hindrance),
+    h("ul", "devices", machine.devices.map((device) => deviceRow(machine, device))),
+    findings.length > 0 && fold(`findings ${name}`,
+      counted(findings.length, "source of noise", "sources of noise"),
+      h("ul", "", findings.map(({ problem, remedy }) =>
+        h("li", "", problem, remedy && h("pre", "", remedy))))),
+    fold(`machine ${name}`, "Labels and set-up", facts([
+      ...Object.entries(machine.labels), ["agent", machine.version],
+      ["kernel", fingerprint.kernel], ["governor", fingerprint.governor],
+      ["isolation", [fingerprint.isolation, ...fingerprint.isolation_gaps].join("; ")]])));
+}
+
+/** @param {Waiting[]} waiting */
+function queueTable(waiting) {
+  return longTable("queue", ["Batch", "Target", "Jobs", "State", "Why"], waiting, (one) => [
+    batchLink(one.batch), one.target, someOf(one.jobs),
+    badge(one.unschedulable ? "unschedulable" : "waiting"),
+    [one.summary, one.machines.length > 0 && fold(`why ${one.batch} ${one.target} ${one.jobs[0]}`,
+      `${counted(one.machines.length, "machine")} passed over`,
+      facts(one.machines.map(({ machine, reason }) => [machine, reason])))]]);
+}
+
+/** @param {Lab} lab */
+function labTiles({ machines, running, waiting }) {
+  const online = machines.filter(({ state }) => state !== "offline");
+  const devices = online.flatMap((machine) => machine.devices);
+  const quarantined = devices.filter(({ health }) => health === "quarantined").length;
+  const offline = machines.length - online.length;
+  /** @param {Waiting[]} some */
+  const jobsOf = (some) => some.reduce((sum, { jobs }) => sum + jobs.length, 0);
+  const stuck = jobsOf(waiting.filter((one) => one.unschedulable));
+  return h("div", "tiles",
+    tile("Machines online", online.length, offline ? `${offline} offline` : "none offline",
+      offline ? "warn" : ""),
+    tile("Devices", devices.length, `${quarantined || "none"} quarantined`,
+      quarantined ? "bad" : ""),
+    tile("Jobs running", online.flatMap(({ work }) => work).length,
+      counted(running.length, "unfinished batch", "unfinished batches")),
+    tile("Jobs waiting", jobsOf(waiting), stuck ? `${stuck} that no machine can run` : "none stuck",
+      stuck ? "bad" : ""));
+}
+
+/** @param {Visit} visit */
+function showLab({ main, signal }) {
+  return keepFresh(signal, async () => {
+    /** @type {Lab} */
+    const lab = await ask("lab", signal);
+    /** @type {{batches: Batch[]}} */
+    const { batches } = await ask("batches", signal, [["limit", "8"]]);
+    const ended = batches.filter(({ outcome }) => outcome !== "running");
+    refill(main, pageTitle("Lab"), labTiles(lab),
+      section("Machines", lab.machines.length > 0
+        ? h("div", "machines", lab.machines.map(machineCard))
+        : emptyState("No machines yet",
+          "A local lab gains this machine at its first run. To add one to a shared lab:",
+          "samerig token create rack --role agent > agent.token",
+          "samerig-agent --data /var/lib/samerig-agent --token-file agent.token")),
+      section("Queue", lab.waiting.length > 0 ? queueTable(lab.waiting)
+        : emptyState("No job is waiting", "Jobs that wait are listed here, with the reason.")),
+      batches.length > 0 && section("Latest batches", batchTable([...lab.running, ...ended])));
+    return true;
+  });
+}

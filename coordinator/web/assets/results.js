@@ -1,0 +1,83 @@
+"use strict";
+// Tables of results, each with its interval drawn.
+
+/**
+ * The change and its interval, on an axis from -reach to +reach, over the band of the margin.
+ * @param {Result} result @param {number} reach
+ */
+function intervalPlot({ change, low, high, margin, verdict }, reach) {
+  if (change === null) return null;
+  /** @param {number} value */
+  const at = (value) => `${(50 + 50 * Math.max(-1, Math.min(1, value / reach))).toFixed(1)}%`;
+  /** @param {string} kind @param {number} from @param {number} to */
+  const span = (kind, from, to) => h("i", { class: kind, "--from": at(from), "--to": at(to) });
+  return h("span", { class: `interval ${toneOf(verdict)}`, "aria-hidden": "true" },
+    span("margin", -margin, margin), span("zero", 0, 0),
+    low !== null && high !== null && span("range", low, high),
+    span(Math.abs(change) > reach ? `beyond ${change < 0 ? "left" : ""}` : "dot", change, change));
+}
+
+/** @param {string} key @param {string} batch @param {Result[]} results */
+function resultsTable(key, batch, results) {
+  const widest = results.reduce((most, { change, low, high, margin }) => Math.max(
+    most, 1.5 * margin, ...[change, low, high].map((value) => Math.abs(value ?? 0))), 0.01);
+  const reach = Math.min(1, 1.1 * widest);
+  const headings = ["Benchmark", "Target", "Verdict", ">Base", ">Candidate", ">Change",
+    `Interval (axis ±${formatPercent(reach)}, margin shaded)`];
+  const compared = results.some(({ base, change }) => base.median !== null || change !== null);
+  /** @template T @param {T[]} columns */
+  const fitting = (columns) => compared ? columns : [...columns.slice(0, 3), columns[4]];
+  return longTable(key, fitting(headings), results, (result) => {
+    const { base, candidate, unit, low, high } = result;
+    return fitting([
+      [jobLink(batch, result, result.benchmark),
+        h("div", "faint", dotted(result.metric, result.better && `${result.better} is better`))],
+      result.target,
+      [badge(result.verdict), result.reason && h("div", "faint", result.reason)],
+      formatValue(base.median, unit), formatValue(candidate.median, unit, base.median),
+      [h("strong", "", formatChange(result.change)), low !== null && high !== null
+        && h("div", "faint", `${formatChange(low)} to ${formatChange(high)}`)],
+      intervalPlot(result, reach)]);
+  });
+}
+
+/** @param {BatchReport} report @param {string} wanted Part of a label, in any case. */
+function resultsOf({ batch, outcome, results, layout }, wanted) {
+  const [main, incidental] = [layout.main, layout.incidental].map((positions) => positions
+    .map((i) => results[i])
+    .filter(({ benchmark }) => benchmark.toLowerCase().includes(wanted.toLowerCase())));
+  if (results.length === 0) {
+    return outcome === "running"
+      ? emptyState("No results yet", "Each job's results appear here as soon as it ends.")
+      : emptyState("No results", "No job of this batch measured anything.");
+  }
+  if (main.length + incidental.length === 0) {
+    return emptyState("No benchmark has that in its name", "Try fewer letters.");
+  }
+  return [
+    main.length > 0 && resultsTable("results", batch, main),
+    incidental.length > 0 && fold("incidental",
+      `Built-in measurements that do not gate (${incidental.length})`,
+      resultsTable("built-in", batch, incidental))];
+}
+
+/** Each counted launch as a mark, one side above the other. @param {Result} result */
+function launchPlot({ benchmark, metric, unit, base, candidate }) {
+  const values = [...base.values, ...candidate.values];
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  /** @param {string} name @param {Side} side @param {number} look */
+  const strip = (name, side, look) => side.values.length > 0 && [
+    h("span", "faint", name),
+    h("span", {
+      class: `strip look${look}`, role: "img",
+      "aria-label": side.values.map((value) => formatValue(value, unit, most)).join(", "),
+    }, side.values.map((value) => h("i", {
+      "--from": `${most > least ? 100 * (value - least) / (most - least) : 50}%`,
+    })))];
+  return h("article", "card padded",
+    h("div", "spread", h("h3", "", dotted(benchmark, metric)),
+      h("a", { href: historyLink(benchmark), class: "tight" }, "History")),
+    h("div", "launches", strip("base", base, 0), strip("candidate", candidate, 1), h("span"),
+      h("span", "spread faint", [least, most].map((end) =>
+        h("span", "", formatValue(end, unit, most))))));
+}

@@ -1,0 +1,10 @@
+# cmake -D files=... -D output=FILE -P embed.cmake: writes the source of assets.h.
+foreach(file IN LISTS files)
+  cmake_path(GET file FILENAME name)
+  string(MAKE_C_IDENTIFIER samerig_${name} symbol)
+  file(SHA256 ${file} digest)
+  string(APPEND embeds "EMBED(${symbol}, \"${file}\") static_assert(sizeof \"${digest}\");\n")
+  string(APPEND rows "      ASSET(${symbol}, \"${name}\")\n")
+endforeach()
+configure_file(${CMAKE_CURRENT_LIST_DIR}/assets.cc.in ${output} @ONLY)
+file(TOUCH ${output})

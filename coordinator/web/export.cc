@@ -1,0 +1,97 @@
+#include "coordinator/web/export.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "common/base/clock.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "coordinator/web/assets.h"
+#include "coordinator/web/history_json.h"
+
+namespace samerig::web {
+namespace {
+
+namespace fs = std::filesystem;
+using report::Json;
+
+constexpr char kData[] = "samerig-data";
+constexpr char kDraft[] = "samerig-data.new";
+// In place of the asset of this name, it tells the pages where their data is.
+constexpr char kEdition[] = "edition.js";
+
+// A page opened from a file may not fetch JSON, but may load a script.
+absl::Status WriteData(const Path& folder, const std::string& name,
+                       const absl::StatusOr<Json>& json) {
+  RETURN_IF_ERROR(json.status());
+  return WriteFile(folder / (name + ".js"),
+                   absl::StrCat("delivered.set(\"", name, "\", ",
+                                json->Dump(false), ");\n"));
+}
+
+absl::Status WriteHistory(Source& source, const Catalog& catalog,
+                          const Path& folder) {
+  const Labels labels = catalog.Benchmarks();
+  RETURN_IF_ERROR(WriteData(folder, "catalog", catalog.ToJson()));
+  RETURN_IF_ERROR(WriteData(folder, "steps", StepsJson(source, labels)));
+  RETURN_IF_ERROR(WriteData(folder, "runs", RunsJson(source, labels)));
+  int number = 0;
+  for (const auto piece : InPieces(labels)) {
+    RETURN_IF_ERROR(WriteData(folder, absl::StrCat("series-", number++),
+                              SeriesJson(source, piece)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WritePages(const Path& folder) {
+  for (const Asset& asset : Assets()) {
+    if (absl::StartsWith(asset.name, "login.")) continue;
+    RETURN_IF_ERROR(WriteFile(folder / Std(asset.name), asset.content));
+  }
+  const Json edition = Json::Object({{"time", Json::Time(ReadClock().unix_ms)},
+                                     {"folder", kData},
+                                     {"piece", kMaxLabels}});
+  return WriteFile(folder / kEdition,
+                   absl::StrCat("const EXPORTED = ", edition.Dump(), ";\n"));
+}
+
+}  // namespace
+
+absl::Status CheckExportFolder(const Path& folder) {
+  std::error_code error;
+  if (!fs::exists(folder, error) || fs::exists(folder / kData, error) ||
+      fs::exists(folder / kDraft, error)) {
+    return absl::OkStatus();
+  }
+  fs::directory_iterator each(folder, error);
+  // The `.git` of a checkout of published pages is in nobody's way.
+  while (!error && each != fs::directory_iterator() &&
+         each->path().filename().string().starts_with('.')) {
+    each.increment(error);
+  }
+  if (!error && each == fs::directory_iterator()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("cannot export to ", Quote(folder.string()), ": ",
+                   error ? error.message() : "it holds other files",
+                   "; name a new or empty folder, or an earlier export"));
+}
+
+absl::StatusOr<size_t> Export(Source& source, const Path& folder) {
+  RETURN_IF_ERROR(CheckExportFolder(folder));
+  ASSIGN_OR_RETURN(const Catalog catalog, Catalog::Read(source));
+  // A lab that goes away halfway leaves the earlier export as it was.
+  const Path draft = folder / kDraft;
+  const absl::Cleanup tidy = [&] { RemoveAll(draft).IgnoreError(); };
+  RETURN_IF_ERROR(RemoveAll(draft));
+  RETURN_IF_ERROR(MakeFolders(draft));
+  RETURN_IF_ERROR(WriteHistory(source, catalog, draft));
+  RETURN_IF_ERROR(WritePages(folder));
+  RETURN_IF_ERROR(RemoveAll(folder / kData));
+  if (rename(draft.c_str(), (folder / kData).c_str()) != 0) {
+    return ErrnoError(absl::StrCat("cannot write ", (folder / kData).string()));
+  }
+  return catalog.Benchmarks().size();
+}
+
+}  // namespace samerig::web

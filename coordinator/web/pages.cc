@@ -1,0 +1,144 @@
+#include "coordinator/web/pages.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+
+#include <map>
+
+#include "common/base/digest.h"
+#include "common/base/file.h"
+#include "coordinator/report/json.h"
+#include "coordinator/web/api.h"
+#include "coordinator/web/assets.h"
+
+namespace samerig::web {
+namespace {
+
+using http::FieldOf;
+using http::Request;
+using http::Response;
+
+// A response keeps its own where it has one.
+constexpr std::pair<const char*, const char*> kHeaders[] = {
+    {"Content-Security-Policy",
+     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+     "connect-src 'self'; form-action 'self'; base-uri 'none'; "
+     "frame-ancestors 'none'; require-trusted-types-for 'script'"},
+    {"X-Content-Type-Options", "nosniff"},
+    {"Referrer-Policy", "no-referrer"},
+    {"Cross-Origin-Opener-Policy", "same-origin"},
+    {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Cache-Control", "no-store"},
+};
+
+const char* TypeOfAsset(const Path& name) {
+  const Path extension = name.extension();
+  if (extension == ".html") return "text/html; charset=utf-8";
+  if (extension == ".css") return "text/css; charset=utf-8";
+  if (extension == ".svg") return "image/svg+xml";
+  return "text/javascript; charset=utf-8";
+}
+
+// By name. They hold nothing of the lab.
+const std::map<std::string, Response>& AssetResponses() {
+  static const auto* const responses = [] {
+    auto* all = new std::map<std::string, Response>;
+    for (const Asset& asset : Assets()) {
+      const std::string name(asset.name);
+      (*all)[name] = {
+          .content_type = TypeOfAsset(name),
+          .body = std::string(asset.content),
+          .headers = {
+              {"Cache-Control", "no-cache"},
+              {"ETag", absl::StrCat("\"", Digest(asset.content), "\"")}}};
+    }
+    return all;
+  }();
+  return *responses;
+}
+
+Response ServeAsset(const std::string& name, const Request& request) {
+  const auto found = AssetResponses().find(name);
+  if (found == AssetResponses().end()) {
+    return {.status = 404, .body = "there is no such page\n"};
+  }
+  const Response& asset = found->second;
+  if (FieldOf(request.headers, "if-none-match") !=
+      FieldOf(asset.headers, "ETag")) {
+    return asset;
+  }
+  return {.status = 304,
+          .content_type = asset.content_type,
+          .headers = asset.headers};
+}
+
+int HttpStatusOf(const absl::Status& failure) {
+  if (absl::IsInvalidArgument(failure)) return 400;
+  if (absl::IsUnauthenticated(failure)) return 401;
+  if (absl::IsPermissionDenied(failure)) return 403;
+  if (absl::IsNotFound(failure)) return 404;
+  return absl::IsUnavailable(failure) ? 503 : 500;
+}
+
+Response Refusal(const absl::Status& failure) {
+  Response response =
+      JsonResponse(report::Json::Object({{"error", failure.message()}}));
+  response.status = HttpStatusOf(failure);
+  if (response.status == 401) {
+    response.headers.emplace("WWW-Authenticate", "Bearer");
+  }
+  return response;
+}
+
+Response Post(Gate& gate, const SiteOptions& options, const Request& request) {
+  const std::string site = FieldOf(request.headers, "sec-fetch-site");
+  if (!site.empty() && site != "same-origin") {
+    return {.status = 403, .body = "another site may not post this form\n"};
+  }
+  if (request.path == "/login") return SignIn(gate, request, options.secure);
+  if (request.path == "/logout") return SignOut(request, options.secure);
+  return {.status = 405,
+          .body = "the dashboard is read-only\n",
+          .headers = {{"Allow", "GET, HEAD"}}};
+}
+
+Response Get(Source& source, Gate& gate, const SiteOptions& options,
+             const Request& request) {
+  const auto admit = [&] {
+    return options.open ? absl::OkStatus() : Admit(gate, request);
+  };
+  absl::string_view path = request.path;
+  absl::ConsumePrefix(&path, "/");
+  if (absl::ConsumePrefix(&path, "api/")) {
+    if (const absl::Status status = admit(); !status.ok()) {
+      return Refusal(status);
+    }
+    if (path == "site") {
+      return JsonResponse(report::Json::Object({{"open", options.open}}));
+    }
+    absl::StatusOr<Response> answer = ServeApi(source, path, request.query);
+    return answer.ok() ? *std::move(answer) : Refusal(answer.status());
+  }
+  if (path.empty() || path == "index.html") {
+    return admit().ok() ? ServeAsset("index.html", request) : Redirect("login");
+  }
+  if (path == "login") {
+    return options.open ? Redirect("./") : ServeAsset("login.html", request);
+  }
+  return ServeAsset(std::string(path), request);
+}
+
+}  // namespace
+
+Response ServePages(Source& source, Gate& gate, const SiteOptions& options,
+                    const Request& request) {
+  Response response = request.method == "GET"
+                          ? Get(source, gate, options, request)
+                          : Post(gate, options, request);
+  for (const auto& [name, value] : kHeaders) {
+    if (!response.headers.contains(name)) response.headers.emplace(name, value);
+  }
+  return response;
+}
+
+}  // namespace samerig::web

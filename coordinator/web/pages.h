@@ -1,0 +1,23 @@
+// The dashboard: its files, its forms and its API. docs/dashboard.md lists
+// them.
+#pragma once
+
+#include "coordinator/http/http.h"
+#include "coordinator/web/gate.h"
+#include "coordinator/web/source.h"
+
+namespace samerig::web {
+
+struct SiteOptions {
+  // The admin lets anyone read the pages, with no token.
+  bool open = false;
+  // It is served over TLS.
+  bool secure = false;
+};
+
+// Thread-safe. Nothing that it does changes the lab.
+http::Response ServePages(Source& source, Gate& gate,
+                          const SiteOptions& options,
+                          const http::Request& request);
+
+}  // namespace samerig::web

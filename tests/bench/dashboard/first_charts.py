@@ -1,0 +1,89 @@
+#!/usr/bin/python3
+"""How soon the history page shows its first charts, with a long history and with a short one.
+
+    tests/bench/dashboard/first_charts.py [--series 1000] [--points 200] [--loads 7]
+
+It runs the programs of $SAMERIG_BUILD (default ./build), and loads each page with a cold cache.
+"""
+
+import argparse
+import random
+import statistics
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "e2e"))
+
+import browser  # noqa: E402
+from harness import Lab, Workspace, free_port, until  # noqa: E402
+
+FEW_SERIES = 6
+# Notes the frame after the one in which the first charts were drawn.
+STOPWATCH = """
+new MutationObserver((_, observer) => {
+  observer.disconnect();
+  requestAnimationFrame(() => setTimeout(() => { window.firstCharts = performance.now(); }));
+}).observe(document, { subtree: true, attributeFilter: ["data-drawn"] });
+"""
+
+
+def start_lab(work, series, points):
+    """Noisy series, a third of them with a step. Returns the live and the exported address."""
+    address = f"127.0.0.1:{free_port()}"
+    lab = Lab(work, "--http", address, "--http-open", name=f"lab{series}")
+    noise = random.Random(1)
+    browser.import_runs(lab, [
+        browser.night(night, "arc", {
+            f"suite{i % 10}/benchmark {i}":
+                noise.gauss(10, 0.1) + (i % 3 == 0 and night > points / 2) for i in range(series)})
+        for night in range(points)])
+    index = lab.json("dashboard", "--export", work.path / f"site{series}")["index"]
+    return f"http://{address}/", f"file://{index}"
+
+
+def first_charts_ms(page, url):
+    page.open("about:blank")
+    page.driver.execute_cdp_cmd("Network.clearBrowserCache", {})
+    page.open(url + "#/history")
+    return until(lambda: page.run("return window.firstCharts"), "the first charts")
+
+
+def answer_ms(url):
+    start = time.monotonic()
+    with urllib.request.urlopen(url) as response:
+        response.read()
+    return 1000 * (time.monotonic() - start)
+
+
+def measure(work, page, options):
+    page.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": STOPWATCH})
+    short, long = (start_lab(work, count, options.points) for count in (FEW_SERIES, options.series))
+    print(f"First charts, median of {options.loads} loads, {options.points} points a series")
+    for name, urls in zip(("served", "exported"), zip(short, long)):
+        loads = [[first_charts_ms(page, url) for url in urls] for _ in range(options.loads)]
+        few, many = (statistics.median(times) for times in zip(*loads))
+        print(f"  {name:9}{FEW_SERIES} series {few:5.0f} ms   "
+              f"{options.series} series {many:5.0f} ms   ratio {many / few:.2f}")
+    for query in ("catalog", "runs", "steps"):
+        print(f"api/history/{query:8}{answer_ms(f'{long[0]}api/history/{query}'):6.0f} ms")
+    assert page.errors() == []
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    for flag, default in (("--series", 1000), ("--points", 200), ("--loads", 7)):
+        parser.add_argument(flag, type=int, default=default)
+    options = parser.parse_args()
+    work = Workspace()
+    page = browser.Browser(work.path)
+    try:
+        measure(work, page, options)
+    finally:
+        page.driver.quit()
+        work.close()
+
+
+if __name__ == "__main__":
+    main()

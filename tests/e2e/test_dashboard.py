@@ -1,0 +1,352 @@
+"""The dashboard in a browser, and its API. The tests share one lab, and only add to it."""
+
+import csv
+import http.client
+import io
+import json
+import ssl
+import urllib.parse
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+
+import browser
+from harness import Cli, Lab, Workspace, free_port, reported, strict_json, until
+
+HOSTILE = "<img src=x onerror=alert(1)>\"'&</script> #?%"
+FORMULA = "=cmd|'/c calc'!A1 (x+[y"
+SCRIPTED_SVG = ('<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20">'
+                '<script>document.documentElement.id = "ran"</script></svg>')
+LABELS = sorted([HOSTILE, FORMULA, "api/sycl", "api/ur", "blas/gemm",
+                 *(f"zoo/{i:02}" for i in range(40))])
+
+
+def add_history(cli):
+    """30 nights of two devices. On the 16th, gemm slows by half and arc gets a new driver."""
+    runs = []
+    for number in range(30):
+        wobble = 1 + (number * 7 % 5 - 2) / 500
+        late = number >= 15
+        for name, speed in (("arc", 1), ("max", 2)):
+            values = dict.fromkeys(LABELS if name == "arc" else ["blas/gemm"], 10)
+            values["blas/gemm"] = 15 if late and name == "max" else 10
+            if name == "arc":
+                values |= {"api/sycl": 900 if number == 5 else 3, "api/ur": 2,
+                           FORMULA: 8 if late else 10}
+            results = {label: value * speed * wobble for label, value in values.items()}
+            driver = "2.0" if late and name == "arc" else "1.0"
+            runs.append(browser.night(number, name, results, driver))
+    member = {"type": "benchmark", "explicit_group": "submit", "tags": ["latency"]}
+    browser.import_runs(cli, runs, {"api/sycl": member, "api/ur": member})
+
+
+class Site(Lab):
+    def __init__(self, work, *flags, host="127.0.0.1"):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}/"
+        super().__init__(work, "--http", f"{host}:{self.port}", *flags)
+
+    def request(self, path, token=None, form=None, headers=(), connection=None):
+        connection = connection or http.client.HTTPConnection("127.0.0.1", self.port)
+        headers = dict(headers) | ({"Authorization": f"Bearer {token}"} if token else {})
+        if form:
+            headers["Content-Type"] = "application/x-www-form-urlencoded"
+        connection.request("POST" if form else "GET", path,
+                           form and urllib.parse.urlencode(form), headers)
+        response = connection.getresponse()
+        response.body = response.read()
+        connection.close()
+        return response
+
+    def secret(self, name, role="viewer"):
+        return self.token(name, role).read_text().strip()
+
+
+@pytest.fixture(scope="module")
+def site():
+    work = Workspace()
+    try:
+        lab = Site(work)
+        lab.agent("m1", "--label", "rack=<b>7</b>")
+        lab.viewer = lab.secret("wall")
+        add_history(lab)
+        files = {"flame.svg": SCRIPTED_SVG, "a b#.html": "<script>alert(1)</script>"}
+        suite = work.suite(
+            reported(HOSTILE, "printf '<b>loud</b> \\033[31m\\377\\n' >&2; cat value",
+                     artifacts=["*.svg", "*.html"]),
+            reported("crash", "echo '<i>boom</i>' >&2; exit 7"))
+        sides = work.sides({"value": 100, **files}, {"value": 150, **files})
+        lab.report = lab.json("run", suite, *sides, "--name", HOSTILE, "--branch", "pr", code=3)
+        yield lab
+    finally:
+        work.close()
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    if not browser.installed():
+        pytest.skip("chromium and chromedriver are not on PATH")
+    opened = browser.Browser(tmp_path_factory.mktemp("chromium"))
+    yield opened
+    opened.driver.quit()
+
+
+@pytest.fixture
+def page(chromium):
+    """The browser. Whatever a test does, the console must stay clean."""
+    yield chromium
+    errors = chromium.errors()
+    injected = chromium.texts("main img[src=x], main script, main td b, main pre i")
+    chromium.open("about:blank")
+    chromium.errors()
+    assert (errors, injected) == ([], [])
+
+
+@pytest.fixture
+def viewer(site, page):
+    page.open(f"{site.url}login#token={site.viewer}")
+    page.see("h1", "Lab")
+    return page
+
+
+def test_signing_in_leads_to_the_page_that_was_asked_for(site, page):
+    page.driver.execute_cdp_cmd("Network.clearBrowserCookies", {})
+    page.open(f"{site.url}#/batches")
+    page.type("#token", "wrong", Keys.ENTER)
+    page.see("#refused", "unknown")
+    page.type("#token", site.viewer, Keys.ENTER)
+    page.see("h1", "Batches")
+    assert page.run("return document.cookie") == ""
+    page.click("#logout button")
+    page.see("#token")
+    page.open(site.url)
+    page.see("#token")
+
+
+def test_the_api_needs_a_live_token_that_may_read(site):
+    for path in ("lab", "batches", "batches/b1", "batches/b1/logs?job=crash", "history/catalog"):
+        assert site.request(f"/api/{path}").status == 401
+        assert site.request(f"/api/{path}", "wrong").status == 401
+        assert strict_json(site.request(f"/api/{path}", site.viewer).body)
+    assert site.request("/api/lab", site.secret("joiner", "agent")).status == 403
+
+    admin = site.secret("brief", "admin")
+    cookie = site.request("/login", form={"token": f" {admin}\r\n"}).getheader("Set-Cookie")
+    assert "HttpOnly" in cookie and "SameSite" in cookie
+    name, value = cookie.split(";")[0].split("=")
+    assert value not in admin and site.request("/api/lab", value).status == 401
+    signed_in = {"Cookie": f"other=1; {name}={value}"}
+    assert site.request("/api/lab", headers=signed_in).status == 200
+    site("token", "revoke", "brief")
+    assert site.request("/api/lab", headers=signed_in).status == 401
+
+
+def test_the_api_is_read_only_and_names_what_is_wrong(site):
+    assert site.request("/api/lab", site.viewer, form={"a": 1}).status == 405
+    foreign = {"Sec-Fetch-Site": "cross-site"}
+    assert site.request("/login", form={"token": site.viewer}, headers=foreign).status == 403
+    build = site.report["jobs"][0]["base"]["digest"]
+    for path, status, words in [
+        ("batches/b999", 404, "b999"), ("batches/nope", 400, "nope"), ("nope", 404, "no such"),
+        ("batches?limit=0", 400, "from 1 to"), ("batches/b1/logs", 400, "job="),
+        ("history/series", 400, "1 to 20"), (f"batches/b1/artifacts/{build}", 404, "no job"),
+    ]:
+        response = site.request(f"/api/{path}", site.viewer)
+        assert response.status == status and words in strict_json(response.body)["error"], path
+    answer = strict_json(site.request("/api/batches/b1", site.viewer).body)
+    assert {key: answer[key] for key in site.report} == site.report
+    policy = site.request("/", site.viewer).getheader("Content-Security-Policy")
+    assert "default-src 'none'" in policy and "unsafe" not in policy
+
+
+def test_off_loopback_it_speaks_tls(work):
+    site = Site(work, host="0.0.0.0")
+    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trusting.check_hostname, trusting.verify_mode = False, ssl.CERT_NONE
+    connection = http.client.HTTPSConnection("127.0.0.1", site.port, context=trusting)
+    response = site.request("/login", form={"token": site.secret("v")}, connection=connection)
+    assert "; Secure" in response.getheader("Set-Cookie")
+    assert site("dashboard").stdout.startswith("https://")
+
+
+def test_a_batch_leads_to_its_jobs_logs_and_profiles(site, viewer):
+    viewer.click("#pages a", "Batches")
+    viewer.see("td", HOSTILE)
+    viewer.click("td a", "b1")
+    viewer.see("h1", HOSTILE)
+    viewer.see(".cause pre", "<i>boom</i>")
+    row = viewer.see("[data-key=results] tbody tr", HOSTILE)[0]
+    assert all(part in row for part in ("regressed", "100 ms", "150 ms", "+50.0%"))
+    assert "failed" in viewer.texts("[data-key=jobs] tbody tr")[1]
+    viewer.type("input[name=q]", "no such name")
+    viewer.see(".empty", "No benchmark")
+    viewer.click("[data-key=jobs] a", HOSTILE)
+    viewer.see(".log", "<b>loud</b> \\x1b[31m")
+    viewer.see(".launches")
+    viewer.see("figcaption", "flame.svg")
+    viewer.run("document.querySelector('figure').scrollIntoView()")
+    until(lambda: viewer.run("return document.querySelector('figure img').naturalWidth") == 40)
+
+    links = viewer.run("return [...document.querySelectorAll('[data-key=files] a')]"
+                       ".map((a) => a.pathname)")
+    html = site.request(next(link for link in links if link.endswith(".html")), site.viewer)
+    assert html.getheader("Content-Disposition") == "attachment" and b"<script>" in html.body
+    viewer.open(site.url + next(link for link in links if link.endswith(".svg"))[1:])
+    assert viewer.run("return [document.documentElement.id, origin]") == ["", "null"]
+    assert any("sandboxed" in error for error in viewer.errors())
+
+
+def test_the_lab_and_a_batch_follow_the_work(site, viewer):
+    viewer.see(".machine", "<b>7</b>")
+    site("drain", "m1", "--reason", HOSTILE)
+    batch = site.submit(site.work.suite(reported("later"), name="later"), *site.work.sides(5, 5))
+    viewer.see(".machine .warn", HOSTILE)
+    viewer.see("[data-key=queue]", "drain")
+    viewer.click("[data-key=queue] a", batch)
+    viewer.see(".empty", "No results yet")
+    viewer.type("input[name=q]", "lat")
+    site("resume", "m1")
+    viewer.see("[data-key=results] tr", "unchanged")
+    viewer.see(".title .badge", "passed")
+    assert viewer.run("return document.activeElement.name") == "q"
+
+
+def walk_history(page):
+    """Clicks through the four views, from the first."""
+    page.see("canvas[data-drawn]")
+    assert len(page.texts(".chart")) < len(LABELS) / 2
+    page.press("/")
+    page.press("gem+|" + FORMULA[1:4])
+    page.expect(".chart h3", [FORMULA, "blas/gemm"])
+    page.click(".chart:last-child summary")
+    page.see(".chart:last-child td", "+50.0%")
+    page.see(".chart:last-child td", "driver 1.0 → 2.0")
+
+    page.click(".tabs a", "Steps")
+    page.see(".empty", "No benchmark")  # The latest point of all is today's.
+    page.type("select[name=days]", "All")
+    page.expect("td strong", ["+50.0%", "−20.0%"])
+    code, driver = page.texts("tbody tr")
+    assert "worse" in code and "abc000e..abc000f" in code and "code" in code
+    assert "better" in driver and "driver 1.0 → 2.0" in driver
+
+    page.open(page.driver.current_url.split("#")[0] + "#/history/runs?q=gemm&target=max")
+    page.expect(".bars strong", ["29.94 ms", "30.06 ms"])
+    page.click("[data-name=run] summary")
+    page.click("[data-name=run] label", "max · 2025-01-01")
+    page.expect(".bars strong", ["19.92 ms", "29.94 ms", "30.06 ms"])
+
+    page.open(page.driver.current_url.split("#")[0] + "#/history?tag=latency")
+    page.expect(".chart h3", ["api/sycl", "api/ur"])
+    page.see(".chart:first-child .legend .faint:not([hidden])", "off the scale")
+    page.click(".tabs a", "Side by side")
+    page.expect(".bars .name", ["ur", "sycl"])
+    page.see(".bars", "+50.0% worse")
+
+
+def test_history_has_four_views(viewer):
+    viewer.click("#pages a", "History")
+    walk_history(viewer)
+
+
+def test_filters_live_in_the_address_and_the_list_loads_as_it_scrolls(site, viewer):
+    viewer.open(f"{site.url}#/history")
+    viewer.click("[data-name=suite] summary")
+    viewer.click("[data-name=suite] label", "zoo")
+    viewer.click("input[name=zero]")
+    viewer.driver.refresh()
+    viewer.see("[role=status]", "40 benchmarks")
+    assert viewer.texts("input:checked") == ["", ""]
+    until(lambda: viewer.run("scrollTo(0, 1e6)") or len(viewer.texts(".chart")) == 40)
+    assert len(viewer.texts("canvas[data-drawn]")) < 20
+    viewer.type("input[name=q]", "(")
+    viewer.see(".empty", "Invalid regular expression")
+    viewer.click(".empty a", "Clear")
+    viewer.type("input[name=q]", FORMULA)
+    viewer.expect(".chart h3", [FORMULA])
+
+
+def test_a_chart_can_be_walked_by_keyboard_and_downloaded(site, viewer):
+    viewer.open(f"{site.url}#/history?q=calc")
+    viewer.type("canvas[data-drawn]", Keys.END, Keys.ARROW_LEFT * 14)
+    viewer.see(".unseen", "step of −20.0%, put down to the environment")
+    before = viewer.run("return getComputedStyle(document.body).backgroundColor")
+    viewer.click("#theme")
+    assert viewer.run("return getComputedStyle(document.body).backgroundColor") != before
+
+    viewer.click(".chart button", "PNG")
+    assert viewer.downloaded("*.png").startswith(b"\x89PNG")
+    viewer.click("button", "Download CSV")
+    rows = list(csv.DictReader(io.StringIO(viewer.downloaded("history.csv").decode())))
+    assert [row["benchmark"] for row in rows] == ["'" + FORMULA] * 30
+    viewer.click("button", "Download JSON")
+    series = json.loads(viewer.downloaded("history.json"))["series"]
+    assert series == site.json("history", "calc")["series"]
+
+    viewer.open(f"{site.url}#/history?q=onerror&branch=pr")
+    viewer.expect(".chart h3", [HOSTILE])
+    viewer.type("canvas[data-drawn]", Keys.ARROW_LEFT, Keys.ENTER)
+    viewer.see("h1", "b1")
+
+
+def test_an_export_works_from_files(site, page):
+    folder = site.work.build("public", {"notes.txt": "mine"})
+    assert "holds other files" in site("dashboard", "--export", folder, code=2).stderr
+    (folder / "notes.txt").rename(folder / ".notes")
+    for _ in range(2):
+        index = site.json("dashboard", "--export", folder)["index"]
+    assert (folder / ".notes").read_text() == "mine"
+    page.open(f"file://{index}")
+    page.expect("#pages a", ["History"])
+    walk_history(page)
+    page.open(f"file://{index}#/history?q=zoo/39")
+    page.expect(".chart h3", ["zoo/39"])
+
+
+def serve(cli, *flags):
+    process = cli.start("dashboard", *flags)
+    process.wait_for("#token=")
+    return process, process.stdout.strip()
+
+
+def test_the_command_names_or_serves_a_real_lab(site, page):
+    assert site("dashboard").stdout == site.url + "\n"
+    assert "--port" in site("dashboard", "--port", site.port, code=2).stderr
+    process, url = serve(site, "--serve")
+    page.open(url)
+    page.see(".machine", "m1")
+    page.click("#pages a", "Batches")
+    page.click("td a", "b1")
+    page.click("[data-key=jobs] a", HOSTILE)
+    page.see(".log", "loud")
+    page.see("figcaption", "flame.svg")
+    fetched = page.run("return fetch(document.querySelector('figure a').href).then(r => r.text())")
+    assert fetched == SCRIPTED_SVG
+    assert process.stop() == 0
+
+
+def test_a_local_lab_is_private_and_its_empty_pages_say_what_to_do(work, page):
+    process, url = serve(Cli(work))
+    stranger = http.client.HTTPConnection(urllib.parse.urlsplit(url).netloc)
+    stranger.request("GET", "/api/lab")
+    assert stranger.getresponse().status == 401
+    stranger.close()
+    page.open(url)
+    page.see(".empty", "No machines yet")
+    page.click("#pages a", "Batches")
+    page.see(".empty", "samerig run")
+    page.click("#pages a", "History")
+    page.see(".empty", "samerig import")
+    assert "token" not in page.driver.current_url
+    assert process.stop() == 0
+
+
+def test_an_open_lab_needs_no_token_and_the_page_outlives_a_restart(work, page):
+    site = Site(work, "--http-open")
+    page.open(site.url)
+    page.see("h1", "Lab")
+    site.coordinator.kill()
+    page.see("#trouble", "not answering")
+    site.coordinator.start()
+    page.expect("#trouble[hidden]", [""])
+    assert all("Failed to load resource" in error for error in page.errors())
