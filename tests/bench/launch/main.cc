@@ -68,11 +68,11 @@ absl::StatusOr<double> HyperfineMedian(const Path& csv) {
                          "> /dev/null 2>&1",
                          kLaunches, csv.native())});
   ASSIGN_OR_RETURN(const std::string text, ReadFile(csv));
-  // command,mean,stddev,median,...
+  // Two lines of eight fields, of which the median is the fourth.
   const std::vector<std::string> row =
-      absl::StrSplit(text.substr(text.find('\n')), ',');
+      absl::StrSplit(text, ',');
   double median = 0;
-  SAMERIG_CHECK(row.size() > 3 && absl::SimpleAtod(row[3], &median));
+  SAMERIG_CHECK(row.size() == 15 && absl::SimpleAtod(row[10], &median));
   return median;
 }
 
