@@ -28,11 +28,8 @@ Definition DefineCalibrate;
 Definition DefineCancel;
 Definition DefineCheck;
 Definition DefineCompare;
-<<<<<<< HEAD
-Definition DefineDoctor;
-=======
 Definition DefineDashboard;
->>>>>>> 71179f6 (Add the dashboard)
+Definition DefineDoctor;
 Definition DefineDrain;
 Definition DefineExplain;
 Definition DefineGc;
