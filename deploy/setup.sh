@@ -4,12 +4,14 @@
 set -euo pipefail
 
 groups=" ${*:-build} "
+# What a package provides counts too: some builds of nodejs include npm, and conflict with Debian's.
+installed=" $(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' |
+  sed -n 's/^installed //p' | tr ',\n' '  ') "
 missing=()
 while read -r group packages; do
   [[ -n $group && $groups == *" $group "* ]] || continue
   for package in $packages; do
-    state=$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null || true)
-    [[ $state == installed* ]] || missing+=("$package")
+    [[ $installed == *" $package "* ]] || missing+=("$package")
   done
 done <"$(dirname "$0")/packages.txt"
 ((${#missing[@]})) || exit 0
