@@ -1,6 +1,7 @@
 #include "coordinator/report/csv.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <csv.h>
 
@@ -15,7 +16,7 @@ std::string CsvText(absl::string_view text) {
   std::string cell = Printable(text);
   const size_t first = cell.find_first_not_of(' ');
   if (first != std::string::npos && absl::StrContains("=+-@", cell[first])) {
-    cell.insert(0, "'");
+    cell = absl::StrCat("'", cell);
   }
   if (cell.find_first_of(",;\"") == std::string::npos) return cell;
   std::string quoted(2 * cell.size() + 2, '\0');
