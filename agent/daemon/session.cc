@@ -52,12 +52,21 @@ class Session {
     return Stream();
   }
 
+  // Once the token has worked, a certificate that cannot be trusted is the
+  // other end's fault: it has expired, or a coordinator was started on a wrong
+  // folder.
+  absl::StatusOr<std::unique_ptr<v1::AgentService::Stub>> Dial(
+      rpc::Connection& connection) const {
+    auto stub = connection.Stub<v1::AgentService>();
+    if (stub.ok() || !was_connected_) return stub;
+    return absl::UnavailableError(stub.status().message());
+  }
+
   absl::Status Join() {
     v1::JoinRequest request;
     request.set_machine(settings_.machine);
     request.set_secret(settings_.identity.secret);
-    ASSIGN_OR_RETURN(const auto stub,
-                     settings_.joining.Stub<v1::AgentService>());
+    ASSIGN_OR_RETURN(const auto stub, Dial(settings_.joining));
     grpc::ClientContext context;
     const std::stop_callback cancel(stop_, [&] { context.TryCancel(); });
     v1::JoinResponse response;
@@ -65,7 +74,7 @@ class Session {
   }
 
   absl::Status Stream() {
-    ASSIGN_OR_RETURN(const auto stub, settings_.own.Stub<v1::AgentService>());
+    ASSIGN_OR_RETURN(const auto stub, Dial(settings_.own));
     grpc::ClientContext context;
     const std::stop_callback cancel(stop_, [&] { context.TryCancel(); });
     const auto stream = stub->Session(&context);

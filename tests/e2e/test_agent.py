@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from harness import reported, until, verdicts
+from harness import Lab, reported, until, verdicts
 
 
 def held_until(work):
@@ -83,6 +83,20 @@ def test_a_result_from_an_outage_survives_the_agents_death(work, lab):
     assert lab.json("wait", batch)["results"][0]["candidate"]["values"] == [7]
     assert "attempt 2" not in agent.stderr and "damaged record" in agent.stderr
     until(lambda: not spool.exists(), "the spool to be cleared")
+
+
+def test_an_agent_outlasts_a_coordinator_started_on_the_wrong_folder(lab, work):
+    agent = lab.agent()
+    gate, suite = held_until(work)
+    batch = lab.submit(suite)
+    lab.start("logs", "-f", batch).wait_for("now holding")
+    lab.coordinator.stop()
+    wrong = Lab(work, name="empty", address=lab.address)
+    agent.wait_for("cannot trust the coordinator")
+    wrong.coordinator.stop()
+    lab.restart()
+    gate.touch()
+    assert [job["attempts"] for job in lab.json("wait", batch)["jobs"]] == [1]
 
 
 def test_a_low_disk_takes_no_work_says_why_and_resumes_by_itself(work, lab):
