@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 
 namespace samerig::cli {
@@ -106,8 +107,7 @@ std::vector<std::string> Reproduction(const std::vector<std::string>& words) {
   static const std::set<std::string> kDropped = {
       "--token-file", "--server", "--key",    "--supersede", "--output",
       "--format",     "--name",   "--commit", "--branch",    "--priority"};
-  static const RE2 kSecret(
-      R"((?is)^((?:--[a-z-]+=)?\w*(?:token|secret|password|passwd|credentials?|_key|apikey)=).+)");
+  static const RE2 kVariable(R"((?s)((?:--[a-z-]+=)?\w+)=.+)");
   std::vector<std::string> kept = {"samerig"};
   bool in_command = false;
   for (size_t i = 0; i < words.size(); ++i) {
@@ -118,7 +118,10 @@ std::vector<std::string> Reproduction(const std::vector<std::string>& words) {
       if (kDropped.contains(word)) ++i;
       continue;
     }
-    RE2::Replace(&word, kSecret, R"(\1***)");
+    if (std::string name;
+        RE2::FullMatch(word, kVariable, &name) && IsSecretName(name)) {
+      word = absl::StrCat(name, "=", kMasked);
+    }
     kept.push_back(word == "submit" && kept.size() == 1 ? "run" : word);
   }
   return kept;

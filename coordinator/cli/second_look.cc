@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/base/ids.h"
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/stats/planning.h"
 #include "coordinator/cli/command.h"
@@ -142,6 +143,21 @@ v1::BatchSpec SecondLook(const v1::Report& first, const RerunFlags& flags) {
   return spec;
 }
 
+// The lab masks the secrets of another's batch.
+absl::Status CheckUnmasked(const v1::Batch& first, const v1::JobSpec& job) {
+  for (const auto* env :
+       {&job.env(), &job.base().env(), &job.candidate().env()}) {
+    for (const auto& [name, value] : *env) {
+      if (value != kMasked || !IsSecretName(name)) continue;
+      return absl::PermissionDeniedError(absl::StrCat(
+          BatchName(first.id()), " holds the secret ", Printable(name),
+          ", so only ", first.owner(),
+          " or an admin can run it again; submit it anew with your own"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<int> Rerun(Context& context, const RerunFlags& flags) {
   RETURN_IF_ERROR(CheckOutput(context, flags.output));
   ASSIGN_OR_RETURN(Lab * lab, context.Connect(LabUse::kMeasure));
@@ -156,6 +172,8 @@ absl::StatusOr<int> Rerun(Context& context, const RerunFlags& flags) {
     return absl::FailedPreconditionError(absl::StrCat(
         name, " has no such job, so there is nothing to run again"));
   }
+  for (const v1::JobSpec& job : spec.jobs())
+    RETURN_IF_ERROR(CheckUnmasked(first.batch(), job));
   ASSIGN_OR_RETURN(const v1::Batch batch, SubmitAndWait(*lab, std::move(spec)));
   return Deliver(context, *lab, batch.id(), flags.output);
 }

@@ -11,6 +11,7 @@
 
 #include "common/base/digest.h"
 #include "common/base/ids.h"
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/parsers/scripts.h"
 #include "common/stats/units.h"
@@ -126,13 +127,16 @@ Json ScriptsResult(const NamedRow& row, const std::string& label) {
   const double scale =
       stats::ConvertUnit(1, row.result.unit(), unit).value_or(1);
   const v1::Command& command = spec.command();
+  // These files get published.
+  std::map<std::string, std::string> env(spec.env().begin(), spec.env().end());
+  MaskEnv(env);
   return Json::Object(
       {{"label", label},
        {"value", row.result.candidate().median() * scale},
        {"command", command.argv().empty() ? Json::List(std::vector<std::string>{
                                                 "sh", "-c", command.shell()})
                                           : Json::List(command.argv())},
-       {"env", Json::Map(spec.env())},
+       {"env", Json::Map(env)},
        {"unit", unit},
        {"stddev", Deviation(row.result.candidate()) * scale},
        {"git_url", ""},

@@ -5,6 +5,7 @@
 #include "common/base/ids.h"
 #include "common/base/text.h"
 #include "coordinator/history/aliases.h"
+#include "coordinator/server/masking.h"
 #include "coordinator/server/services.h"
 
 namespace samerig::server {
@@ -12,6 +13,12 @@ namespace {
 
 // About how much one step of a stream reads.
 constexpr size_t kStepBytes = 1 << 20;
+
+bool Controls(const Caller& caller, const v1::Batch& batch) {
+  return caller.token.role() == v1::ROLE_ADMIN ||
+         (caller.token.role() == v1::ROLE_SUBMITTER &&
+          caller.token.name() == batch.owner());
+}
 
 absl::Status CheckTrees(store::BlobStore& blobs, const v1::BatchSpec& spec) {
   std::set<std::string> checked;
@@ -56,8 +63,7 @@ absl::StatusOr<v1::CancelResponse> Cancel(Parts& parts, const Caller& caller,
   const std::string name = BatchName(request.batch());
   ASSIGN_OR_RETURN(const v1::Batch batch,
                    parts.store.ReadBatch(request.batch()));
-  if (caller.token.role() != v1::ROLE_ADMIN &&
-      caller.token.name() != batch.owner()) {
+  if (!Controls(caller, batch)) {
     return absl::PermissionDeniedError(
         absl::StrCat("permission denied: ", name, " belongs to ", batch.owner(),
                      ", and only its owner or an admin may cancel it"));
@@ -109,19 +115,21 @@ absl::StatusOr<Source> Watch(Parts& parts, const Caller&,
   };
 }
 
-absl::StatusOr<Source> GetReport(Parts& parts, const Caller&,
+absl::StatusOr<Source> GetReport(Parts& parts, const Caller& caller,
                                  const v1::GetReportRequest& request) {
   // The batch is read before its jobs, so one that has ended has them all.
   v1::GetReportResponse next;
   ASSIGN_OR_RETURN(*next.mutable_report()->mutable_batch(),
                    parts.store.ReadBatch(request.batch()));
-  return [&parts, request, next,
+  const bool masked = !Controls(caller, next.report().batch());
+  return [&parts, request, next, masked,
           after = uint64_t{0}](Outbox& outbox) mutable -> absl::Status {
     ASSIGN_OR_RETURN(
         auto jobs, parts.store.ReadJobs(request.batch(), request.with_blocks(),
                                         after, kStepBytes));
     for (v1::Job& job : jobs) {
       after = job.id();
+      if (masked) MaskSecrets(*job.mutable_spec());
       *next.mutable_report()->add_jobs() = std::move(job);
     }
     if (next.has_report()) outbox.Add(next);

@@ -2,6 +2,7 @@
 
 #include "common/files/compression.h"
 #include "coordinator/history/query.h"
+#include "coordinator/server/masking.h"
 
 namespace samerig::server {
 namespace {
@@ -53,7 +54,11 @@ class View : public web::LabView {
   }
 
   absl::StatusOr<v1::Report> Report(uint64_t batch) override {
-    return parts_.store.ReadReport(batch, /*with_blocks=*/false);
+    ASSIGN_OR_RETURN(v1::Report report,
+                     parts_.store.ReadReport(batch, /*with_blocks=*/false));
+    for (v1::Job& job : *report.mutable_jobs())
+      MaskSecrets(*job.mutable_spec());
+    return report;
   }
 
   absl::Status Logs(const v1::ReadLogsRequest& request, LogSink sink) override {

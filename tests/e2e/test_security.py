@@ -48,6 +48,24 @@ def test_a_submitter_cancels_only_its_own(lab, work):
         ("bob", "Cancel", True), ("ann", "Cancel", False), ("admin", "Cancel", False)]
 
 
+def test_a_secret_variable_reaches_its_job_its_owner_and_no_one_else(lab, work):
+    lab.agent()
+    ann, bob = lab.user("ann", "submitter"), lab.user("bob", "submitter")
+    suite = work.suite(reported("gemm", "echo ${#HF_TOKEN}${#DB_PASSWORD}"))
+    report = ann.json("run", suite, "--env", "HF_TOKEN=hunter2", "--env", "SIZE=large",
+                      "--base-env", "DB_PASSWORD=hunter2", "--candidate-env=DB_PASSWORD=hunter2")
+    assert report["results"][0]["candidate"]["median"] == 77
+
+    def jobs_read_by(cli):
+        return str(list(Client(cli.token_file).open("GetReport", [{"batch": 1}])))
+
+    for reader in (bob, lab.user("wall", "viewer")):
+        assert "large" in jobs_read_by(reader) and "hunter2" not in jobs_read_by(reader)
+    assert "hunter2" not in ann("report", "b1", "--format", "sycl").stdout + str(report)
+    assert "only ann or an admin" in bob("rerun", "b1", code=2).stderr
+    assert ann.json("rerun", "b1")["results"][0]["candidate"]["median"] == 77
+
+
 def test_strangers_cannot_fill_the_audit_log(lab):
     stranger = Client(lab.token_file, "guess")
     for _ in range(300):
