@@ -160,12 +160,18 @@ absl::StatusOr<Fd> Artifacts::Create(const Side& side, const Path& name) {
   return OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC);
 }
 
-absl::Status Artifacts::Store(v1::AttemptOutcome& outcome) {
+void Artifacts::Store(v1::AttemptOutcome& outcome) {
   for (const std::string& warning : warnings_) outcome.add_warnings(warning);
-  if (kept_.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(*outcome.mutable_artifacts(),
-                   context_.host.StoreArtifacts(folder_));
-  return absl::OkStatus();
+  if (kept_.empty()) return;
+  const absl::StatusOr<std::string> tree =
+      context_.host.StoreArtifacts(folder_);
+  if (tree.ok()) {
+    outcome.set_artifacts(*tree);
+  } else {
+    // A full disk or a limit must not cost the job its verdict.
+    outcome.add_warnings(ValidUtf8(absl::StrCat("the artifacts were not kept: ",
+                                                tree.status().message())));
+  }
 }
 
 }  // namespace samerig::measure

@@ -24,7 +24,7 @@ class Artifacts {
   // Runs the launch of the job's `profile`, and keeps its files.
   absl::StatusOr<Trouble> Profile(Side& side, Environment env);
   // Sets the outcome's `artifacts`, if there are any, and adds warnings.
-  absl::Status Store(v1::AttemptOutcome& outcome);
+  void Store(v1::AttemptOutcome& outcome);
 
  private:
   absl::StatusOr<Trouble> Flamegraph(Side& side, Environment env);

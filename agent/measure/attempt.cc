@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/measure/message_limit.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -143,6 +144,10 @@ absl::Status Attempt::RunBlock(const stats::Step& step) {
     fault.set_detail(ValidUtf8(report.fault));
     abandoned_ = true;
     return absl::OkStatus();
+  }
+  if (!trouble->has_value()) {
+    if (Trouble large = CheckBlockSize(block))
+      trouble = candidate_.Blame(*std::move(large));
   }
   if (trouble->has_value()) {
     Fail(**std::move(trouble), block);
@@ -297,7 +302,8 @@ absl::Status Attempt::KeepFiles() {
     trouble->set_allowed(job_.allow_failure());
     *outcome_.add_failures() = *std::move(trouble);
   }
-  return artifacts.Store(outcome_);
+  artifacts.Store(outcome_);
+  return absl::OkStatus();
 }
 
 }  // namespace samerig::measure

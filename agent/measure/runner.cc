@@ -9,6 +9,7 @@
 
 #include "agent/isolation/isolator.h"
 #include "agent/measure/attempt.h"
+#include "agent/measure/message_limit.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
 
@@ -58,6 +59,7 @@ class RealRunner : public Runner {
       fault = MakeFailure(v1::Failure::KIND_LOST, status.message());
       fault.set_benchmark(assignment.job().name());
     }
+    FitOutcome(assignment.job(), outcome);
     Describe(*outcome.mutable_fingerprint());
     outcome.set_seconds(absl::ToDoubleSeconds(ReadClock().steady - start));
     return outcome;

@@ -91,7 +91,8 @@ std::shared_ptr<grpc::Channel> Connection::Dial(
   grpc::ChannelArguments arguments;
   arguments.SetSslTargetNameOverride(server_name_);
   arguments.SetUserAgentPrefix("samerig/" + Version());
-  arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  // A job comes in one message with all of its blocks, however many.
+  arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // A shared pool would bring back the back-off of an earlier channel.

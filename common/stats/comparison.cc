@@ -4,6 +4,7 @@
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -21,6 +22,9 @@ namespace {
 constexpr size_t kDefaultLaunches = 5;
 // Screening starts with this many launches, which clear most benchmarks.
 constexpr size_t kGlanceLaunches = 1;
+// Longer runs are cut into blocks of this many launches, so that they stream
+// back, a disturbance costs little, and no block outgrows a message.
+constexpr size_t kMostLaunches = 16;
 
 Step Run(v1::Block::Kind kind, std::vector<v1::Side> sides) {
   return {
@@ -29,7 +33,8 @@ Step Run(v1::Block::Kind kind, std::vector<v1::Side> sides) {
 
 Step RunAlone(size_t launches) {
   return Run(v1::Block::KIND_ONE_SIDED,
-             std::vector<v1::Side>(launches, v1::SIDE_CANDIDATE));
+             std::vector<v1::Side>(std::min(launches, kMostLaunches),
+                                   v1::SIDE_CANDIDATE));
 }
 
 }  // namespace
@@ -54,7 +59,8 @@ class Comparison::State {
     }
     if (std::optional<Step> step = WarmUp(has_base_)) return *std::move(step);
     if (NothingLeftAfterFailure()) return {};
-    if (!has_base_) return alone_ == 0 ? RunAlone(launches()) : Step();
+    if (!has_base_)
+      return alone_ < launches() ? RunAlone(launches() - alone_) : Step();
     if (blocks_ > 0 && (blocks_ == looks_.size() || OutOfTime() ||
                         !AnyGating([&](auto& s) { return Open(s); }))) {
       return {};
@@ -72,7 +78,11 @@ class Comparison::State {
     const bool first = !table_.launched(v1::SIDE_CANDIDATE);
     table_.Add(block, counted);
     if (first) ChooseGating(job_, table_.series(), failures_);
-    if (warm_up) return;
+    if (warm_up) {
+      for (const v1::Launch& launch : block.launches())
+        ++warmed_[launch.side()];
+      return;
+    }
     if (!counted) {
       ++disturbed_blocks_;
       ++repeats_;
@@ -174,15 +184,15 @@ class Comparison::State {
            !AnyGating([](const Series&) { return true; });
   }
 
-  // For the sides that have not run yet. The base goes first, so that one that
+  // For the sides that are not warm yet. The base goes first, so that one that
   // cannot run is known at once.
   std::optional<Step> WarmUp(bool with_base) const {
     std::vector<v1::Side> sides;
-    for (uint32_t round = 0; round < job_.warmup(); ++round) {
-      if (with_base && !table_.launched(v1::SIDE_BASE)) {
+    for (size_t round = 0; round < kMostLaunches / 2; ++round) {
+      if (with_base && warmed_[v1::SIDE_BASE] + round < job_.warmup()) {
         sides.push_back(v1::SIDE_BASE);
       }
-      if (!table_.launched(v1::SIDE_CANDIDATE)) {
+      if (warmed_[v1::SIDE_CANDIDATE] + round < job_.warmup()) {
         sides.push_back(v1::SIDE_CANDIDATE);
       }
     }
@@ -260,8 +270,9 @@ class Comparison::State {
     }
     v1::Result result = OneSidedResult(
         series, base_lacks_it ? v1::VERDICT_NEW : v1::VERDICT_MEASURED);
-    const bool unfinished =
-        (screened && !base_lacks_it) || !result.has_candidate();
+    const bool unfinished = (screened && !base_lacks_it) ||
+                            !result.has_candidate() ||
+                            (blocks_ == 0 && repeats_ > kMaxRepeats);
     return series.gates && unfinished ? Undecided(std::move(result)) : result;
   }
 
@@ -315,6 +326,8 @@ class Comparison::State {
   bool failed_ = false;
   bool fetched_ = false;
   double seconds_ = 0;
+  // Warm-up launches, by side.
+  std::array<size_t, v1::Side_ARRAYSIZE> warmed_ = {};
   // Counted one-sided launches, and counted paired blocks.
   size_t alone_ = 0;
   size_t blocks_ = 0;

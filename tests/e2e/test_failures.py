@@ -1,8 +1,10 @@
 """What did not run is never passed over."""
 
+import json
+
 import pytest
 
-from harness import reported, verdicts
+from harness import Lab, reported, verdicts
 
 # name: (the candidate's script, more keys, the failure's kind)
 FAULTS = {
@@ -63,6 +65,27 @@ def test_a_fix_for_a_broken_base_can_land(cli, work):
     report = cli.json("run", suite, *work.sides({"value": 1}, {"value": 1, "added": 2}))
     assert verdicts(report) == {"old": "unchanged", "fixed": "new"}
     assert [failure["side"] for failure in report["failures"]] == ["base"]
+
+
+def test_results_too_large_to_send_fail_the_job_and_not_the_machine(lab, work):
+    lab.agent()
+    rows = [{"name": f"{n}{'x' * 1900}", "real_time": 1, "cpu_time": 1, "time_unit": "ms"}
+            for n in range(1200)]
+    wide = {"name": "wide", "command": "cat value", "parser": "google-benchmark",
+            "label": "${row}${row}", "warmup": 0, "launches": 16}
+    build = work.build("build", value=json.dumps({"benchmarks": rows}))
+    report = lab.json("run", work.suite(wide), "--candidate", build, code=3)
+    assert [(f["kind"], "32 MiB" in f["detail"]) for f in report["failures"]] == [("output", True)]
+    lab("run", "--", "true")
+
+
+def test_artifacts_that_the_lab_refuses_do_not_cost_the_verdict(work):
+    lab = Lab(work, "--max-upload", "1MiB")
+    lab.agent()
+    suite = work.suite(reported("gemm", setup="head -c 2M /dev/urandom > dump", artifacts=["dump"]))
+    report = lab.json("run", suite, *work.sides(100, 120), code=1)
+    assert [job["attempts"] for job in report["jobs"]] == [1]
+    assert "artifacts were not kept" in report["warnings"][0]["text"]
 
 
 def test_a_job_that_no_machine_can_run_fails(cli):

@@ -329,6 +329,27 @@ TEST(StepsTest, WarmUpIsNotCounted) {
   EXPECT_THAT(rig.Result().base().values(), testing::ElementsAre(1, 1, 1, 1));
 }
 
+TEST(StepsTest, LongRunsAreCutIntoBlocks) {
+  Rig paired("base {} warmup: 9");
+  paired.Run(
+      [](FakeLaunch& launch) { launch.Time(launch.turn < 9 ? 900 : 1); });
+  EXPECT_THAT(paired.blocks, testing::ElementsAre("ABABABABABABABAB", "AB",
+                                                  testing::SizeIs(8)));
+  EXPECT_EQ(paired.Result().verdict(), v1::VERDICT_UNCHANGED);
+
+  Rig alone("launches: 35");
+  alone.Run(Times({}, {1}));
+  EXPECT_THAT(alone.blocks, testing::ElementsAre(testing::SizeIs(16),
+                                                 testing::SizeIs(16), "BBB"));
+  EXPECT_EQ(alone.Result().candidate().values_size(), 35);
+  EXPECT_EQ(alone.Result().verdict(), v1::VERDICT_MEASURED);
+
+  alone.disturbed = [](size_t block) { return block > 0; };
+  alone.Run(Times({}, {1}));
+  EXPECT_EQ(alone.Result().verdict(), v1::VERDICT_INCONCLUSIVE);
+  EXPECT_TRUE(alone.Result().unsafe());
+}
+
 TEST(StepsTest, OneSideIsOnlyMeasured) {
   Rig rig("warmup: 1 launches: 3");
   rig.Run(Times({}, {9, 1, 3, 2}));
