@@ -110,7 +110,19 @@ void Say(Grouper<Warning>& groups, const std::string& text,
 void GatherWarnings(Model& model) {
   Grouper warnings(model.warnings);
   Grouper reasons(model.reasons);
+  const bool nothing_gates =
+      model.batch.outcome() != v1::OUTCOME_RUNNING &&
+      std::ranges::none_of(model.rows,
+                           [](const Row& row) { return row.result->gates(); });
   for (const v1::Job& job : model.report.jobs()) {
+    const std::string& gate = job.spec().gate_labels();
+    if (nothing_gates && !gate.empty() && !job.outcome().results().empty()) {
+      Say(warnings,
+          absl::StrCat(
+              "--gate ", Quote(gate),
+              " matches no result, so no regression could fail this batch"),
+          job.spec().name());
+    }
     for (const std::string& text : job.outcome().warnings())
       Say(warnings, text, job.spec().name());
     for (const v1::Result& result : job.outcome().results()) {

@@ -134,3 +134,9 @@ def test_strict_refuses_to_pass_what_is_inconclusive(cli, work):
     report = next(r for r in outcomes if verdicts(r) == {"k": "inconclusive"})
     assert report["outcome"] == "inconclusive"
     cli("report", report["batch"], code=4)
+
+
+def test_a_gate_that_matches_nothing_is_said(cli, work):
+    run = ["run", work.suite(reported("gemm"), reported("copy")), *work.sides(100, 120), "--gate"]
+    assert "no regression could fail" in cli(*run, "gem$").stdout
+    assert cli.json(*run, "gemm$", code=1)["warnings"] == []
