@@ -46,6 +46,21 @@ std::vector<Path> Outermost(const std::vector<Path>& paths) {
   return outermost;
 }
 
+// Without namespaces, only its mode keeps a token from the job's user.
+void NoteOpenFiles(const std::vector<Path>& hidden,
+                   std::vector<std::string>& gaps) {
+  for (const Path& path : hidden) {
+    struct stat info{};
+    if (stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode) ||
+        (info.st_mode & S_IROTH) == 0)
+      continue;
+    gaps.push_back(
+        absl::StrCat("the agent's token is open to all users, and so to jobs; "
+                     "restart it after: chmod 600 ",
+                     ShellQuote(ValidUtf8(path.native()))));
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Isolator>> Isolator::Open(
@@ -79,6 +94,7 @@ absl::StatusOr<std::unique_ptr<Isolator>> Isolator::Open(
   if (!arrangement.namespaces) {
     RETURN_IF_ERROR(self->MoveScratchIntoTheOpen());
     RETURN_IF_ERROR(Annotate(self->Try(false), "cannot run jobs"));
+    if (self->user()) NoteOpenFiles(arrangement.hidden, self->gaps_);
   }
   return self;
 }

@@ -109,6 +109,9 @@ absl::StatusOr<v1::Machine> NamedMachine(Context& context,
 }
 
 std::string RemedyForGap(const std::string& gap) {
+  if (const size_t command = gap.find("chmod "); command != std::string::npos) {
+    return "sudo " + gap.substr(command);
+  }
   for (const char* flag : {"--isolation", "--job-user"}) {
     if (absl::StrContains(gap, flag)) {
       return absl::StrCat("samerig-agent ...  # without ", flag);
@@ -148,7 +151,8 @@ void PrintFindings(const v1::Machine& machine, const std::string& isolation) {
   }
 }
 
-absl::StatusOr<int> Doctor(Context& context, const std::string& name) {
+absl::StatusOr<int> Doctor(Context& context, const std::string& name,
+                           bool strict) {
   ASSIGN_OR_RETURN(v1::Machine machine,
                    name.empty() ? ThisMachine() : NamedMachine(context, name));
   AddAgentFindings(machine);
@@ -162,7 +166,7 @@ absl::StatusOr<int> Doctor(Context& context, const std::string& name) {
   } else {
     PrintFindings(machine, isolation);
   }
-  return 0;
+  return strict && !machine.info().findings().empty() ? 1 : 0;
 }
 
 }  // namespace
@@ -171,12 +175,15 @@ Action DefineDoctor(flags::Command& command) {
   auto name = std::make_shared<std::string>();
   command.details =
       "With no MACHINE it examines this one, and needs no lab. Each finding "
-      "comes with the command that mends it. Nothing is changed, and findings "
-      "do not alter the exit code.";
+      "comes with the command that mends it. Nothing is changed.";
   DefineMachineName(command, name.get());
+  auto strict = std::make_shared<bool>();
+  command.Switch("--strict", "Exit 1 if there is any finding.", strict.get());
   command.Example("samerig doctor");
   command.Example("samerig doctor rack1 --json");
-  return [name](Context& context) { return Doctor(context, *name); };
+  return [name, strict](Context& context) {
+    return Doctor(context, *name, *strict);
+  };
 }
 
 }  // namespace samerig::cli

@@ -203,6 +203,7 @@ def test_doctor_gives_a_machines_problems_with_their_commands(lab, work):
     assert f"sudo nvidia-smi -i {uuid(1)} -pm 1" in remedies
     assert "samerig drain m2" in remedies
     assert "shares its host with m1" in lab("doctor", "m2").stdout
+    lab("doctor", "m2", "--strict", code=1)
     assert "m3" in lab("doctor", "m3", code=2).stderr
 
 

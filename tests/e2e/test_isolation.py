@@ -38,6 +38,17 @@ def test_a_job_cannot_read_the_agents_secrets_or_alter_its_cache(lab, work):
         assert gating(report)["pry"]["candidate"]["values"] == [100]
 
 
+@needs_root
+@pytest.mark.parametrize("mode", [0o644, 0o600])
+def test_a_token_that_jobs_can_read_is_said(lab, mode):
+    token = lab.token("rack", "agent")
+    token.chmod(mode)
+    lab.agent("m1", "--isolation", "basic", token_file=token)
+    readable = lab("run", "--", "cat", token, code=(0, 3)).returncode == 0
+    remedies = [finding["remedy"] for finding in lab.json("doctor", "m1")["findings"]]
+    assert readable == (mode == 0o644) == (f"sudo chmod 600 {token}" in remedies)
+
+
 @pytest.mark.parametrize("level", ["basic", "full"])
 @pytest.mark.parametrize("ending", ["cancel", "kill", "timeout"])
 def test_no_process_outlives_its_job(lab, work, level, ending):
