@@ -201,7 +201,7 @@ def test_a_clock_jump_takes_no_lease_away(work, jump):
         "LD_PRELOAD": library[0], "FAKETIME_TIMESTAMP_FILE": offset, "FAKETIME_CACHE_DURATION": 1,
         "FAKETIME_DONT_FAKE_MONOTONIC": 1, "FAKETIME_FORCE_MONOTONIC_FIX": 0})
     lab.agent()
-    batch = lab.submit(work.suite(gated(work)), *work.sides(100, 100))
+    batch = lab.submit(work.suite(gated(work)), *work.sides(100, 120))
     lab.wait_running(batch)
     admin = Client(lab.token_file)
 
@@ -212,7 +212,7 @@ def test_a_clock_jump_takes_no_lease_away(work, jump):
     work.write("next", jump).replace(offset)
     until(lambda: abs(last_seen() - before) > 86_400_000, "a heartbeat after the jump")
     work.write("go", "")
-    lab("wait", batch)
+    lab("wait", batch, code=1)
     job = lab.json("status", batch)["jobs"][0]
     assert job["attempts"] == 1 and job["seconds"] < 86_400
 
