@@ -3,6 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <csv.h>
 
@@ -50,6 +52,18 @@ bool LooksLikeRow(absl::string_view line, const std::vector<std::string>& cells,
   return line.front() == '"' ||
          (!prose &&
           (cells.size() > 2 || (cells.size() == 2 && is_number(cells[1]))));
+}
+
+// As a spreadsheet or a person may leave a header: with tabs, or in another
+// case.
+bool IsRespelledHeader(absl::string_view line,
+                       std::initializer_list<absl::string_view> columns) {
+  const auto cells = absl::StrSplit(line, absl::ByAnyChar(",;\t\""));
+  return std::ranges::all_of(columns, [&](absl::string_view column) {
+    return std::any_of(cells.begin(), cells.end(), [&](absl::string_view cell) {
+      return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(cell), column);
+    });
+  });
 }
 
 }  // namespace
@@ -142,6 +156,7 @@ bool ForEachRow(absl::string_view text,
                 Report& report, absl::FunctionRef<void(const TableRow&)> visit,
                 absl::string_view may_end_at) {
   std::vector<std::string> header;
+  std::string respelled;
   char separator = ',';
   const auto take_header = [&](absl::string_view line) {
     if (!absl::StrContains(line, *columns.begin())) return false;
@@ -158,9 +173,13 @@ bool ForEachRow(absl::string_view text,
     return false;
   };
   ForEachLine(text, [&](absl::string_view line) {
-    if (take_header(line) || header.empty() ||
-        line.find_first_not_of("|-:,; ") == line.npos)
+    if (take_header(line)) return;
+    if (header.empty()) {
+      if (respelled.empty() && IsRespelledHeader(line, columns))
+        respelled = std::string(line);
       return;
+    }
+    if (line.find_first_not_of("|-:,; ") == line.npos) return;
     std::vector<std::string> cells = Split(line, separator);
     if (!may_end_at.empty() && !cells.empty() && cells.size() < header.size() &&
         header[cells.size() - 1] == may_end_at)
@@ -174,7 +193,14 @@ bool ForEachRow(absl::string_view text,
                   line);
     }
   });
-  return !header.empty();
+  if (header.empty() && !respelled.empty()) {
+    report.Fail("",
+                absl::StrFormat("the header must be as the tool writes it, "
+                                "with commas, not tabs, and in this case (%s)",
+                                absl::StrJoin(columns, ", ")),
+                respelled);
+  }
+  return !header.empty() || !respelled.empty();
 }
 
 }  // namespace samerig::parsers

@@ -23,15 +23,20 @@ std::optional<v1::Better> DirectionOf(Json result) {
                   : v1::BETTER_UNSPECIFIED;
 }
 
+// A program that prints every key on every line leaves these false or empty.
+bool IsSet(Json value) {
+  return !value.Text().empty() && value.Text() != "false";
+}
+
 void Add(Json result, absl::string_view line, Report& report) {
   const std::string row =
       absl::StrCat(result["name"].Text(), " ", result["variant"].Text());
   const std::optional<v1::Better> better = DirectionOf(result);
   if (result["name"].Text().empty()) {
     report.Fail("", "`name` is absent", line);
-  } else if (result["error"].present()) {
+  } else if (IsSet(result["error"])) {
     report.Fail(row, "the program reports an error", result["error"].Text());
-  } else if (result["skip"].present()) {
+  } else if (IsSet(result["skip"])) {
     report.Skip(row, result["skip"].Text());
   } else if (!better) {
     report.Fail(row,

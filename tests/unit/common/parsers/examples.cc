@@ -202,6 +202,11 @@ half_precision_compute|SKIP)~"},
 )~", "device 0 single_precision_compute float|throughput 9.5 GFLOPS higher\ndevice 1 kernel_launch_latency|time 4 us lower"},
 {"clpeak", "clGetPlatformIDs (-1001)\nno platforms found\n", "clpeak|OUTPUT clpeak reports an error"},
 
+{"hyperfine", "command\tmean\tmedian\nls\t1\t2\n",
+ "hyperfine|OUTPUT the header must be as the tool writes it"},
+{"llama-bench", "N_Prompt,N_Gen,Avg_Ts\n512,0,7\n",
+ "llama-bench|OUTPUT the header must be as the tool writes it"},
+
 {"perf-result", R"~(PERF_RESULT {"name": "submit", "variant": "ioq", "unit": "μs", "value": 4.5, "stddev": 0.1, "min": 4, "reps": 9, "lower_is_better": true}
 [0] PERF_RESULT {"name": "copy", "metric": "bw", "unit": "GB/s", "value": 80, "better": "higher"}
 PERF_RESULT {"name": "spills", "unit": "count", "value": 3}
@@ -209,10 +214,12 @@ PERF_RESULT {"name": "nan", "unit": "s", "value": NaN, "lower_is_better": true}
 PERF_RESULT {"name": "sense", "unit": "s", "value": 1, "lower_is_better": 1}
 PERF_RESULT {"name": "wrong", "error": "checksum"}
 PERF_RESULT {"name": "fp64", "skip": "not supported"}
+PERF_RESULT {"name": "ran", "unit": "s", "value": 2, "better": "lower", "skip": false, "error": ""}
 PERF_RESULT {"name": "cut", "val
 )~", R"~(submit ioq|time 4.5 us lower
 copy|bw 80 GB/s higher
 spills|value 3 count
+ran|time 2 s lower
 nan|OUTPUT time is "NaN"
 sense|OUTPUT `lower_is_better` must be true or false
 wrong|OUTPUT the program reports an error: "checksum"
