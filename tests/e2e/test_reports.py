@@ -72,6 +72,7 @@ case "$*" in *--paginate*) test ! -e {calls} || echo 77;; *) echo "$*" >> {calls
         "SAMERIG_TOKEN": lab.token("ci", "submitter").read_text(), "NAME": "gpu",
         "RUN_WORDS": f"{work.suite(reported('a'))}\n\n--base={sides[1]}\n--candidate={sides[3]}\n",
         "PULL_REQUEST": 5, "RUNNER_TEMP": work.path, "GITHUB_SHA": "abc1234",
+        "GITHUB_EVENT_NAME": "pull_request",
         "GITHUB_REPOSITORY": "o/r", "GITHUB_OUTPUT": work.path / "output",
         "GITHUB_STEP_SUMMARY": work.path / "summary",
     }
@@ -84,6 +85,12 @@ case "$*" in *--paginate*) test ! -e {calls} || echo 77;; *) echo "$*" >> {calls
     first, second = calls.read_text().splitlines()
     assert "POST repos/o/r/issues/5/comments" in first
     assert "PATCH repos/o/r/issues/comments/77" in second
+
+    by_comment = {**env, "GITHUB_EVENT_NAME": "issue_comment", "GITHUB_SHA": "aaaa9999"}
+    assert work.start(ACTION / "run.sh", env=by_comment).wait() == 1
+    series, = lab.json("history")["series"]
+    assert series["branch"] == "pull/5"
+    assert [point["commit"] or "" for point in series["points"]] == ["abc1234", ""]
 
     assert work.start(ACTION / "run.sh", env={**env, "SAMERIG_TOKEN": ""}).wait() == 2
     assert "gave no verdict" in (work.path / "summary").read_text()

@@ -13,6 +13,11 @@ inputs:
   name:
     description: Tells this comment and its batches from other uses in one pull request.
     default: benchmarks
+  pull-request:
+    description: >-
+      The number of the pull request that is measured. Give it under `workflow_dispatch`, or its
+      results enter the history of the workflow's own branch.
+    default: ${{ github.event.pull_request.number || github.event.issue.number }}
   comment:
     description: Whether to keep one comment on the pull request up to date.
     default: "true"
@@ -39,12 +44,12 @@ runs:
         SAMERIG_TOKEN: ${{ inputs.token }}
         RUN_WORDS: ${{ inputs.arguments }}
         NAME: ${{ inputs.name }}
-        PULL_REQUEST: ${{ github.event.pull_request.number }}
-    - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request }}
+        PULL_REQUEST: ${{ inputs.pull-request }}
+    - if: ${{ !cancelled() && inputs.comment == 'true' && inputs.pull-request }}
       shell: bash
       run: '"$GITHUB_ACTION_PATH/comment.sh"'
       env:
         GH_TOKEN: ${{ inputs.github-token }}
         NAME: ${{ inputs.name }}
-        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        PULL_REQUEST: ${{ inputs.pull-request }}
         REPORTS: ${{ steps.run.outputs.reports }}

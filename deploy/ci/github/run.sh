@@ -5,12 +5,13 @@ set -uo pipefail
 reports=$(mktemp -d "$RUNNER_TEMP/samerig.XXXXXX")
 echo "reports=$reports" >>"$GITHUB_OUTPUT"
 
-arguments=(--commit "$GITHUB_SHA")
-if [[ -n $PULL_REQUEST ]]; then
-  # A fork may call its branch `main`, so history knows it by number.
-  arguments+=(--branch "pull/$PULL_REQUEST" --supersede "$GITHUB_REPOSITORY/$PULL_REQUEST/$NAME")
+if [[ -z $PULL_REQUEST ]]; then
+  arguments=(--commit "$GITHUB_SHA" --branch "$GITHUB_REF_NAME")
 else
-  arguments+=(--branch "$GITHUB_REF_NAME")
+  # A fork may call its branch `main`, so history knows it by number.
+  arguments=(--branch "pull/$PULL_REQUEST" --supersede "$GITHUB_REPOSITORY/$PULL_REQUEST/$NAME")
+  # Under any other event GITHUB_SHA is main's, and this is not that commit's build.
+  if [[ $GITHUB_EVENT_NAME == pull_request ]]; then arguments+=(--commit "$GITHUB_SHA"); fi
 fi
 arguments+=(--output "markdown=$reports/report.md" --output "html=$reports/report.html")
 arguments+=(--output "json=$reports/report.json" --output "junit=$reports/junit.xml")
