@@ -55,7 +55,11 @@ class Comparison::State {
     if (failed_ || repeats_ > kMaxRepeats) return {};
     if (screening()) {
       if (std::optional<Step> step = NextToScreen()) return *std::move(step);
-      if (!has_base_ || !AnyGating(NeedsBlocks)) return {};
+      if (!has_base_) {
+        table_.FailGone();
+        return {};
+      }
+      if (!AnyGating(NeedsBlocks) && !table_.any_gone()) return {};
     }
     if (std::optional<Step> step = WarmUp(has_base_)) return *std::move(step);
     if (NothingLeftAfterFailure()) return {};

@@ -233,8 +233,15 @@ void Table::CheckCandidateHasAll() {
 
 void Table::SetHistories(const std::vector<v1::Baseline>& baselines) {
   for (const v1::Baseline& baseline : baselines) {
-    const auto known = index_.find({baseline.benchmark(), baseline.metric()});
-    if (known == index_.end()) continue;
+    const std::string label = Renamed(baseline.benchmark());
+    const auto known = index_.find({label, baseline.metric()});
+    if (known == index_.end() &&
+        !failures_.Explains(label, v1::SIDE_CANDIDATE)) {
+      Series& gone = gone_.emplace_back();
+      gone.label = label;
+      gone.metric = baseline.metric();
+    }
+    if (known == index_.end() || baseline.values().empty()) continue;
     Series& series = series_[known->second];
     series.history.clear();
     for (double value : baseline.values()) {
@@ -246,6 +253,18 @@ void Table::SetHistories(const std::vector<v1::Baseline>& baselines) {
         series.unlike_history = baseline.unit();
       }
     }
+  }
+}
+
+void Table::FailGone() {
+  std::vector<const Series*> added;
+  for (const Series& series : series_) {
+    if (series.gates && series.history.empty()) added.push_back(&series);
+  }
+  for (Series& series : std::exchange(gone_, {})) {
+    Fail(series, v1::SIDE_CANDIDATE, v1::Failure::KIND_MISSING,
+         absl::StrCat("was given by the latest run on ", Quote(job_.against()),
+                      ", but not by the candidate", RenameHint(series, added)));
   }
 }
 

@@ -28,6 +28,13 @@ class Table {
   // Gives each series its history. One in an unlike unit is left out.
   void SetHistories(const std::vector<v1::Baseline>& baselines);
 
+  // Whether the candidate lacks a result of the job's latest run, for no reason
+  // that is listed.
+  bool any_gone() const { return !gone_.empty(); }
+  // Lists those as failures, where no base can say whether they should be
+  // there.
+  void FailGone();
+
   // The label that `label` has become, through any chain of aliases.
   std::string Renamed(const std::string& label) const;
 
@@ -58,6 +65,7 @@ class Table {
   const std::map<std::string, std::string> aliases_;
   FailureList& failures_;
   std::deque<Series> series_;
+  std::vector<Series> gone_;
   absl::flat_hash_map<std::pair<absl::string_view, absl::string_view>, size_t>
       index_;
   size_t parsed_ = 0;

@@ -131,13 +131,14 @@ class Resolver {
       RETURN_IF_ERROR(Resolve(input, target));
     if (job.has_base())
       return Resolve(*job.mutable_base()->mutable_build(), target);
-    if (job.against().empty()) return absl::OkStatus();
-    if (!last_good_.contains(target)) {
-      ASSIGN_OR_RETURN(last_good_[target],
-                       ResolveLastGood(lab_, job.against(), target, notes_));
-    }
-    if (last_good_[target])
-      *job.mutable_base()->mutable_build() = *last_good_[target];
+    if (!job.against().empty()) screened_[target].push_back(&job);
+    return absl::OkStatus();
+  }
+
+  // Call it once every job has been through Complete().
+  absl::Status AddLastGoodBases() {
+    for (const auto& [target, jobs] : screened_)
+      RETURN_IF_ERROR(SetLastGoodBases(lab_, jobs, notes_));
     return absl::OkStatus();
   }
 
@@ -159,7 +160,8 @@ class Resolver {
   Lab& lab_;
   const std::string commit_;
   std::map<std::pair<std::string, std::string>, v1::Source> refs_;
-  std::map<std::string, std::optional<v1::Source>> last_good_;
+  // By target, the jobs that have no base yet.
+  std::map<std::string, std::vector<v1::JobSpec*>> screened_;
   std::vector<std::string> notes_;
 };
 
@@ -210,6 +212,7 @@ absl::StatusOr<v1::BatchSpec> Ship(Lab& lab, Draft draft) {
     if (spec.commit().empty())
       spec.set_commit(job.candidate().build().commit());
   }
+  RETURN_IF_ERROR(resolver.AddLastGoodBases());
   for (const std::string& note : resolver.notes()) {
     if (std::ranges::count(spec.notes(), note) == 0) spec.add_notes(note);
   }

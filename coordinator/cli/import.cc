@@ -1,8 +1,10 @@
 // samerig import
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/base/text.h"
 #include "coordinator/cli/lab.h"
@@ -16,6 +18,7 @@ namespace fs = std::filesystem;
 
 struct ImportFlags {
   std::vector<std::string> paths;
+  std::vector<std::string> runs;
   std::string branch;
   std::string target;
   std::string device_model;
@@ -54,6 +57,8 @@ struct Tally {
   size_t results = 0;
   size_t left_out = 0;
   Json refused = Json::List();
+  // Of every run that was read, whether or not --run chose it.
+  std::set<std::string> names;
 };
 
 // A dashboard's folder also holds its own scripts.
@@ -105,6 +110,9 @@ absl::Status ImportFile(Context& context, const ImportFlags& flags,
   request.set_target(ValidUtf8(flags.target));
   request.set_device_model(ValidUtf8(flags.device_model));
   for (v1::ImportedRun& run : file->runs) {
+    tally.names.insert(run.name());
+    if (!flags.runs.empty() && std::ranges::count(flags.runs, run.name()) == 0)
+      continue;
     *request.mutable_run() = std::move(run);
     const auto stored =
         lab->Call(&v1::HistoryService::Stub::ImportRun, request);
@@ -128,6 +136,36 @@ absl::Status ImportFile(Context& context, const ImportFlags& flags,
   return absl::OkStatus();
 }
 
+std::string Listed(const std::set<std::string>& names) {
+  constexpr size_t kMostListed = 20;
+  std::vector<std::string> quoted;
+  for (const std::string& name : names) {
+    if (quoted.size() < kMostListed) quoted.push_back(Quote(name));
+  }
+  return absl::StrJoin(quoted, ", ") +
+         (names.size() > kMostListed ? ", ..." : "");
+}
+
+// The scripts keep every device's runs, and pull requests', in one folder.
+// Returns whether each --run was found.
+bool CheckNames(const ImportFlags& flags, const Tally& tally) {
+  if (flags.runs.empty() && tally.names.size() > 1 && !flags.branch.empty() &&
+      !flags.target.empty() && !flags.device_model.empty()) {
+    Note(absl::StrCat("warning: runs of ", tally.names.size(),
+                      " names now share one history: ", Listed(tally.names),
+                      ". If their devices or branches differ, move each by "
+                      "importing it again with --run NAME and its own flags."));
+  }
+  bool found = true;
+  for (const std::string& name : flags.runs) {
+    if (tally.names.contains(name)) continue;
+    Note(absl::StrCat("No run is named ", Quote(name), "; the files have ",
+                      tally.names.empty() ? "none" : Listed(tally.names), "."));
+    found = false;
+  }
+  return found;
+}
+
 absl::StatusOr<int> Import(Context& context, const ImportFlags& flags) {
   Tally tally;
   for (const std::string& typed : flags.paths) {
@@ -141,6 +179,7 @@ absl::StatusOr<int> Import(Context& context, const ImportFlags& flags) {
     }
   }
   ShowProgress("");
+  const bool found = CheckNames(flags, tally);
   Done(context,
        Json::Object({{"files", tally.files},
                      {"runs", tally.runs},
@@ -150,7 +189,7 @@ absl::StatusOr<int> Import(Context& context, const ImportFlags& flags) {
                      {"left_out", tally.left_out},
                      {"failures", std::move(tally.refused)}}),
        tally.InWords());
-  return tally.bad_files == 0 ? 0 : flags::kBadUsage;
+  return found && tally.bad_files == 0 ? 0 : flags::kBadUsage;
 }
 
 }  // namespace
@@ -160,12 +199,12 @@ Action DefineImport(flags::Command& command) {
   command.details =
       "Reads result files and dashboard data (data.json, data.js). The files "
       "name no branch, target or device model, so each that is not given is "
-      "the "
-      "run's name. Give all three to have new runs continue these series; "
+      "the run's name. Give all three to have new runs continue these series; "
       "importing again with other values moves the runs, and adds nothing.\n"
       "A bad file is named and the rest still load; the exit code is then 2.";
   command.Positionals("PATH", "Files, or folders to search.", &flags->paths)
       .Required();
+  command.Texts("--run", "NAME", "Only the runs of this name.", &flags->runs);
   command.Text("--branch", "BRANCH", "The branch that the runs measured.",
                &flags->branch);
   command.Text("--target", "NAME", "Their target, as a suite names it.",
@@ -175,7 +214,7 @@ Action DefineImport(flags::Command& command) {
                &flags->device_model);
   command.Example("samerig import results/");
   command.Example(
-      "samerig import results/Baseline_BMG_L0v2_*.json --branch main --target "
+      "samerig import results/ --run Baseline_BMG_L0v2 --branch main --target "
       "level_zero_v2 --device-model 'Intel(R) Arc(TM) B580 Graphics'");
   return [flags](Context& context) { return Import(context, *flags); };
 }

@@ -134,23 +134,37 @@ absl::StatusOr<v1::Source> ResolveRef(Lab& lab, const std::string& ref,
   return SourceOf(found.build(), "@" + ref, target, notes);
 }
 
-absl::StatusOr<std::optional<v1::Source>> ResolveLastGood(
-    Lab& lab, const std::string& branch, const std::string& target,
-    std::vector<std::string>& notes) {
+absl::Status SetLastGoodBases(Lab& lab, const std::vector<v1::JobSpec*>& jobs,
+                              std::vector<std::string>& notes) {
+  const std::string& branch = jobs.front()->against();
+  const std::string& target = jobs.front()->target();
   v1::FindBuildRequest request;
   request.set_last_good_of(branch);
   request.set_target(target);
-  const auto found = Find(lab, request);
-  if (absl::IsNotFound(found.status())) {
-    notes.push_back(absl::StrCat("A suspect cannot be confirmed: ",
-                                 found.status().message()));
-    return std::nullopt;
+  for (const v1::JobSpec* job : jobs) {
+    v1::JobSpec& named = *request.add_jobs();
+    named.set_suite(job->suite());
+    named.set_name(job->name());
   }
-  RETURN_IF_ERROR(found.status());
-  return SourceOf(found->build(),
-                  absl::StrCat("the last good build of ", branch, " (",
-                               BatchName(found->build().batch()), ")"),
-                  target, notes);
+  ASSIGN_OR_RETURN(const v1::FindBuildResponse found, Find(lab, request));
+  size_t without = jobs.size();
+  for (int i = 0; i < found.last_good_size(); ++i) {
+    const v1::StoredBuild& build = found.last_good(i);
+    if (build.tree().empty()) continue;
+    --without;
+    *jobs.at(i)->mutable_base()->mutable_build() =
+        SourceOf(build,
+                 absl::StrCat("the last good build of ", branch, " (",
+                              BatchName(build.batch()), ")"),
+                 target, notes);
+  }
+  if (without != 0) {
+    notes.push_back(absl::StrCat(
+        "A suspect cannot be confirmed in ", without, " of ",
+        Count(jobs.size(), "job"), " on ", target,
+        ": no stored build has passed there with --branch ", branch));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace samerig::cli

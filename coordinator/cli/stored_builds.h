@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,10 +24,10 @@ absl::Status WithGitFallback(
     const std::string& ref,
     const std::function<absl::Status(const std::string&)>& ask);
 
-// The last good build of `branch`, to confirm a suspect against. If there is
-// none, `notes` says why.
-absl::StatusOr<std::optional<v1::Source>> ResolveLastGood(
-    Lab& lab, const std::string& branch, const std::string& target,
-    std::vector<std::string>& notes);
+// Gives each of `jobs`, which share a target and an `against` branch, its last
+// good build as the base that confirms a suspect. `notes` tells of any with
+// none.
+absl::Status SetLastGoodBases(Lab& lab, const std::vector<v1::JobSpec*>& jobs,
+                              std::vector<std::string>& notes);
 
 }  // namespace samerig::cli

@@ -13,6 +13,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/history/commits.h"
+#include "coordinator/history/standings.h"
 #include "coordinator/state/lab.h"
 
 namespace samerig::history {
@@ -24,9 +25,6 @@ using sql::Transaction;
 constexpr size_t kLongestName = 200;
 constexpr uint32_t kDefaultBuilds = 50;
 
-// What a batch has found out about its candidate on one target. It only rises.
-enum Standing { kUnmeasured = 0, kGood = 1, kRegressed = 2 };
-
 struct Entry {
   v1::StoredBuild build;
   bool is_base = false;
@@ -34,8 +32,6 @@ struct Entry {
   bool portable = false;
   // `gc` has not dropped it.
   bool stored = false;
-  // It was measured and not flagged, in a batch that ran to its end.
-  bool good = false;
 };
 using Entries = std::vector<const Entry*>;
 
@@ -62,11 +58,10 @@ void Pin(Transaction& transaction, const std::string& tree, bool pinned) {
 void Insert(Transaction& transaction, const v1::StoredBuild& build,
             bool is_base, bool portable) {
   transaction.Run(
-      "INSERT INTO builds VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, "
-      "$11)",
+      "INSERT INTO builds VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
       {transaction.NextId("builds"), build.batch(), is_base, build.tree(),
        build.target(), portable, build.commit(), build.branch(), build.name(),
-       build.time_ms(), int{kUnmeasured}});
+       build.time_ms()});
 }
 
 // Newest first.
@@ -74,9 +69,8 @@ std::vector<Entry> ReadEntries(Transaction& transaction) {
   std::vector<Entry> entries;
   transaction.Each(
       "SELECT tree, target, commit_id, branch, name, batch, time_ms, is_base, "
-      "portable, standing, COALESCE(pinned, -1), COALESCE(outcome, 0) "
-      "FROM builds LEFT JOIN trees ON digest = tree "
-      "LEFT JOIN batches ON batches.id = batch ORDER BY builds.id DESC",
+      "portable, COALESCE(pinned, -1) FROM builds "
+      "LEFT JOIN trees ON digest = tree ORDER BY builds.id DESC",
       {}, [&](Row row) {
         Entry& entry = entries.emplace_back();
         entry.build.set_tree(row[0].text());
@@ -86,13 +80,10 @@ std::vector<Entry> ReadEntries(Transaction& transaction) {
         entry.build.set_name(row[4].text());
         entry.build.set_batch(row[5].integer);
         entry.build.set_time_ms(row[6].integer);
-        entry.build.set_pinned(row[10].integer == 1);
+        entry.build.set_pinned(row[9].integer == 1);
         entry.is_base = row[7].integer != 0;
         entry.portable = row[8].integer != 0;
-        entry.stored = row[10].integer >= 0;
-        entry.good = row[9].integer == kGood &&
-                     row[11].integer != v1::OUTCOME_RUNNING &&
-                     row[11].integer != v1::OUTCOME_CANCELLED;
+        entry.stored = row[9].integer >= 0;
       });
   return entries;
 }
@@ -215,16 +206,15 @@ absl::StatusOr<v1::FindBuildResponse> FindByCommits(
 }
 
 absl::StatusOr<v1::FindBuildResponse> FindLastGood(
-    const std::vector<Entry>& entries, const v1::FindBuildRequest& request) {
-  const Entries good = Where(entries, [&](const Entry& entry) {
-    return entry.good && entry.build.branch() == request.last_good_of();
-  });
-  if (const Entry* entry = ForTarget(good, request.target())) {
-    return Found(*entry);
+    Transaction& transaction, const v1::FindBuildRequest& request) {
+  v1::FindBuildResponse response;
+  for (const v1::JobSpec& job : request.jobs()) {
+    *response.add_last_good() =
+        LastGoodBuild(transaction, job, request.target(),
+                      request.last_good_of())
+            .value_or(v1::StoredBuild());
   }
-  return absl::NotFoundError(absl::StrCat(
-      "branch ", Quote(request.last_good_of()),
-      " has no good stored build for target ", Quote(request.target())));
+  return response;
 }
 
 absl::Status CheckName(const std::string& name) {
@@ -286,23 +276,11 @@ void BatchSources::Write(Transaction& transaction) const {
   }
 }
 
-void NoteOutcome(Transaction& transaction, const v1::Job& job) {
+void KeepArtifacts(Transaction& transaction, const v1::Job& job) {
   if (const std::string& tree = job.outcome().artifacts(); !tree.empty()) {
     UseTree(transaction, tree, /*artifacts=*/true, job.ended_ms());
     HoldTree(transaction, job.batch(), tree);
   }
-  const auto& results = job.outcome().results();
-  if (results.empty()) return;
-  const bool flagged =
-      std::any_of(results.begin(), results.end(), [](const v1::Result& result) {
-        return result.gates() &&
-               (result.unsafe() || result.verdict() == v1::VERDICT_REGRESSED ||
-                result.verdict() == v1::VERDICT_SUSPECT);
-      });
-  transaction.Run(
-      "UPDATE builds SET standing = $3 "
-      "WHERE batch = $1 AND target = $2 AND is_base = 0 AND standing < $3",
-      {job.batch(), job.spec().target(), int{flagged ? kRegressed : kGood}});
 }
 
 void ReleaseTrees(Transaction& transaction, uint64_t batch) {
@@ -339,9 +317,10 @@ absl::StatusOr<v1::ListBuildsResponse> ListBuilds(
 absl::StatusOr<v1::FindBuildResponse> FindBuild(
     sql::Database& database, const v1::FindBuildRequest& request) {
   return database.Get([&](Transaction& transaction) {
+    if (!request.last_good_of().empty())
+      return FindLastGood(transaction, request);
     const std::vector<Entry> entries = ReadEntries(transaction);
     if (!request.commits().empty()) return FindByCommits(entries, request);
-    if (!request.last_good_of().empty()) return FindLastGood(entries, request);
     return FindByRef(entries, request);
   });
 }

@@ -34,8 +34,7 @@ class BatchSources {
   Builds candidates_;
 };
 
-// Keeps the job's artifacts, and notes whether its build is still a good one.
-void NoteOutcome(sql::Transaction& transaction, const v1::Job& job);
+void KeepArtifacts(sql::Transaction& transaction, const v1::Job& job);
 // The batch has ended, so its folders may age out.
 void ReleaseTrees(sql::Transaction& transaction, uint64_t batch);
 

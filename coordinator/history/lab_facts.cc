@@ -1,12 +1,14 @@
 #include "coordinator/history/lab_facts.h"
 
 #include <algorithm>
+#include <set>
 
 #include "common/stats/screening.h"
 #include "common/stats/summary.h"
 #include "common/stats/units.h"
 #include "coordinator/history/catalog.h"
 #include "coordinator/history/record.h"
+#include "coordinator/history/standings.h"
 
 namespace samerig::history {
 namespace {
@@ -51,6 +53,23 @@ std::vector<double> LikeValues(const std::vector<v1::Point>& points,
   return {values.rbegin(), values.rend()};
 }
 
+// So that the agent can tell when a result has gone, without running a base.
+void AddUnasked(const v1::AttemptOutcome& latest,
+                const v1::GetBaselinesRequest& request,
+                v1::GetBaselinesResponse& response) {
+  std::set<std::pair<std::string, std::string>> asked;
+  for (const v1::Baseline& wanted : request.wanted())
+    asked.emplace(wanted.benchmark(), wanted.metric());
+  for (const v1::Result& result : latest.results()) {
+    if (result.built_in() ||
+        asked.contains({result.benchmark(), result.metric()}))
+      continue;
+    v1::Baseline& baseline = *response.add_baselines();
+    baseline.set_benchmark(result.benchmark());
+    baseline.set_metric(result.metric());
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<v1::GetBaselinesResponse> GetBaselines(
@@ -75,6 +94,8 @@ absl::StatusOr<v1::GetBaselinesResponse> GetBaselines(
       baseline.set_unit(line->head.unit());
       baseline.mutable_values()->Assign(values.begin(), values.end());
     }
+    AddUnasked(LatestOutcome(transaction, assignment.job(), bench.device_model),
+               request, response);
     return absl::StatusOr<v1::GetBaselinesResponse>(std::move(response));
   });
 }

@@ -11,6 +11,7 @@
 #include "common/base/text.h"
 #include "common/stats/summary.h"
 #include "coordinator/history/builds.h"
+#include "coordinator/history/standings.h"
 
 namespace samerig::history {
 namespace {
@@ -187,6 +188,13 @@ v1::ImportRunResponse Import(Transaction& transaction,
       .device_model = run.name(),
       .imported = true};
   v1::ImportRunResponse response;
+  // The lab's own batch, come back as `report --format sycl` wrote it.
+  if (transaction.Integer("SELECT id FROM runs WHERE time_ms = $1 AND "
+                          "commit_id = $2 AND batch <> 0",
+                          {run.time_ms(), run.commit()})) {
+    response.set_known(true);
+    return response;
+  }
   transaction.Each(
       "SELECT branch, target, device_model FROM runs WHERE id = $1",
       {origin.run}, [&](Row row) {
@@ -225,11 +233,12 @@ v1::ImportRunResponse Import(Transaction& transaction,
 
 void RecordJob(Transaction& transaction, const FinishedJob& finished) {
   const v1::Job& job = finished.job;
-  NoteOutcome(transaction, job);
+  KeepArtifacts(transaction, job);
   if (job.outcome().results().empty()) return;
   const v1::BatchSpec::Purpose purpose = finished.batch.purpose();
   if (purpose == v1::BatchSpec::PURPOSE_UNSPECIFIED) {
     WritePoints(transaction, finished);
+    WriteStanding(transaction, finished);
   } else if (purpose == v1::BatchSpec::PURPOSE_CALIBRATION) {
     WriteCalibration(transaction, job);
   }

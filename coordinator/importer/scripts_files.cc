@@ -154,6 +154,12 @@ absl::Status ReadResults(const json& results, const json& metadata,
                                                           : " did not pass"));
       continue;
     }
+    if (number == 0 &&
+        parsers::SuiteOfScripts(Text(result, "suite")) == "benchdnn") {
+      left_out.push_back(Quote(label) +
+                         " is 0, which means that it gave no row");
+      continue;
+    }
     v1::Sample sample =
         parsers::SampleOfScripts({.suite = Text(result, "suite"),
                                   .label = label,

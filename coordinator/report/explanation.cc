@@ -81,7 +81,9 @@ std::string Why(const Row& row) {
 
 std::string Remedy(const Row& row, const v1::Batch& batch) {
   if (row.result->verdict() != v1::VERDICT_INCONCLUSIVE) return "";
-  if (row.job->outcome().disturbed_blocks() > 0) {
+  // One that was repeated with success cost the test nothing.
+  const auto& ran = row.job->blocks();
+  if (!ran.empty() && !ran.rbegin()->disturbed().empty()) {
     return absl::StrCat("To settle it: end the disturbance (`samerig doctor ",
                         row.job->machine(), "`), then `samerig rerun ",
                         BatchName(batch.id()), " --inconclusive`.\n");

@@ -44,15 +44,20 @@ std::string Describe(const v1::Series& series, const v1::ChangePoint& change) {
     text +=
         up == (series.better() == v1::BETTER_LOWER) ? " (worse)" : " (better)";
   }
+  const std::string& before = series.points(change.index() - 1).commit();
+  const std::string& after = series.points(change.index()).commit();
+  if (change.environment().empty() && !after.empty() && before == after) {
+    return absl::StrCat(text, ", though commit ",
+                        after.substr(0, kCommitDigits),
+                        " ran on both sides of it");
+  }
   absl::StrAppend(&text, ", ", Cause(change));
   for (const v1::EnvironmentChange& mark : change.environment()) {
     absl::StrAppend(&text, ": ", Describe(mark));
   }
-  const std::string& before = series.points(change.index() - 1).commit();
-  const std::string& after = series.points(change.index()).commit();
   if (change.environment().empty() && !after.empty()) {
     absl::StrAppend(&text, ": ");
-    if (!before.empty() && before != after) {
+    if (!before.empty()) {
       absl::StrAppend(&text, before.substr(0, kCommitDigits), "..");
     }
     absl::StrAppend(&text, after.substr(0, kCommitDigits));

@@ -60,9 +60,13 @@ CREATE TABLE builds (
   id INTEGER PRIMARY KEY, batch INTEGER NOT NULL, is_base INTEGER NOT NULL,
   tree TEXT NOT NULL, target TEXT NOT NULL, portable INTEGER NOT NULL,
   commit_id TEXT NOT NULL, branch TEXT NOT NULL, name TEXT NOT NULL,
-  time_ms INTEGER NOT NULL, standing INTEGER NOT NULL);
+  time_ms INTEGER NOT NULL);
 CREATE INDEX builds_by_batch ON builds (batch);
 CREATE INDEX builds_by_tree ON builds (tree);
+CREATE TABLE standings (
+  job_key INTEGER NOT NULL, batch INTEGER NOT NULL, job INTEGER NOT NULL,
+  device_model TEXT NOT NULL, tree TEXT NOT NULL, commit_id TEXT NOT NULL,
+  standing INTEGER NOT NULL, PRIMARY KEY (job_key, batch)) WITHOUT ROWID;
 
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY, batch INTEGER NOT NULL, name TEXT NOT NULL,

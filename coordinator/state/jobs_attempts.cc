@@ -299,7 +299,7 @@ void Jobs::Finish(Job& job, v1::AttemptOutcome outcome) {
   saved.batch_spec = batch.spec;
   saved.submitted_ms = batch.record.submitted_ms();
   if (job.trail != nullptr) saved.device_model = job.trail->memo.device_model();
-  Tally(saved.job, batch.record, batch.memo);
+  Tally(*batch.spec, saved.job, batch.record, batch.memo);
   Learn(saved.job);
   ++context_.totals.jobs_finished;
   const uint64_t id = job.id;

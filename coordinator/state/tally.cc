@@ -19,10 +19,16 @@ bool WasCompared(const v1::Result& result) {
 
 }  // namespace
 
-void Tally(const v1::Job& job, v1::Batch& batch, v1::BatchMemo& memo) {
+void Tally(const v1::BatchSpec& spec, const v1::Job& job, v1::Batch& batch,
+           v1::BatchMemo& memo) {
   v1::BatchMemo::Target& target =
       (*memo.mutable_targets())[job.spec().target()];
-  if (job.spec().has_base()) target.set_two_sided(true);
+  // A branch's first run has nothing to be screened against, and starts its
+  // history. Any other batch would pass for ever.
+  const std::string& against = job.spec().against();
+  if (job.spec().has_base() || (!against.empty() && against != spec.branch())) {
+    target.set_two_sided(true);
+  }
   batch.set_done(batch.done() + 1);
   if (absl::c_any_of(job.outcome().failures(), [](const v1::Failure& failure) {
         return failure.allowed().empty();
@@ -53,7 +59,8 @@ void Conclude(const v1::BatchSpec& spec, const v1::BatchMemo& memo,
       batch.add_reasons(absl::StrCat("target ", name, " measured nothing"));
     } else if (target->second.two_sided() && !target->second.compared()) {
       batch.add_reasons(absl::StrCat(
-          "target ", name, " compared nothing: the base gave no result"));
+          "target ", name,
+          " compared nothing: its results have no base value and no history"));
     }
   }
   if (batch.failed() > 0 || !batch.reasons().empty()) {

@@ -7,7 +7,8 @@
 namespace samerig::state {
 
 // Counts a job that is JOB_STATE_DONE, with its spec and outcome.
-void Tally(const v1::Job& job, v1::Batch& batch, v1::BatchMemo& memo);
+void Tally(const v1::BatchSpec& spec, const v1::Job& job, v1::Batch& batch,
+           v1::BatchMemo& memo);
 
 // Sets the outcome, and the reasons, of a batch whose jobs are all counted.
 // Failed outranks regressed, which outranks inconclusive.

@@ -165,3 +165,44 @@ def test_a_suspect_is_confirmed_against_the_last_good_build(rig, work):
     rig("gc", "--keep-builds", "0")
     assert verdicts(measure(rig, work, 200, "--against", "main")) == {"gemm": "suspect"}
     measure(rig, work, 200, "--against", "main", "--strict", code=4)
+
+
+def test_a_build_that_passed_another_job_is_not_thereby_good(rig, work):
+    def night(name, value, *flags, code=0):
+        build = work.build(f"build-{value}", value=value, steady=1)
+        suite = work.suite(reported("gemm"), reported("fft", "cat steady"))
+        return rig.json("run", suite, "--filter", name, "--candidate", build, "--branch", "main",
+                        *flags, code=code)
+
+    for _ in range(5):
+        night("gemm|fft", 100)
+    night("fft", 120, "--against", "main")
+    # Nor does a run that compared it with nothing make it good.
+    night("gemm", 120)
+    result = gating(night("gemm", 120, "--against", "main", code=1))["gemm"]
+    assert (result["verdict"], result["base"]["median"]) == ("regressed", 100)
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_screening_fails_once_when_a_row_has_gone(rig, work, stored):
+    def night(*rows, code=0):
+        lines = "".join(f'PERF_RESULT {{"name": "{row}", "value": 1, "unit": "s", '
+                        '"better": "lower"}\n' for row in rows)
+        suite = work.suite({"name": "k", "command": "cat value", "parser": "perf-result"})
+        return rig.json("run", suite, "--candidate", work.build("b", value=lines),
+                        "--branch", "main", "--against", "main", code=code)
+
+    for _ in range(5):
+        night("gemm", "fft")
+    if not stored:
+        rig("gc", "--keep-builds", "0")
+    gone, = night("gemm", code=3)["failures"]
+    assert (gone["benchmark"], gone["kind"]) == ("k fft", "missing")
+    assert verdicts(night("gemm")) == {"k gemm": "unchanged"}
+
+
+def test_screening_against_a_branch_with_no_history_does_not_pass(rig, work):
+    measure(rig, work, 100, "--branch", "main", "--against", "main")
+    text = rig("run", work.suite(reported("gemm")), "--candidate", work.path / "build-100",
+               "--branch", "pr", "--against", "master", code=3).stdout
+    assert "compared nothing" in text and 'no history on "master"' in text

@@ -90,6 +90,12 @@ def test_a_step_with_a_new_driver_blames_no_commit(lab, work):
     assert "abcd00016..abcd00017" in second
 
 
+def test_a_step_within_one_commit_does_not_blame_it(lab, work):
+    runs = [night(day, 100 if day < 9 else 120, git_hash="abcd1") for day in range(1, 17)]
+    lab("import", work.write("data.json", json.dumps(runs)))
+    assert "(worse), though commit abcd1 ran on both sides" in lab("history").stdout
+
+
 def test_gaps_and_changed_units_are_told(lab, work):
     runs = [night(1, 990, unit="μs"), night(2, 1), night(3, 1), night(30, 1)]
     runs.append(night(31, 7, unit="J"))
@@ -124,6 +130,32 @@ def test_a_new_run_continues_an_import(lab, work):
     assert (points(series), series["better"]) == ([90, 99], "lower")
     result, = lab.json("compare", "abcd00001ffffffff", "b1")["results"]
     assert (result["change"], result["better"]) == (pytest.approx(0.1), "lower")
+
+
+def test_one_kind_of_run_can_be_taken_from_a_mixed_file(lab, work):
+    file = work.write("data.json", json.dumps([night(1, 1), night(2, 9, name="PR7")]))
+    filing = ["--target", "l0", "--device-model", "B580", "--branch"]
+    assert '"Nightly", "PR7"' in lab("import", file, *filing, "main").stderr
+    assert lab.json("import", file, "--run", "PR7", *filing, "pull/7")["moved_runs"] == 1
+    assert {s["branch"]: points(s) for s in lab.json("history")["series"]} == {
+        "main": [1], "pull/7": [9]}
+    assert 'the files have "Nightly"' in lab("import", file, "--run", "nightly", code=2).stderr
+
+
+def test_the_zero_of_a_failed_benchdnn_is_no_value(lab, work):
+    run = night(1, 0, "onednn-sum")
+    run["results"][0]["suite"] = "BenchDNN"
+    loaded = lab.json("import", work.write("data.json", json.dumps([run, night(2, 0)])))
+    assert (loaded["results"], loaded["left_out"]) == (1, 1)
+
+
+def test_an_exported_batch_does_not_come_back_twice(lab, work):
+    lab.agent()
+    file = work.path / "exported.json"
+    lab("run", work.suite(reported("gemm")), "--candidate", work.build("b", value=99),
+        "--output", f"sycl={file}")
+    assert lab.json("import", file)["known_runs"] == 1
+    assert [points(series) for series in lab.json("history")["series"]] == [[99]]
 
 
 @pytest.mark.skipif(not SAMPLES.exists(), reason="no recordings; set SAMERIG_RECORDINGS")

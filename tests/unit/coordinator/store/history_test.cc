@@ -216,12 +216,10 @@ TEST_P(StoreTest, FindsStoredBuilds) {
       {"target: 'never ran' ref: 'bbbb'", "slow"},
       {"target: 'cuda' ref: 'b3'", "slow"},
       {"target: 'cuda' ref: 'main'", "running"},
-      {"target: 'cuda' last_good_of: 'main'", "good"},
       {"target: 'cuda' commits: ['dddd', 'bbbb2222', 'aaaa1111']", "slow"},
       {"target: 'l0' ref: 'v1'", "y"},
       {"target: 'hip' ref: 'v1'", "only for cuda, l0"},
-      {"target: 'cuda' ref: 'mainn'", "did you mean \"main\""},
-      {"target: 'cuda' last_good_of: 'dev'", "no good stored build"}};
+      {"target: 'cuda' ref: 'mainn'", "did you mean \"main\""}};
   for (const auto& [request, want] : cases) {
     const auto found =
         history::FindBuild(database(), Proto<v1::FindBuildRequest>(request));
@@ -231,6 +229,32 @@ TEST_P(StoreTest, FindsStoredBuilds) {
       ASSERT_OK(found);
       EXPECT_EQ(found->build().tree(), want) << request;
     }
+  }
+}
+
+TEST_P(StoreTest, TheLastGoodBuildIsTheJobsOwnAndFromBeforeAnyStep) {
+  const auto last_good = [&] {
+    return history::FindBuild(database(), Proto<v1::FindBuildRequest>(R"(
+               target: "cuda" last_good_of: "main"
+               jobs { suite: "kernels" name: "gemm" })"))
+        .value()
+        .last_good(0)
+        .tree();
+  };
+  EXPECT_EQ(last_good(), "");
+  const std::pair<Night, const char*> nights[] = {
+      {{.tree = "a"}, "a"},
+      {{.tree = "b", .verdict = v1::VERDICT_UNCHANGED}, "b"},
+      {{.label = "fft", .tree = "c", .verdict = v1::VERDICT_UNCHANGED}, "b"},
+      {{.branch = "pr", .tree = "d", .verdict = v1::VERDICT_UNCHANGED}, "b"},
+      {{.tree = "e", .verdict = v1::VERDICT_REGRESSED}, "b"},
+      {{.tree = "f", .verdict = v1::VERDICT_INCONCLUSIVE}, "b"},
+      {{.tree = "g"}, "b"},
+      {{.tree = "h"}, "f"},
+      {{.tree = "i", .verdict = v1::VERDICT_IMPROVED}, "i"}};
+  for (const auto& [night, want] : nights) {
+    Measure(night);
+    EXPECT_EQ(last_good(), want) << night.tree;
   }
 }
 
