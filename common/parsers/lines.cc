@@ -156,6 +156,8 @@ bool ForEachRow(absl::string_view text,
                 Report& report, absl::FunctionRef<void(const TableRow&)> visit,
                 absl::string_view may_end_at) {
   std::vector<std::string> header;
+  // Of the lines above the first header: the last, and one that nearly is one.
+  std::string before;
   std::string respelled;
   char separator = ',';
   const auto take_header = [&](absl::string_view line) {
@@ -166,6 +168,11 @@ bool ForEachRow(absl::string_view text,
         return std::find(names.begin(), names.end(), column) != names.end();
       };
       if (!std::ranges::all_of(columns, named)) continue;
+      // Its own header was damaged, in a tool that prints one for each row.
+      const std::vector<std::string> above = Split(before, guess);
+      if (header.empty() && guess != '|' && above.size() == names.size() &&
+          LooksLikeRow(before, above, guess))
+        report.Fail("", "a row has no header above it", before);
       header = std::move(names);
       separator = guess;
       return true;
@@ -177,6 +184,7 @@ bool ForEachRow(absl::string_view text,
     if (header.empty()) {
       if (respelled.empty() && IsRespelledHeader(line, columns))
         respelled = std::string(line);
+      before = std::string(line);
       return;
     }
     if (line.find_first_not_of("|-:,; ") == line.npos) return;

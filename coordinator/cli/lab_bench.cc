@@ -34,6 +34,14 @@ const v1::Result* MostWorsened(const v1::AttemptOutcome& outcome) {
   return worst;
 }
 
+std::string WhyNone(const v1::AttemptOutcome& outcome, uint64_t batch) {
+  if (!outcome.failures().empty()) return outcome.failures(0).detail();
+  if (std::ranges::any_of(outcome.results(), &v1::Result::gates))
+    return "the base has no value above 0 to take a change from";
+  return absl::StrCat("no gating result has that label; `samerig report ",
+                      BatchName(batch), "` lists the labels for --benchmark");
+}
+
 bisect::Reading ReadingOf(const v1::Result& result, uint64_t batch) {
   const auto worse = [&](double change) {
     // A fall to zero has no logarithm.
@@ -64,9 +72,7 @@ absl::StatusOr<std::optional<bisect::Reading>> LabBench::Compare(
                    " against ", commits_[base].substr(0, 12), ": ");
   const v1::Result* result = MostWorsened(outcome);
   if (result == nullptr) {
-    failure_ =
-        what + (outcome.failures().empty() ? "no gating result has a change"
-                                           : outcome.failures(0).detail());
+    failure_ = what + WhyNone(outcome, batch);
     Note(failure_);
     return std::nullopt;
   }

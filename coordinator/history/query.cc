@@ -42,27 +42,40 @@ std::string Listed(const std::set<std::string>& names) {
 
 std::string WhyNone(Transaction& transaction,
                     std::span<const Benchmark> benchmarks,
-                    const std::string& pattern) {
+                    const v1::ReadHistoryRequest& request) {
   if (!transaction.Integer("SELECT id FROM benchmarks LIMIT 1")) {
     return "no history yet: each `samerig run` adds to it, and `samerig "
            "import` "
            "brings in earlier results";
   }
   if (benchmarks.empty()) {
-    return absl::StrCat("no history: no label matches ", Quote(pattern),
+    return absl::StrCat("no history: no label matches ",
+                        Quote(request.pattern()),
                         "; `samerig history .` shows them all");
   }
+  const auto wanted = std::ranges::find_if(
+      benchmarks, [&](const Benchmark& each) { return Wanted(each, request); });
+  if (wanted == benchmarks.end()) {
+    std::set<std::string> suites, tags;
+    for (const Benchmark& benchmark : benchmarks) {
+      suites.insert(benchmark.suite);
+      tags.insert(benchmark.tags.begin(), benchmark.tags.end());
+    }
+    return absl::StrCat(
+        "no history passes --suite and --tag; there are suites ",
+        Listed(suites), "; tags ", tags.empty() ? "none" : Listed(tags));
+  }
   std::set<std::string> branches, targets, models, metrics;
-  for (const Line& line : LinesOf(transaction, benchmarks.front(), {})) {
+  for (const Line& line : LinesOf(transaction, *wanted, {})) {
     branches.insert(line.head.branch());
     targets.insert(line.head.target());
     models.insert(line.head.device_model());
     metrics.insert(line.head.metric());
   }
-  return absl::StrCat(
-      "no history passes the filters; ", Quote(benchmarks.front().label),
-      " has branches ", Listed(branches), "; targets ", Listed(targets),
-      "; device models ", Listed(models), "; metrics ", Listed(metrics));
+  return absl::StrCat("no history passes the filters; ", Quote(wanted->label),
+                      " has branches ", Listed(branches), "; targets ",
+                      Listed(targets), "; device models ", Listed(models),
+                      "; metrics ", Listed(metrics));
 }
 
 absl::StatusOr<v1::ReadHistoryResponse> ReadSeries(
@@ -94,7 +107,7 @@ absl::StatusOr<v1::ReadHistoryResponse> ReadSeries(
     }
   }
   if (response.series().empty()) {
-    response.add_notes(WhyNone(transaction, benchmarks, request.pattern()));
+    response.add_notes(WhyNone(transaction, benchmarks, request));
   }
   return response;
 }

@@ -189,10 +189,12 @@ absl::Status ReadRun(const json& object, const json& metadata,
   std::string name = "This PR";
   std::string date;
   RE2::FullMatch(file_name, kFileName, &name, &date);
-  ASSIGN_OR_RETURN(const int64_t time_ms,
-                   ParseDate(Either(Text(object, "date"), date)));
   const json& platform = Field(object, "platform");
   v1::ImportedRun& run = file.runs.emplace_back();
+  RETURN_IF_ERROR(
+      ReadResults(Field(object, "results"), metadata, run, file.left_out));
+  ASSIGN_OR_RETURN(const int64_t time_ms,
+                   ParseDate(Either(Text(object, "date"), date)));
   run.set_name(Either(Text(object, "name"), name));
   run.set_time_ms(time_ms);
   run.set_commit(Text(object, "git_hash"));
@@ -200,7 +202,7 @@ absl::Status ReadRun(const json& object, const json& metadata,
   run.set_driver(Either(Text(object, "compute_runtime"),
                         Text(platform, "compute_runtime_version")));
   RE2::PartialMatch(Text(platform, "os"), kKernel, run.mutable_kernel());
-  return ReadResults(Field(object, "results"), metadata, run, file.left_out);
+  return absl::OkStatus();
 }
 
 }  // namespace

@@ -49,12 +49,16 @@ std::string RenderCsv(const Model& model, const Style& style) {
          CsvText(spec.group()), CsvText(spec.target()),
          CsvText(row.job->machine()),
          CsvText(absl::StrJoin(row.job->devices(), " ")), batch,
-         CsvText(result.reason())});
+         CsvText(result.screened() && result.reason().empty()
+                     ? "only screened against history"
+                     : result.reason())});
   }
   for (const FailureRow& row : model.failures) {
+    const std::string& allowed = row.failure->allowed();
     text += Remark(
         batch, *row.job, row.benchmark(), row.job->spec().target(), "failed",
-        absl::StrCat(KindText(*row.failure), ": ", row.failure->detail()));
+        absl::StrCat(KindText(*row.failure), ": ", row.failure->detail(),
+                     allowed.empty() ? "" : " (allowed: " + allowed + ")"));
   }
   for (const v1::Skip& skip : model.skipped) {
     text += Remark(batch, v1::Job::default_instance(), skip.benchmark(),

@@ -70,6 +70,8 @@ std::vector<Summary> Summarize(const std::vector<Row>& rows) {
 // `text` without what differs between failures of one cause.
 std::string Gist(absl::string_view text, const FailureRow& row) {
   static const RE2 kAddressOrPid("0x[0-9a-fA-F]+|[0-9]{4,}");
+  // As in "SubmitKernel(api=sycl Ioq=0)", a tool's own name for the benchmark.
+  static const RE2 kTestName(R"(\w+\(\w+=[^()]*\))");
   static const RE2 kColor(R"(\x1b\[[0-9;]*m)");
   std::string gist(text);
   RE2::GlobalReplace(&gist, kColor, "");
@@ -78,6 +80,7 @@ std::string Gist(absl::string_view text, const FailureRow& row) {
         &gist, absl::StrCat(R"((^|\W))", RE2::QuoteMeta(name), R"((\W|$))"),
         R"(\1\2)");
   }
+  RE2::GlobalReplace(&gist, kTestName, "");
   RE2::GlobalReplace(&gist, kAddressOrPid, "");
   return gist;
 }
@@ -89,9 +92,11 @@ std::vector<Cause> GroupByCause(const std::vector<FailureRow>& failures) {
     const v1::Failure& failure = *row.failure;
     const absl::string_view tail =
         absl::StripTrailingAsciiWhitespace(failure.output_tail());
+    // A program's last words hold its sizes and times; a detail, its exit code.
+    std::string last = Gist(tail.substr(tail.rfind('\n') + 1), row);
+    std::erase_if(last, absl::ascii_isdigit);
     groups[{Word(failure.kind()), Word(failure.side()), failure.allowed(),
-            Gist(failure.detail(), row),
-            Gist(tail.substr(tail.rfind('\n') + 1), row)}]
+            Gist(failure.detail(), row), last}]
         .push_back(row);
   }
   return SortedBy(std::move(causes), [](const Cause& cause) {
@@ -211,7 +216,10 @@ double Worsening(const v1::Result& result) {
 std::vector<Row> ByImportance(std::vector<Row> rows) {
   return SortedBy(std::move(rows), [](const Row& row) {
     const Rank rank = RankOf(*row.result);
-    return std::pair(rank, rank < kNew ? -std::abs(row.result->change()) : 0);
+    // A change from 0 has no percentage, and is larger than any.
+    const double size =
+        row.result->has_change() ? std::abs(row.result->change()) : HUGE_VAL;
+    return std::pair(rank, rank < kNew ? -size : 0);
   });
 }
 

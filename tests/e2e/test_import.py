@@ -50,6 +50,7 @@ def test_every_layout_is_read_once(lab, work):
     series, = lab.json("history", "gemm", "--tag", "blas")["series"]
     assert points(series) == [1, 2, 3, 4, 5, 6]
     assert (series["group"], series["points"][0]["time"]) == ("Dense", "2025-07-01T02:00:00Z")
+    assert 'tags "blas"' in lab("history", "--tag", "BLAS").stderr
     window = lab.json("history", "--since", "2025-07-02", "--until", "2025-07-03")
     assert points(window["series"][0]) == [2, 3]
     assert "is not a time" in lab("history", "--since", "02/07/2025", code=2).stderr
@@ -65,6 +66,7 @@ def test_a_bad_file_is_named_and_the_rest_load(lab, work):
         "nested.json": ("[" * 200_000 + "]" * 200_000, "no list of `results`"),
         "huge.json": (twice(night(6, 6, results=[{"label": str(i), "value": 1}
                                                  for i in range(20_001)])), "limit of 20000"),
+        "hyperfine.json": ('{"results": [{"command": "ls"}]}', "has no `label`"),
         "blank.json": ("", "it is empty"),
     }
     files = {name: text for name, (text, _) in bad.items()}

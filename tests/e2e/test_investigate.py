@@ -69,6 +69,8 @@ def test_bisect_of_stored_builds_gives_a_range_and_confirms_its_ends(work, lab):
     assert (found["commit"], found["suspects"]) == (None, repo.commits[3:5])
     assert "nothing to bisect" in bisect(0, 2, code=4).stdout
     assert "no stored build" in bisect(1, 5, code=2).stderr
+    typo = lab("bisect", suite, "--benchmark", "A", *repo.ends, cwd=repo.path, code=3)
+    assert "no gating result has that label" in typo.stderr
     assert "check their order" in bisect(5, 0, code=2).stderr
 
 

@@ -204,6 +204,8 @@ half_precision_compute|SKIP)~"},
 
 {"hyperfine", "command\tmean\tmedian\nls\t1\t2\n",
  "hyperfine|OUTPUT the header must be as the tool writes it"},
+{"sycl-bench", "wait...# Benchmark name,Verification,run-time-median\nA,PASS,1\n# Benchmark name,Verification,run-time-median\nB,PASS,2\n",
+ "B|time 2 s lower\nsycl-bench|OUTPUT a row has no header above it: \"A,PASS,1\""},
 {"llama-bench", "N_Prompt,N_Gen,Avg_Ts\n512,0,7\n",
  "llama-bench|OUTPUT the header must be as the tool writes it"},
 

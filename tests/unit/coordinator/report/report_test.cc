@@ -38,6 +38,26 @@ TEST(ReportTest, FailuresShareACauseOnlyWhenTheyEndAlike) {
   EXPECT_EQ(Model(report).causes.size(), 3U);
 }
 
+TEST(ReportTest, NamesAndSizesDoNotSplitACauseButExitCodesDo) {
+  const auto report = Proto<v1::Report>(R"~(jobs { outcome {
+      failures { benchmark: "a" detail: "ERROR: Submit(api=ur n=1),ERROR" }
+      failures { benchmark: "b" detail: "ERROR: Copy(api=l0 to=Host),ERROR" }
+      failures { benchmark: "c" detail: "code 1" output_tail: "size 16 at 0.2 s" }
+      failures { benchmark: "d" detail: "code 1" output_tail: "size 256 at 1.5 s" }
+      failures { benchmark: "e" detail: "code 2" output_tail: "size 16 at 0.2 s" }
+  } })~");
+  using ::testing::SizeIs;
+  EXPECT_THAT(Model(report).causes,
+              testing::ElementsAre(SizeIs(2), SizeIs(2), SizeIs(1)));
+}
+
+TEST(ReportTest, ARegressionFromZeroComesFirst) {
+  const auto report = Proto<v1::Report>(R"(jobs { outcome {
+      results { benchmark: "time" verdict: VERDICT_REGRESSED change: 3 }
+      results { benchmark: "spills" verdict: VERDICT_REGRESSED } } })");
+  EXPECT_EQ(ByImportance(Model(report).rows)[0].result->benchmark(), "spills");
+}
+
 TEST(ReportTest, AnUnfinishedBatchNeverPasses) {
   const auto report =
       Proto<v1::Report>("batch { id: 3 outcome: OUTCOME_RUNNING jobs: 2 }");
