@@ -3,6 +3,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
+#include <functional>
 #include <set>
 #include <string>
 
@@ -35,9 +36,13 @@ void Tally(const v1::BatchSpec& spec, const v1::Job& job, v1::Batch& batch,
       })) {
     batch.set_failed(batch.failed() + 1);
   }
+  // A base that exits 0 and prints no result has still been timed.
+  const bool parsed = !absl::c_all_of(job.outcome().results(),
+                                      std::mem_fn(&v1::Result::built_in));
   for (const v1::Result& result : job.outcome().results()) {
     target.set_measured(true);
-    if (WasCompared(result)) target.set_compared(true);
+    const bool incidental = parsed && result.built_in() && !result.gates();
+    if (WasCompared(result) && !incidental) target.set_compared(true);
     if (!result.gates()) continue;
     if (result.verdict() == v1::VERDICT_REGRESSED) {
       batch.set_regressed(batch.regressed() + 1);

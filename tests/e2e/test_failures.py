@@ -67,6 +67,13 @@ def test_a_fix_for_a_broken_base_can_land(cli, work):
     assert [failure["side"] for failure in report["failures"]] == ["base"]
 
 
+@pytest.mark.parametrize("base", ["exit 1", "echo no device was found"])
+def test_a_base_that_gives_no_result_at_all_is_no_pass(cli, work, base):
+    sides = work.sides({"app": f"#!/bin/sh\n{base}"}, {"app": "#!/bin/sh\necho 1"})
+    report = cli.json("run", work.suite(reported("gemm", "./app")), *sides, code=3)
+    assert "compared nothing" in report["reasons"][0]
+
+
 def test_results_too_large_to_send_fail_the_job_and_not_the_machine(lab, work):
     lab.agent()
     rows = [{"name": f"{n}{'x' * 1900}", "real_time": 1, "cpu_time": 1, "time_unit": "ms"}

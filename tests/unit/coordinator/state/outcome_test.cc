@@ -16,6 +16,9 @@ TEST(OutcomeTest, FollowsTheExitCodesThroughARestart) {
   const std::string crash = "failures { kind: KIND_EXIT } ";
   const std::string base_broken =
       Gating("NEW") + "failures { side: SIDE_BASE allowed: 'base only' }";
+  const std::string timed =
+      " results { built_in: true verdict: VERDICT_MEASURED base { values: 1 } "
+      "}";
   const std::string two_sided = "base {}";
   const struct {
     std::string claim, batch, job, first, second;
@@ -35,6 +38,10 @@ TEST(OutcomeTest, FollowsTheExitCodesThroughARestart) {
       {"a fix can land", "", two_sided, base_broken, same, v1::OUTCOME_PASSED},
       {"nothing was compared", "", two_sided, base_broken, base_broken,
        v1::OUTCOME_FAILED},
+      {"only the base's time was compared", "", two_sided, base_broken + timed,
+       base_broken + timed, v1::OUTCOME_FAILED},
+      {"time is all that a job gives", "", two_sided, timed, timed,
+       v1::OUTCOME_PASSED},
       {"one side is only measured", "", "", Gating("MEASURED"),
        Gating("MEASURED"), v1::OUTCOME_PASSED},
       {"screening compares", "", two_sided,
