@@ -1,5 +1,7 @@
 #include "coordinator/cli/sources.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -9,6 +11,7 @@
 #include "common/base/quantity.h"
 #include "common/base/text.h"
 #include "common/files/tree.h"
+#include "common/rpc/token.h"
 #include "common/transfer/transfer.h"
 #include "coordinator/cli/lab.h"
 
@@ -63,6 +66,26 @@ absl::StatusOr<files::LocalTree> Merge(
   return merged;
 }
 
+// Every viewer can read a stored build, and `--candidate .` easily takes along
+// a token file, or a whole data folder with its admin.token.
+absl::Status CheckHoldsNoToken(const files::LocalTree& tree) {
+  constexpr size_t kLongestToken = 16 << 10;
+  for (const v1::Tree::Entry& entry : tree.tree.entries()) {
+    if (entry.kind() != v1::Tree::Entry::KIND_FILE ||
+        entry.size() > kLongestToken ||
+        !absl::StrContains(absl::AsciiStrToLower(entry.path()), "token"))
+      continue;
+    const Path path = tree.root / entry.path();
+    if (!rpc::ReadTokenFile(path).ok()) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat(Printable(path.native()),
+                     " is a lab's token, and every viewer could read it once "
+                     "sent; move it out of ",
+                     Printable(tree.root.native())));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<BuildsByTarget> AssignBuilds(const std::string& flag,
@@ -103,6 +126,7 @@ const std::string* BuildFor(const BuildsByTarget& builds,
 
 absl::Status Upload(Lab& lab, const files::LocalTree& tree,
                     const std::string& description) {
+  if (lab.local() == nullptr) RETURN_IF_ERROR(CheckHoldsNoToken(tree));
   transfer::Sent sent;
   RETURN_IF_ERROR(lab.Retry([&](bool&) {
     ASSIGN_OR_RETURN(

@@ -66,6 +66,15 @@ def test_a_secret_variable_reaches_its_job_its_owner_and_no_one_else(lab, work):
     assert ann.json("rerun", "b1")["results"][0]["candidate"]["median"] == 77
 
 
+def test_a_build_that_holds_a_token_is_not_sent(lab, work):
+    build = work.build("app", {"tokens.txt": "a b c", "ci/lab.token": lab.token_file.read_text()})
+    assert "lab.token is a lab's token" in lab(
+        "submit", "--candidate", build, "--", "true", code=2).stderr
+    assert not [path for path in (lab.data / "blobs").rglob("*") if path.is_file()]
+    (build / "ci/lab.token").unlink()
+    lab.submit("--candidate", build, "--", "true")
+
+
 def test_strangers_cannot_fill_the_audit_log(lab):
     stranger = Client(lab.token_file, "guess")
     for _ in range(300):
