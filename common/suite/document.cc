@@ -1,10 +1,12 @@
 #include "common/suite/document.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <re2/re2.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -65,6 +67,31 @@ std::string SyntaxAdvice(absl::string_view bytes, int line) {
   if (absl::StrContains(text, "${"))
     return "inside [ ] or { }, put text that holds ${...} in quotes";
   return "check the indentation, brackets and quotes on and above this line";
+}
+
+// JSON escapes a character past U+FFFF as two surrogates, and YAML as one \U.
+std::string JoinSurrogates(std::string text) {
+  if (!absl::StartsWith(absl::StripLeadingAsciiWhitespace(text), "{"))
+    return text;
+  static const RE2 kPair(
+      R"(\\u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2}))");
+  constexpr size_t kPairBytes = 12;
+  std::string joined;
+  for (size_t at = 0; at < text.size(); ++at) {
+    uint32_t high = 0;
+    uint32_t low = 0;
+    if (text[at] != '\\') {
+      joined += text[at];
+    } else if (RE2::FullMatch(text.substr(at, kPairBytes), kPair,
+                              RE2::Hex(&high), RE2::Hex(&low))) {
+      absl::StrAppendFormat(&joined, "\\U%08x",
+                            0x10000 + ((high & 0x3FF) << 10) + (low & 0x3FF));
+      at += kPairBytes - 1;
+    } else {
+      joined += text.substr(at++, 2);
+    }
+  }
+  return joined;
 }
 
 }  // namespace
@@ -239,10 +266,10 @@ absl::StatusOr<std::unique_ptr<Document>> Document::Parse(
   // yaml-cpp ends no line at a lone CR, and overlooks an unclosed quote when
   // the file ends with a line feed.
   const bool wide = absl::StrContains(bytes, '\0');
-  std::istringstream stream(
-      wide
-          ? std::string(bytes)
-          : absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}}) + "\n#");
+  std::istringstream stream(wide ? std::string(bytes)
+                                 : JoinSurrogates(absl::StrReplaceAll(
+                                       bytes, {{"\r\n", "\n"}, {"\r", "\n"}})) +
+                                       "\n#");
   Builder builder(*document);
   try {
     YAML::Parser parser(stream);

@@ -258,6 +258,14 @@ TEST(PlanTest, ASuiteReadsTheSameHoweverItWasSaved) {
   }
 }
 
+TEST(PlanTest, JsonMayEscapeAnyCharacter) {
+  const auto plan = PlanText(
+      "s.json",
+      R"({"benchmarks": [{"name": "\u00b5\ud83d\ude80 \\ud83d\\ude80", "command": "a"}]})",
+      {});
+  EXPECT_EQ(Jobs(plan), "µ🚀 \\ud83d\\ude80@default");
+}
+
 TEST(PlanTest, IncludesBringBenchmarksOrDefaults) {
   const TempFolder folder;
   folder.Write("lib/common.yaml",
