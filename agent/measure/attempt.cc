@@ -108,6 +108,12 @@ absl::StatusOr<Trouble> Attempt::Prepare(const std::vector<v1::Side>& sides) {
     const absl::Duration start = ReadClock().steady;
     absl::StatusOr<Trouble> trouble = side.Prepare();
     comparison_.Spend(SecondsSince(start));
+    for (const std::string& variable : side.overridden()) {
+      outcome_.add_warnings(
+          absl::StrCat("the ", side.name(), "'s ", variable,
+                       " was ignored, as the agent sets it for the job's "
+                       "device; choose a device with `needs` or --on"));
+    }
     if (absl::IsInvalidArgument(trouble.status())) {
       // Not through the statistics, which would excuse it in a base.
       *outcome_.add_failures() = side.Blame(

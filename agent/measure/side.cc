@@ -130,8 +130,7 @@ void Side::Describe() {
   }
   for (const auto& [variable, value] : context_.device_env) {
     if (env_.contains(variable) && env_[variable] != value) {
-      context_.log.Note(absl::StrCat(variable, " is ", Quote(value),
-                                     ": it selects the job's device"));
+      overridden_.push_back(variable);
     }
     env_[variable] = value;
   }

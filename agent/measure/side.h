@@ -70,6 +70,8 @@ class Side {
   const Path& stored_build() const { return contents_.build.path; }
   const Path& workdir() const { return workdir_; }
   const Environment& env() const { return env_; }
+  // The job's own variables that gave way to its device's selectors.
+  const std::vector<std::string>& overridden() const { return overridden_; }
   std::string Fill(absl::string_view text) const;
 
   absl::StatusOr<Process> RunCommand(const Extras& extras);
@@ -94,6 +96,7 @@ class Side {
   isolation::Contents contents_;
   Variables variables_;
   Environment env_;
+  std::vector<std::string> overridden_;
   Path workdir_;
   isolation::View* view_ = nullptr;
   bool ready_ = false;

@@ -136,6 +136,12 @@ def test_strict_refuses_to_pass_what_is_inconclusive(cli, work):
     cli("report", report["batch"], code=4)
 
 
+def test_a_selector_that_the_agent_overrides_is_said(cli, work):
+    report = cli.json("run", work.suite(reported("gemm", "echo 1")),
+                      "--candidate-env", "CUDA_VISIBLE_DEVICES=1")
+    assert "candidate's CUDA_VISIBLE_DEVICES was ignored" in report["warnings"][0]["text"]
+
+
 def test_a_gate_that_matches_nothing_is_said(cli, work):
     run = ["run", work.suite(reported("gemm"), reported("copy")), *work.sides(100, 120), "--gate"]
     assert "no regression could fail" in cli(*run, "gem$").stdout
