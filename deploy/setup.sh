@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs what is missing of the named groups of packages.txt.
-# Usage: deploy/setup.sh [build] [demo] [test] [ci] [bench]
+# Usage: deploy/setup.sh [build] [package] [demo] [test] [ci] [bench]
 set -euo pipefail
 
 groups=" ${*:-build} "

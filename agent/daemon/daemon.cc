@@ -12,6 +12,7 @@
 #include "common/base/ids.h"
 #include "common/base/log.h"
 #include "common/base/signals.h"
+#include "common/base/systemd.h"
 #include "common/rpc/connection.h"
 
 namespace samerig::agentd {
@@ -99,6 +100,7 @@ absl::Status Serve(const Options& options) {
         KeepSession({options.name, identity, *joining, *own}, agent, stop);
     if (!refusal.ok()) signals.Fail(refusal);
   });
+  TellSystemdReady();
   LogInfo("stopping: %s", AwaitEnd(options, end, agent, signals));
 
   agent.Update([](core::Agent& core) { core.Leave(); });

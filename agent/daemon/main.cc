@@ -15,12 +15,15 @@ int Main(int argc, const char* const* argv) {
   flags::Command program("samerig-agent",
                          "Run a Samerig lab's jobs on this machine.");
   DefineFlags(program, options);
+  bool check_only = false;
+  program.Switch("--check-config",
+                 "Check the settings, start nothing, and exit.", &check_only);
   if (const auto exit_code = flags::Parse(program, argc, argv))
     return *exit_code;
   ConfigureLog(options.log_level, options.log_format);
 
-  absl::Status status = CompleteOptions(options);
-  if (status.ok())
+  absl::Status status = CompleteOptions(program, options);
+  if (status.ok() && !check_only)
     status = options.describe ? PrintMachine(options) : Serve(options);
   if (status.ok()) return 0;
   LogError("%s", status.message());

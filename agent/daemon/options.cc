@@ -3,20 +3,48 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <sys/utsname.h>
 
+#include "agent/isolation/user.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/flags/config.h"
 #include "common/labels/labels.h"
+#include "common/rpc/address.h"
 
 namespace samerig::agentd {
 namespace {
 
+absl::Status CheckLabel(const std::string& text) {
+  const std::pair<std::string, std::string> label =
+      absl::StrSplit(text, absl::MaxSplits('=', 1));
+  if (label.first == "machine") {
+    return absl::InvalidArgumentError("it cannot set `machine`; use --name");
+  }
+  return labels::ValidateLabel(label.first, label.second);
+}
+
+absl::Status CheckAddresses(const std::string& text) {
+  for (const absl::string_view address :
+       absl::StrSplit(text, ',', absl::SkipEmpty())) {
+    RETURN_IF_ERROR(rpc::ParseAddress(address).status());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckUser(const std::string& name) {
+  return isolation::FindJobUser(name).status();
+}
+
 void DefineJobFlags(flags::Command& program, measure::Options& options) {
-  program.Text("--job-user", "USER",
-               "Who runs the jobs of a root agent. The default is samerig-job "
-               "if that user exists, else nobody.",
-               &options.job_user);
+  flags::Checked(
+      program.Text(
+          "--job-user", "USER",
+          "Who runs the jobs of a root agent. The default is samerig-job "
+          "if that user exists, else nobody.",
+          &options.job_user),
+      CheckUser);
   program.Option(
       "--isolation", "LEVEL",
       "Use at most this level: basic, namespaces or full (the default).",
@@ -89,6 +117,7 @@ void DefineFlags(flags::Command& program, Options& options) {
   program.Example(
       "samerig-agent --data /var/lib/samerig-agent --token-file agent.token "
       "--label rack=3");
+  program.Example("samerig-agent --config /etc/samerig/agent.yaml");
   program.Text("--data", "DIR",
                "Where it keeps its secret, its cache and unsent results.",
                &options.data);
@@ -98,9 +127,13 @@ void DefineFlags(flags::Command& program, Options& options) {
   program.Text("--name", "NAME",
                "The machine's name in the lab. The default is the host name.",
                &options.name);
-  program.Pairs("--label", "A label that jobs can ask for.", &options.labels);
-  program.Text("--server", "HOST:PORT",
-               "Dial this address in place of the token's.", &options.server);
+  flags::Checked(program.Pairs("--label", "A label that jobs can ask for.",
+                               &options.labels),
+                 CheckLabel);
+  flags::Checked(program.Text("--server", "HOST:PORT",
+                              "Dial this address in place of the token's.",
+                              &options.server),
+                 CheckAddresses);
   program.Bytes("--cache-size",
                 "How much of the builds and inputs is kept between jobs.",
                 &options.cache_bytes);
@@ -142,10 +175,11 @@ void DefineFlags(flags::Command& program, Options& options) {
   program.AcceptConfig();
 }
 
-absl::Status CompleteOptions(Options& options) {
+absl::Status CompleteOptions(const flags::Command& program, Options& options) {
   if (!options.describe &&
       (options.data.empty() || options.token_file.empty())) {
-    return absl::InvalidArgumentError(
+    return flags::WrongSetting(
+        program, options.data.empty() ? "data" : "token-file",
         "--data and --token-file are required; `samerig token create NAME "
         "--role agent` makes a token, and --help has an example");
   }
@@ -153,13 +187,6 @@ absl::Status CompleteOptions(Options& options) {
     utsname host = {};
     uname(&host);
     options.name = host.nodename;
-  }
-  if (options.labels.contains("machine")) {
-    return absl::InvalidArgumentError(
-        "--label cannot set `machine`; use --name");
-  }
-  for (const auto& [key, value] : options.labels) {
-    RETURN_IF_ERROR(Annotate(labels::ValidateLabel(key, value), "--label"));
   }
   options.measure.machine = options.name;
   if (options.describe) return absl::OkStatus();

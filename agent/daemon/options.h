@@ -39,6 +39,6 @@ struct Options {
 void DefineFlags(flags::Command& program, Options& options);
 
 // Checks what the flags could not, and fills in what follows from them.
-absl::Status CompleteOptions(Options& options);
+absl::Status CompleteOptions(const flags::Command& program, Options& options);
 
 }  // namespace samerig::agentd

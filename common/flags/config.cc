@@ -105,8 +105,12 @@ absl::Status UnknownKey(const ConfigNode& node, const Command& command) {
                                                 absl::StrJoin(known, ", "))));
 }
 
+std::string KeyOf(const ConfigNode& node) {
+  return absl::StrReplaceAll(node.key, {{"_", "-"}});
+}
+
 absl::Status ApplyEntry(const ConfigNode& node, Command& command) {
-  const std::string key = absl::StrReplaceAll(node.key, {{"_", "-"}});
+  const std::string key = KeyOf(node);
   const auto section = std::ranges::find(command.sections, key, &Section::key);
   if (section != command.sections.end()) return section->read(node);
   const auto flag = std::ranges::find(command.flags, "--" + key, &Flag::name);
@@ -148,6 +152,25 @@ absl::Status ApplyConfig(const ConfigNode& map, Command& command) {
     }
   }
   return absl::OkStatus();
+}
+
+Flag& Checked(Flag& flag, Setter check) {
+  flag.set = [set = std::move(flag.set), check = std::move(check)](
+                 const std::string& text) -> absl::Status {
+    RETURN_IF_ERROR(set(text));
+    return check(text);
+  };
+  return flag;
+}
+
+absl::Status WrongSetting(const Command& command, absl::string_view key,
+                          absl::string_view problem) {
+  if (command.config_file.empty()) return absl::InvalidArgumentError(problem);
+  ASSIGN_OR_RETURN(const ConfigNode config, ReadConfig(command.config_file));
+  for (const ConfigNode& node : config.children) {
+    if (KeyOf(node) == key) return Wrong(node, problem);
+  }
+  return Wrong({.where = Printable(command.config_file)}, problem);
 }
 
 }  // namespace samerig::flags

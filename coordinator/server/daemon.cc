@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "common/base/log.h"
+#include "common/base/systemd.h"
 #include "common/base/text.h"
 #include "coordinator/http/http.h"
 #include "coordinator/server/leader.h"
@@ -141,6 +142,7 @@ class Daemon {
         return leads;
       const std::string why =
           leads.ok() ? DescribeLeader() : std::string(leads.status().message());
+      if (said.empty()) TellSystemdReady();
       if (std::exchange(said, why) != why) LogInfo("standing by: %s", why);
       if (leads.ok()) {
         const absl::Status tls = certificates_.OpenOnStandby(*store_);
@@ -159,6 +161,7 @@ class Daemon {
                                              .signals = signals_,
                                              .dashboard_url = dashboard_url_}));
     site_.Lead(leader_->view());
+    TellSystemdReady();
     for (auto event = Signals::Event::kTimeout; event != Signals::Event::kStop;
          event = signals_.Wait(absl::Seconds(1))) {
       if (event == Signals::Event::kHangUp) leader_->RewriteAdminToken();

@@ -2,11 +2,13 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 
 #include <cstdio>
 
 #include "common/base/quantity.h"
 #include "common/base/status.h"
+#include "common/flags/config.h"
 
 namespace samerig::server {
 namespace {
@@ -26,12 +28,22 @@ flags::Setter ListenAddress(std::optional<rpc::Address>* address) {
 
 // Refuses a time so short that the coordinator would spin.
 void AtLeast(flags::Flag& flag, absl::Duration least) {
-  flag.set = [set = flag.set, least](const std::string& text) -> absl::Status {
+  flags::Checked(flag, [least](const std::string& text) -> absl::Status {
     ASSIGN_OR_RETURN(const absl::Duration value, ParseDuration(text));
-    if (value >= least) return set(text);
+    if (value >= least) return absl::OkStatus();
     return absl::InvalidArgumentError(
         absl::StrCat("it must be at least ", HumanDuration(least)));
-  };
+  });
+}
+
+void Readable(flags::Flag& flag) {
+  flags::Checked(flag, [](const std::string& path) {
+    const absl::Status status = ReadFile(path).status();
+    if (status.ok()) return status;
+    return absl::InvalidArgumentError(
+        absl::StrCat(status.message(),
+                     "; name a file that the coordinator's user can read"));
+  });
 }
 
 void DescribePlaces(flags::Command& program, Options& options) {
@@ -101,13 +113,13 @@ void DescribeStore(flags::Command& program, Options& options) {
 }
 
 void DescribeTls(flags::Command& program, Options& options) {
-  program.Text("--tls-certificate", "FILE",
-               "Your own certificate and its chain, in PEM.",
-               &options.tls_certificate);
-  program.Text("--tls-key", "FILE", "Its key.", &options.tls_key);
-  program.Text("--tls-authority", "FILE",
-               "The root that vouches for it, to put in tokens.",
-               &options.tls_authority);
+  Readable(program.Text("--tls-certificate", "FILE",
+                        "Your own certificate and its chain, in PEM.",
+                        &options.tls_certificate));
+  Readable(program.Text("--tls-key", "FILE", "Its key.", &options.tls_key));
+  Readable(program.Text("--tls-authority", "FILE",
+                        "The root that vouches for it, to put in tokens.",
+                        &options.tls_authority));
   AtLeast(program.Duration("--certificate-lifetime",
                            "Of the certificates that it makes for itself.",
                            &options.certificate_lifetime),
@@ -171,23 +183,35 @@ void DescribeProcess(flags::Command& program, Options& options) {
       });
 }
 
-// Empty if the options agree.
-std::string Conflict(const Options& options) {
-  const int tls_files = !options.tls_certificate.empty() +
-                        !options.tls_key.empty() +
-                        !options.tls_authority.empty();
-  if (options.data.empty()) return "--data is empty; name the lab's folder";
+absl::Status CheckAgreement(const flags::Command& program,
+                            const Options& options) {
+  const auto wrong = std::bind_front(flags::WrongSetting, std::cref(program));
+  if (options.data.empty()) {
+    return wrong("data", "--data is empty; name the lab's folder");
+  }
   if (options.move_from_sqlite) {
-    return options.postgres() ? "" : "--move-from-sqlite needs --store";
+    if (options.postgres()) return absl::OkStatus();
+    return wrong("move-from-sqlite", "--move-from-sqlite needs --store");
   }
-  if (!options.listen) return "--listen is required, as in --listen :7400";
+  if (!options.listen) {
+    return wrong("listen",
+                 "--listen is required, as in --listen :7400, or `listen: "
+                 "\":7400\"` in a config");
+  }
   if (options.http && !options.http->socket.empty()) {
-    return "--http takes HOST:PORT, and not a socket";
+    return wrong("http", "--http takes HOST:PORT, and not a socket");
   }
-  if (tls_files % 3 != 0) {
-    return "--tls-certificate, --tls-key and --tls-authority go together";
+  std::vector<std::string> tls_keys = {"tls-certificate", "tls-key",
+                                       "tls-authority"};
+  std::erase_if(tls_keys, [&](const std::string& key) {
+    return !program.Given("--" + key);
+  });
+  if (tls_keys.size() % 3 != 0) {
+    return wrong(tls_keys[0],
+                 "--tls-certificate, --tls-key and --tls-authority go "
+                 "together; set all three, or none");
   }
-  return "";
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -211,13 +235,18 @@ std::optional<int> ParseOptions(int argc, const char* const* argv,
   DescribeTls(program, options);
   DescribeScheduling(program, options.lab, counts);
   DescribeProcess(program, options);
+  bool check_only = false;
+  program.Switch("--check-config",
+                 "Check the settings, start nothing, and exit.", &check_only);
   if (const auto exit_code = flags::Parse(program, argc, argv))
     return exit_code;
 
-  if (const std::string conflict = Conflict(options); !conflict.empty()) {
-    std::fprintf(stderr, "samerig-coordinator: %s\n", conflict.c_str());
+  if (const absl::Status agreed = CheckAgreement(program, options);
+      !agreed.ok()) {
+    absl::FPrintF(stderr, "samerig-coordinator: %s\n", agreed.message());
     return flags::kBadUsage;
   }
+  if (check_only) return 0;
   options.lab.max_attempts = counts.max_attempts;
   options.lab.max_queued_jobs = counts.max_queue;
   options.lab.heartbeat =

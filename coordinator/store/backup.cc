@@ -1,7 +1,6 @@
 // Copies of a lab: as an archive, and into another database.
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <archive.h>
 #include <archive_entry.h>
@@ -114,20 +113,6 @@ absl::Status AddDatabase(Tar& tar, sql::Database& database,
   return tar.Add(scratch / kDatabaseFile, kDatabaseFile);
 }
 
-absl::Status AddTopFiles(Tar& tar, const Path& data_folder) {
-  std::error_code error;
-  for (fs::directory_iterator each(data_folder, error), end;
-       !error && each != end; each.increment(error)) {
-    const std::string name = each->path().filename();
-    std::error_code gone;
-    if (each->is_regular_file(gone) && !absl::StartsWith(name, kDatabaseFile) &&
-        !absl::EndsWith(name, "lock")) {
-      RETURN_IF_ERROR(tar.Add(each->path(), name));
-    }
-  }
-  return absl::ErrnoToStatus(error.value(), data_folder.string());
-}
-
 }  // namespace
 
 // The database goes first: a blob is stored before any row names it.
@@ -137,7 +122,7 @@ absl::Status WriteBackup(Store& store, BlobStore& blobs,
   Tar tar(sink);
   RETURN_IF_ERROR(tar.Open());
   RETURN_IF_ERROR(AddDatabase(tar, store.database(), blobs));
-  RETURN_IF_ERROR(AddTopFiles(tar, data_folder));
+  RETURN_IF_ERROR(tar.Add(data_folder / "admin.token", "admin.token"));
   ASSIGN_OR_RETURN(const std::vector<std::string> digests, blobs.List());
   for (const std::string& digest : digests) {
     const Path path = blobs.PathOf(digest);

@@ -15,9 +15,8 @@
 namespace samerig::store {
 
 // Writes a tar archive of a data folder that a coordinator starts from: the
-// store as of one moment, always as a SQLite file; the blobs; and the other
-// files at the top of `data_folder`, such as the admin's token. An error from
-// `sink` ends it.
+// store as of one moment, always as a SQLite file; the blobs; and the admin's
+// token from `data_folder`. An error from `sink` ends it.
 absl::Status WriteBackup(
     Store& store, BlobStore& blobs, const Path& data_folder,
     absl::FunctionRef<absl::Status(absl::string_view)> sink);

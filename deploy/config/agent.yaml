@@ -1,5 +1,6 @@
 # Settings of samerig-agent. The keys are the names in `samerig-agent --help`.
 # A line such as "#key: value" shows a setting that is not in force.
+# Check a change with: samerig-agent --config FILE --check-config
 
 # Its secret, its cache of builds, and results not yet sent. Use a local disk.
 data: /var/lib/samerig-agent

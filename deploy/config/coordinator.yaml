@@ -1,5 +1,6 @@
 # Settings of samerig-coordinator. The keys are the names in `samerig-coordinator --help`.
 # A line such as "#key: value" shows a setting that is not in force.
+# Check a change with: samerig-coordinator --config FILE --check-config
 
 # The lab's state, builds and keys, and admin.token.
 data: /var/lib/samerig
@@ -41,3 +42,11 @@ http: 127.0.0.1:7401
 #  - url: https://chat.example.com/hooks/T0K3N
 #    events: [regression, quarantine]
 #    branches: [main]
+
+# Slurm partitions to ask for nodes while jobs wait.
+#pools:
+#  - name: a100
+#    partition: gpu
+#    max-nodes: 4
+#    gpus: 4
+#    labels: {gpu.vendor: nvidia}

@@ -1,11 +1,12 @@
 #!/bin/bash
 # Makes the three Debian packages, the relocatable archive, or by default both.
 # Usage: deploy/packaging/build.sh [--build DIR] [--output DIR] [deb] [archive]
+# With no --build, it first installs what the build needs, and builds in build/.
 set -euo pipefail
 umask 022
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
-build=$root/build
+build=
 output=$root/dist
 kinds=()
 while (($#)); do
@@ -13,7 +14,7 @@ while (($#)); do
     --build) build=$(realpath -m "${2:?--build needs a folder}") && shift ;;
     --output) output=$(realpath -m "${2:?--output needs a folder}") && shift ;;
     deb | archive) kinds+=("$1") ;;
-    *) sed -n '2,3s/^# //p' "$0" >&2 && exit 2 ;;
+    *) sed -n '2,4s/^# //p' "$0" >&2 && exit 2 ;;
   esac
   shift
 done
@@ -57,7 +58,8 @@ make_archive() {
   mapfile -t libraries < <(libraries_of "$tree"/bin/*)
   install -D -m 644 -t "$tree/lib/samerig" "${libraries[@]}"
   {
-    dpkg-query -S "${libraries[@]/#*\//*/}" | cut -d: -f1
+    # A package lists its library under either /lib or /usr/lib.
+    dpkg-query -S "${libraries[@]}" "${libraries[@]/#//usr}" 2>/dev/null | cut -d: -f1 || true
     printf '%s\n' libarchive-dev libhwloc-dev libc6-dev libjs-chart.js libspdlog-dev libfmt-dev \
       libcli11-dev nlohmann-json3-dev
   } | sort -u | copy_licences "$tree/share/doc/samerig/licences"
@@ -65,8 +67,11 @@ make_archive() {
   echo "$output/$name.tar.gz"
 }
 
+if [[ -z $build ]]; then
+  build=$root/build
+  "$root/deploy/setup.sh" build package
+fi
 if [[ ! -e $build/CPackConfig.cmake ]]; then
-  "$root/deploy/setup.sh" build
   cmake -S "$root" -B "$build" -G Ninja -DSAMERIG_TESTS=OFF >&2
 fi
 cmake --build "$build" --target samerig samerig-coordinator samerig-agent samerig-cuda-work >&2

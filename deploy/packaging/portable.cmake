@@ -2,10 +2,10 @@
 
 add_custom_target(portable)
 
-# samerig_portable(NAME FOLDER STATIC library... OPTIONS ...). The static libraries come first, so
-# mold takes their symbols, and drops the shared libraries that are then unused.
+# samerig_portable(NAME FOLDER RPATH path STATIC library... OPTIONS ...). The static libraries come
+# first, so mold takes their symbols, and drops the shared libraries that are then unused.
 function(samerig_portable name folder)
-  cmake_parse_arguments(arg "" "" "SOURCES;STATIC;OPTIONS" ${ARGN})
+  cmake_parse_arguments(arg "" "RPATH" "SOURCES;STATIC;OPTIONS" ${ARGN})
   set(target ${name}-portable)
   add_executable(${target} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${name}> ${arg_SOURCES})
   list(TRANSFORM arg_STATIC REPLACE ".+" "-l:lib\\0.a")
@@ -13,16 +13,17 @@ function(samerig_portable name folder)
   target_link_libraries(${target} PRIVATE ${arg_STATIC} ${libraries})
   target_link_options(${target} PRIVATE -fuse-ld=mold ${arg_OPTIONS})
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX OUTPUT_NAME ${name}
+                        BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${arg_RPATH}"
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/portable/${folder})
   add_dependencies(portable ${target})
 endfunction()
 
 # Unlike a RUNPATH, an RPATH also serves the libraries' own needs and outranks LD_LIBRARY_PATH.
-set(bundled LINKER:--disable-new-dtags "LINKER:-rpath,$ORIGIN/../lib/samerig")
-samerig_portable(samerig bin OPTIONS ${bundled})
-samerig_portable(samerig-agent bin OPTIONS ${bundled})
+set(bundled RPATH $ORIGIN/../lib/samerig OPTIONS LINKER:--disable-new-dtags)
+samerig_portable(samerig bin ${bundled})
+samerig_portable(samerig-agent bin ${bundled})
 # The shared libarchive would bring ICU, which is half of the archive's allowance.
-samerig_portable(samerig-coordinator bin STATIC archive OPTIONS ${bundled})
+samerig_portable(samerig-coordinator bin STATIC archive ${bundled})
 
 # These load the machine's GPU drivers, which must get the machine's own libraries. So they use
 # none of the bundled ones, and show the drivers no symbol.

@@ -7,3 +7,5 @@ foreach(file IN LISTS files)
            COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${file})
   set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT SAMERIG_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+# Packages are not made of a sanitized build.
+set_tests_properties(e2e_packages PROPERTIES LABELS release)

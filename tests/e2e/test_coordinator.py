@@ -238,6 +238,33 @@ def test_a_backup_of_a_live_lab_restores(lab, work):
     assert verdicts(ci.json("wait", running, code=1)) == {"gemm": "regressed"}
 
 
+def test_a_backup_holds_no_earlier_backup_or_password_file(lab, work):
+    work.write("lab/.pgpass", "secret")
+    for name in ("monday.tar", "tuesday.tar"):
+        lab("backup", lab.data / name)
+    listed = subprocess.check_output(["tar", "-tf", lab.data / "tuesday.tar"], text=True)
+    assert listed.split() == ["lab.db", "admin.token"]
+
+
+def test_machines_that_joined_and_ran_since_a_backup_serve_the_restored_lab(lab, work):
+    join = lab.token("rigs", "agent")
+    lab("backup", "lab.tar")
+    agent = lab.agent(token_file=join)
+    lost = lab.submit(work.suite(gated(work)), *work.sides(100, 120))
+    lab.wait_running(lost)
+    lab.coordinator.stop()
+
+    subprocess.run(["tar", "-xf", "../lab.tar"], cwd=work.build("restored"), check=True)
+    lab.coordinator = work.start(
+        "samerig-coordinator", "--data", "restored", "--listen", lab.address)
+    lab.wait_ready()
+    assert lab.submit(work.suite(reported("other")), *work.sides(100, 80)) == lost
+    work.write("go", "")
+    until(lambda: lab.machine("m1") or not agent.running())
+    assert agent.running()
+    assert verdicts(lab.json("wait", lost)) == {"other": "improved"}
+
+
 @pytest.mark.parametrize("by_itself", [False, True])
 def test_gc_drops_builds_and_logs_and_no_measurement(work, by_itself):
     keep = ["--keep-builds", "0", "--keep-logs", "0"]

@@ -5,6 +5,7 @@ set(SAMERIG_MAINTAINER "Samerig developers <root@localhost>" CACHE STRING
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/compress_manuals.cmake)
 set(CPACK_PACKAGE_CONTACT ${SAMERIG_MAINTAINER})
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "tells whether a change made GPU code slower")
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
@@ -38,15 +39,16 @@ function(samerig_daemon_package daemon user description)
   set(CPACK_COMPONENT_${upper}_ETC_GROUP ${daemon}_deb PARENT_SCOPE)
   set(package CPACK_DEBIAN_${upper}_DEB)
   set(${package}_PACKAGE_NAME samerig-${daemon} PARENT_SCOPE)
-  set(${package}_DESCRIPTION "${description}\nIts service is not started by installing it."
-      PARENT_SCOPE)
+  set(${package}_DESCRIPTION "${description}" PARENT_SCOPE)
   set(${package}_PACKAGE_DEPENDS "systemd-standalone-sysusers | systemd-sysusers" PARENT_SCOPE)
   set(${package}_PACKAGE_CONTROL_EXTRA ${control} PARENT_SCOPE)
 endfunction()
 
 samerig_daemon_package(coordinator samerig
-                       "The daemon that queues a lab's jobs, keeps results and serves the dashboard.")
-samerig_daemon_package(agent root "The daemon that runs a lab's jobs on one machine.")
+                       "The daemon that queues a lab's jobs, keeps results and serves the dashboard.
+Installing it does not start it.")
+samerig_daemon_package(agent root "The daemon that runs a lab's jobs on one machine. Installing it starts it
+only if /etc/samerig/agent.token holds a token.")
 set(CPACK_DEBIAN_AGENT_DEB_PACKAGE_SUGGESTS "libze1, ocl-icd-libopencl1, linux-perf")
 
 include(CPack)
