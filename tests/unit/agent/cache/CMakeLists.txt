@@ -1,0 +1,1 @@
+samerig_test(cache_test DEPS cache)

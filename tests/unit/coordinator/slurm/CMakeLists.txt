@@ -1,0 +1,1 @@
+samerig_test(slurm_test DEPS slurm)

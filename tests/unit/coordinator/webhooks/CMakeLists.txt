@@ -1,0 +1,1 @@
+samerig_test(webhooks_test DEPS webhooks)
