@@ -63,8 +63,10 @@ class Comparison::State {
     }
     if (std::optional<Step> step = WarmUp(has_base_)) return *std::move(step);
     if (NothingLeftAfterFailure()) return {};
-    if (!has_base_)
-      return alone_ < launches() ? RunAlone(launches() - alone_) : Step();
+    if (!has_base_) {
+      const bool done = alone_ >= launches() || (alone_ > 0 && OverBudget());
+      return done ? Step() : RunAlone(launches() - alone_);
+    }
     if (blocks_ > 0 && (blocks_ == looks_.size() || OutOfTime() ||
                         !AnyGating([&](auto& s) { return Open(s); }))) {
       return {};
@@ -244,10 +246,11 @@ class Comparison::State {
 
   bool CouldFlag() const { return blocks_ > 0 && looks_[blocks_ - 1].rise > 0; }
 
-  bool OutOfTime() const {
-    return job_.budget_seconds() > 0 && seconds_ >= job_.budget_seconds() &&
-           CouldFlag();
+  bool OverBudget() const {
+    return job_.budget_seconds() > 0 && seconds_ >= job_.budget_seconds();
   }
+
+  bool OutOfTime() const { return OverBudget() && CouldFlag(); }
 
   Look LookAt(const Series& series) const {
     SAMERIG_CHECK(series.base.size() == blocks_ * kSideLaunches &&

@@ -322,6 +322,13 @@ TEST(BudgetTest, StopsWhenLaterBlocksAreSlower) {
   EXPECT_THAT(rig.Result().reason(), HasSubstr("raise budget"));
 }
 
+TEST(BudgetTest, StopsOneSideToo) {
+  Rig rig("launches: 1000 budget_seconds: 10");
+  rig.Run(Times({}, {1}));
+  EXPECT_EQ(rig.Result().candidate().values_size(), 32);
+  EXPECT_EQ(rig.Result().verdict(), v1::VERDICT_MEASURED);
+}
+
 TEST(StepsTest, WarmUpIsNotCounted) {
   Rig rig("base {} warmup: 2");
   rig.Run([](FakeLaunch& launch) { launch.Time(launch.turn < 2 ? 900 : 1); });
