@@ -32,6 +32,8 @@ std::string LevelName(v1::Isolation level) {
 const std::string* FindLabel(const Host& host, const v1::Device& device,
                              const std::string& key) {
   static const std::string kFalse = "false";
+  // Only the name is bound to the agent's token.
+  if (key == "machine" && !host.prospective) return &host.name;
   if (const auto it = host.admin_labels.find(key);
       it != host.admin_labels.end()) {
     return &it->second;
@@ -41,7 +43,6 @@ const std::string* FindLabel(const Host& host, const v1::Device& device,
       return &it->second;
     }
   }
-  if (key == "machine" && !host.prospective) return &host.name;
   return key == kIntegrated ? &kFalse : nullptr;
 }
 

@@ -34,6 +34,8 @@ TEST(PlacementTest, WhyNamesWhatEachMachineLacks) {
       {Gpu("g"), Needs("gpu.integrated", "false"), ""},
       {Gpu("g") + Gpu("h", "T4") + Gpu("i"), gpu + "devices: 2", ""},
       {"", Needs("machine", "m"), ""},
+      {"labels { key: 'machine' value: 'other' }", Needs("machine", "other"),
+       "m has machine=m, and the job needs machine=other"},
   };
   for (const auto& [machine, job, reason] : cases) {
     Rig rig;
