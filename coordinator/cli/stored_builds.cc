@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <map>
+
 #include "common/base/ids.h"
 #include "common/base/text.h"
 #include "coordinator/cli/git.h"
@@ -148,15 +150,29 @@ absl::Status SetLastGoodBases(Lab& lab, const std::vector<v1::JobSpec*>& jobs,
   }
   ASSIGN_OR_RETURN(const v1::FindBuildResponse found, Find(lab, request));
   size_t without = jobs.size();
+  // By batch.
+  std::map<uint64_t, std::string> bases;
   for (int i = 0; i < found.last_good_size(); ++i) {
     const v1::StoredBuild& build = found.last_good(i);
     if (build.tree().empty()) continue;
     --without;
+    bases[build.batch()] = absl::StrCat(
+        BatchName(build.batch()),
+        build.commit().empty() ? ""
+                               : " (commit " + Short(build.commit()) + ")");
     *jobs.at(i)->mutable_base()->mutable_build() =
         SourceOf(build,
                  absl::StrCat("the last good build of ", branch, " (",
                               BatchName(build.batch()), ")"),
                  target, notes);
+  }
+  if (!bases.empty()) {
+    notes.push_back(absl::StrCat(
+        "On ", target, ", a suspect's base is its job's last good build of ",
+        branch, ": that of ", bases.rbegin()->second,
+        bases.size() > 1
+            ? ", or of an earlier batch back to " + bases.begin()->second
+            : ""));
   }
   if (without != 0) {
     notes.push_back(absl::StrCat(

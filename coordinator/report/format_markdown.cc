@@ -6,6 +6,7 @@
 #include <absl/strings/str_replace.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "common/base/ids.h"
@@ -51,8 +52,12 @@ Rank RankOf(const v1::Result& result) {
   return result.gates() ? kQuiet : kAside;
 }
 
-absl::string_view Sign(v1::Outcome outcome) {
-  if (outcome == v1::OUTCOME_PASSED) return "✅";
+absl::string_view Sign(const Model& model) {
+  const v1::Outcome outcome = model.batch.outcome();
+  const bool suspect = std::ranges::any_of(model.rows, [](const Row& row) {
+    return row.result->verdict() == v1::VERDICT_SUSPECT;
+  });
+  if (outcome == v1::OUTCOME_PASSED) return suspect ? "⚠️" : "✅";
   if (outcome == v1::OUTCOME_RUNNING) return "⏳";
   return outcome == v1::OUTCOME_INCONCLUSIVE ? "⚠️" : "❌";
 }
@@ -152,9 +157,9 @@ class MarkdownWriter {
     const v1::Batch& batch = model_.batch;
     std::string word = Word(batch.outcome());
     if (!word.empty()) word[0] = absl::ascii_toupper(word[0]);
-    text_.Section(absl::StrCat("## ", Sign(batch.outcome()), " ", word, ": ",
-                               Tally(model_), "\n"),
-                  "", kHeadline);
+    text_.Section(
+        absl::StrCat("## ", Sign(model_), " ", word, ": ", Tally(model_), "\n"),
+        "", kHeadline);
     text_.Section("\n", "");
     for (const std::string& remark : model_.remarks)
       text_.Row(absl::StrCat("- ", Code(remark), "\n"), kFailure);

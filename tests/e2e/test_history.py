@@ -161,9 +161,11 @@ def test_a_suspect_is_confirmed_against_the_last_good_build(rig, work):
     for _ in range(2):
         result = gating(measure(rig, work, 120, *nightly, code=1))["gemm"]
         assert (result["verdict"], result["base"]["median"]) == ("regressed", 100)
+    assert "last good build of main: that of b6" in rig("report", "b8", code=1).stdout
 
     rig("gc", "--keep-builds", "0")
     assert verdicts(measure(rig, work, 200, "--against", "main")) == {"gemm": "suspect"}
+    assert rig("report", "b9", "--format", "markdown").stdout.startswith("## ⚠️ Passed: 1 suspect")
     measure(rig, work, 200, "--against", "main", "--strict", code=4)
 
 
