@@ -1,10 +1,10 @@
 #include "agent/core/agent.h"
 
 #include <absl/strings/str_format.h>
-#include <google/protobuf/util/message_differencer.h>
 
 #include <algorithm>
 
+#include "common/base/canonical.h"
 #include "common/base/log.h"
 #include "common/base/status.h"
 
@@ -42,8 +42,7 @@ Agent::Agent(v1::Hello hello, Spool& spool, Executor& executor,
 }
 
 void Agent::SetMachine(v1::MachineInfo machine) {
-  if (google::protobuf::util::MessageDifferencer::Equals(machine, machine_))
-    return;
+  if (Canonical(machine) == Canonical(machine_)) return;
   machine_ = std::move(machine);
   machine_changed_ = has_news_ = true;
 }
@@ -107,11 +106,12 @@ std::optional<v1::SessionRequest> Agent::NextRequest(absl::Duration now) {
   return request;
 }
 
-void Agent::Record(const v1::AttemptId& id, v1::AttemptEvent event) {
+void Agent::Record(const v1::AttemptId& id, v1::AttemptEvent event, Send send) {
   Attempt* attempt = Find(id);
   SAMERIG_CHECK(attempt != nullptr && attempt->has_processes());
-  if (attempt->phase == Attempt::Phase::kRunning)
-    Append(*attempt, std::move(event));
+  if (attempt->phase != Attempt::Phase::kRunning) return;
+  Append(*attempt, std::move(event));
+  if (send == Send::kNow) has_news_ = true;
 }
 
 void Agent::Finish(const v1::AttemptId& id, v1::AttemptOutcome outcome) {
@@ -239,7 +239,6 @@ void Agent::Append(Attempt& attempt, v1::AttemptEvent event) {
   // worth one: it may come in the middle of a launch.
   if (!connected_ && !event.has_log()) spool_.Sync(id);
   attempt.unacknowledged.push_back(std::move(event));
-  has_news_ = true;
 }
 
 void Agent::End(Attempt& attempt, v1::AttemptOutcome outcome) {
@@ -247,6 +246,7 @@ void Agent::End(Attempt& attempt, v1::AttemptOutcome outcome) {
   v1::AttemptEvent event;
   *event.mutable_outcome() = std::move(outcome);
   Append(attempt, std::move(event));
+  has_news_ = true;
 }
 
 void Agent::EndAsLost(Attempt& attempt, const std::string& why) {

@@ -51,9 +51,13 @@ class Agent {
   // heartbeat_due().
   std::optional<v1::SessionRequest> NextRequest(absl::Duration now);
   absl::Duration heartbeat_due() const { return last_request_ + heartbeat_; }
+  // NextRequest need not wait for heartbeat_due().
+  bool has_news() const { return has_news_; }
 
+  enum class Send { kNow, kWithNextRequest };
   // A block or a piece of log from a running attempt. Its sequence is set here.
-  void Record(const v1::AttemptId& id, v1::AttemptEvent event);
+  void Record(const v1::AttemptId& id, v1::AttemptEvent event,
+              Send send = Send::kNow);
   void Finish(const v1::AttemptId& id, v1::AttemptOutcome outcome);
 
   // Stops what runs, and hands back whatever is assigned from here on.

@@ -8,6 +8,13 @@
 #include "samerig/v1/agent.grpc.pb.h"
 
 namespace samerig::agentd {
+namespace {
+
+// What an attempt records this soon after its start waits for what follows, so
+// that a very short job costs one request and one commit.
+constexpr absl::Duration kGatherTime = absl::Milliseconds(50);
+
+}  // namespace
 
 absl::StatusOr<Path> AttemptHost::Fetch(const v1::Source& source) {
   const absl::Status status = Persist([&]() -> absl::Status {
@@ -68,8 +75,11 @@ absl::Status AttemptHost::Blobs(const std::string& tree,
 }
 
 absl::Status AttemptHost::Record(v1::AttemptEvent event) {
+  const auto send = ReadClock().steady - start_ < kGatherTime
+                        ? core::Agent::Send::kWithNextRequest
+                        : core::Agent::Send::kNow;
   agent_.Update(
-      [&](core::Agent& agent) { agent.Record(id_, std::move(event)); });
+      [&](core::Agent& agent) { agent.Record(id_, std::move(event), send); });
   return absl::OkStatus();
 }
 

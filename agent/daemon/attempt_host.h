@@ -11,6 +11,7 @@
 namespace samerig::rpc {
 class Connection;
 }  // namespace samerig::rpc
+#include "common/base/clock.h"
 
 namespace samerig::agentd {
 
@@ -47,6 +48,7 @@ class AttemptHost : public measure::Host, private cache::Origin {
   cache::TreeCache& cache_;
   rpc::Connection& lab_;
   const std::stop_token stop_;
+  const absl::Duration start_ = ReadClock().steady;
   std::vector<cache::TreeCache::Pin> pins_;
 };
 

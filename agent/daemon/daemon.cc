@@ -76,8 +76,6 @@ absl::Status Serve(const Options& options) {
                              CacheOwner(*runner)));
   cache::DiskSpool spool(Path(options.data) / "spool");
   ASSIGN_OR_RETURN(auto recovered, spool.Recover());
-  ASSIGN_OR_RETURN(const auto joining,
-                   rpc::Connection::Open(token, {.server = options.server}));
   ASSIGN_OR_RETURN(const auto own,
                    rpc::Connection::Open(token, {.server = options.server,
                                                  .secret = identity.secret}));
@@ -96,8 +94,8 @@ absl::Status Serve(const Options& options) {
   std::jthread watcher(
       [&](const std::stop_token& stop) { watch.Run(agent, stop); });
   std::jthread session([&](const std::stop_token& stop) {
-    const absl::Status refusal =
-        KeepSession({options.name, identity, *joining, *own}, agent, stop);
+    const absl::Status refusal = KeepSession(
+        {options.name, identity, token, options.server, *own}, agent, stop);
     if (!refusal.ok()) signals.Fail(refusal);
   });
   TellSystemdReady();
@@ -107,7 +105,6 @@ absl::Status Serve(const Options& options) {
   watcher.request_stop();
   workers.Join();
   agent.AwaitIdle(kFarewell);
-  joining->Close();
   own->Close();
   session.request_stop();
   session.join();

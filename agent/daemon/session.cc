@@ -62,15 +62,21 @@ class Session {
     return absl::UnavailableError(stub.status().message());
   }
 
+  // On a connection of its own, which is then closed: each costs the
+  // coordinator memory, and the agent keep-alives.
   absl::Status Join() {
+    ASSIGN_OR_RETURN(
+        const auto joining,
+        rpc::Connection::Open(settings_.token, {.server = settings_.server}));
+    const std::stop_callback close(stop_, [&] { joining->Close(); });
     v1::JoinRequest request;
     request.set_machine(settings_.machine);
     request.set_secret(settings_.identity.secret);
-    ASSIGN_OR_RETURN(const auto stub, Dial(settings_.joining));
+    ASSIGN_OR_RETURN(const auto stub, Dial(*joining));
     grpc::ClientContext context;
     const std::stop_callback cancel(stop_, [&] { context.TryCancel(); });
     v1::JoinResponse response;
-    return settings_.joining.Explain(stub->Join(&context, request, &response));
+    return joining->Explain(stub->Join(&context, request, &response));
   }
 
   absl::Status Stream() {

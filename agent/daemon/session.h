@@ -10,6 +10,7 @@
 
 namespace samerig::rpc {
 class Connection;
+struct Token;
 }  // namespace samerig::rpc
 
 namespace samerig::agentd {
@@ -17,8 +18,10 @@ namespace samerig::agentd {
 struct SessionSettings {
   std::string machine;
   Identity identity;
-  // With the token that the admin gave, and with the machine's own secret.
-  rpc::Connection& joining;
+  // The token that the admin gave, and `--server`.
+  const rpc::Token& token;
+  std::string server;
+  // With the machine's own secret.
   rpc::Connection& own;
 };
 

@@ -18,13 +18,19 @@ class SharedAgent {
               std::vector<core::SpooledAttempt> recovered)
       : agent_(std::move(hello), spool, executor, std::move(recovered)) {}
 
-  // Calls `change` with the core, and wakes whoever waits on it.
+  // Calls `change` with the core, and wakes whoever waits for what it did.
   template <typename Change>
   void Update(const Change& change) {
     {
       const std::scoped_lock lock(mutex_);
+      const absl::Duration due = agent_.heartbeat_due();
+      const bool was_idle = agent_.idle();
       change(agent_);
       NoteWork();
+      if (!agent_.has_news() && agent_.heartbeat_due() == due &&
+          agent_.idle() == was_idle) {
+        return;
+      }
     }
     changed_.notify_all();
   }

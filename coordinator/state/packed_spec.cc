@@ -1,26 +1,11 @@
 #include "coordinator/state/packed_spec.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
+#include "common/base/canonical.h"
 #include "common/base/status.h"
 #include "coordinator/state/lab.h"
 
 namespace samerig::state {
 namespace {
-
-// With maps in order, so that equal specs give equal bytes.
-std::string Canonical(const v1::JobSpec& spec) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream stream(&bytes);
-    google::protobuf::io::CodedOutputStream coded(&stream);
-    coded.SetSerializationDeterministic(true);
-    spec.SerializeToCodedStream(&coded);
-  }
-  bytes.shrink_to_fit();
-  return bytes;
-}
 
 v1::JobSpec Parse(const std::string& bytes) {
   v1::JobSpec spec;

@@ -94,6 +94,20 @@ TEST_F(AgentTest, StartsOnceAndForgetsOnlyWhenTold) {
   EXPECT_EQ(Calls(), "forget1");
 }
 
+TEST_F(AgentTest, AnEventThatMayWaitGoesWithTheOutcomeOrTheHeartbeat) {
+  Boot();
+  Tell(Assign(1));
+  EXPECT_EQ(Sent(), "job1 cpu");
+  agent_->Record(one_, log_, Agent::Send::kWithNextRequest);
+  EXPECT_EQ(Sent(), "nothing");
+  const auto beat = agent_->NextRequest(agent_->heartbeat_due());
+  ASSERT_TRUE(beat.has_value());
+  EXPECT_EQ(beat->attempts(0).events_size(), 1);
+  agent_->Record(one_, log_, Agent::Send::kWithNextRequest);
+  agent_->Finish(one_, {});
+  EXPECT_EQ(Sent(), "job1 log2 outcome3");
+}
+
 TEST_F(AgentTest, MeasuresThroughAnOutageAndResendsWhatWasNotAcknowledged) {
   Boot();
   Tell(Assign(1));
