@@ -75,6 +75,8 @@ class Cluster:
                                   env={"SLURM_CONF": config, "PATH": PATH})
         self.process.wait_for("booted")
         pid = int(Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text())
+        # Put before a command to run it inside.
+        self.prefix = ["env", f"SLURM_CONF={config}", "nsenter", "-t", str(pid), "-n", "-m", "-u"]
         for name in ("sbatch", "squeue", "scancel", "sinfo"):
             work.write(f"slurm/bin/{name}", CLIENT.format(
                 name=name, folder=self.folder, pid=pid, program=shutil.which(name)))

@@ -1,0 +1,14 @@
+"""What the benchmarks borrow from the end-to-end tests, which have no type annotations."""
+
+import importlib
+import sys
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+harness: Any = importlib.import_module("harness")
+protocol: Any = importlib.import_module("protocol")
+slurm_cluster: Any = importlib.import_module("slurm_cluster")
+
+LOAD: Path = harness.BUILD / "bench" / "load_bench"

@@ -1,1 +1,0 @@
-samerig_program(launch-bench MAIN main.cc FOLDER bench DEPS measure)
