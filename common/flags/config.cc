@@ -10,6 +10,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/yaml_advice.h"
 
 namespace samerig::flags {
 namespace {
@@ -124,18 +125,18 @@ absl::Status ApplyEntry(const ConfigNode& node, Command& command) {
 }  // namespace
 
 absl::StatusOr<ConfigNode> ReadConfig(const Path& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxBytes));
+  ASSIGN_OR_RETURN(std::string text, ReadFile(path, kMaxBytes));
+  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
   Converter converter(path);
   try {
-    const YAML::Node yaml =
-        YAML::Load(absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}}));
+    const YAML::Node yaml = YAML::Load(text);
     ASSIGN_OR_RETURN(ConfigNode root, converter.Convert(yaml, 0));
     if (yaml.IsNull()) root.kind = Kind::kMap;
     return root;
   } catch (const YAML::Exception& error) {
     return absl::InvalidArgumentError(absl::StrCat(
         converter.Where(error.mark), ": not valid YAML: ", Printable(error.msg),
-        "; check the indentation, brackets and quotes there"));
+        "; ", YamlAdvice(text, error.mark.line + 1)));
   }
 }
 

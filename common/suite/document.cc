@@ -5,7 +5,6 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 #include <re2/re2.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -17,6 +16,7 @@
 #include "common/base/quantity.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/yaml_advice.h"
 #include "common/suite/limits.h"
 
 namespace samerig::suite {
@@ -47,26 +47,6 @@ int LineOfRunawayBrackets(absl::string_view bytes) {
     if ((c == '[' || c == '{') && ++open > 2 * kMaxJobs) return line;
   }
   return 0;
-}
-
-// The usual causes of a syntax error, as far as its line shows them.
-std::string SyntaxAdvice(absl::string_view bytes, int line) {
-  absl::string_view text;
-  for (const absl::string_view next : absl::StrSplit(bytes, '\n')) {
-    text = next;
-    if (--line == 0) break;
-  }
-  if (absl::StartsWith(text, "```")) return "remove the Markdown fence";
-  if (absl::StrContains(bytes, "\u00a0"))
-    return "the file holds no-break spaces; replace them with plain ones";
-  if (absl::StartsWith(bytes, "//") || absl::StrContains(bytes, " // "))
-    return "start a comment with #, not //";
-  if (absl::StrContains(text, '\t')) return "indent with spaces, not tabs";
-  if (absl::StrContains(text, '\\'))
-    return "put text that holds a backslash in 'single quotes'";
-  if (absl::StrContains(text, "${"))
-    return "inside [ ] or { }, put text that holds ${...} in quotes";
-  return "check the indentation, brackets and quotes on and above this line";
 }
 
 // JSON escapes a character past U+FFFF as two surrogates, and YAML as one \U.
@@ -287,7 +267,7 @@ absl::StatusOr<std::unique_ptr<Document>> Document::Parse(
                                                  : error.mark.line + 1;
     return place.Error(absl::StrFormat("not valid YAML: %s; %s",
                                        Printable(error.msg),
-                                       SyntaxAdvice(bytes, place.line)));
+                                       YamlAdvice(bytes, place.line)));
   }
   place.line = 1;
   if (document->root_ == nullptr ||

@@ -144,6 +144,9 @@ TEST(ConfigTest, ErrorsGiveFileLineAndRemedy) {
       {"open: true", "data is missing; add `data: DIR`"},
       {"data: a\npools:\n- nodes: 0", "c.yaml:3: nodes: "},
       {"data: [a", "not valid YAML"},
+      {"```yaml\ndata: a\n```", "remove the Markdown fence"},
+      {"data: a\nopen:\u00a0true\nb: c", "no-break spaces"},
+      {"data: a\npools:\n\t- nodes: 1", "spaces, not tabs"},
       {"data = a", "key: value"},
       {"data: &a [*a]", "nested 16 deep"},
   };
