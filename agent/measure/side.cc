@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "agent/devices/tiles.h"
 #include "common/base/digest.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -129,10 +130,11 @@ void Side::Describe() {
     for (const auto& [name, value] : *env) env_[name] = Fill(value);
   }
   for (const auto& [variable, value] : context_.device_env) {
-    if (env_.contains(variable) && env_[variable] != value) {
-      overridden_.push_back(variable);
-    }
-    env_[variable] = value;
+    const auto [own, unset] = env_.emplace(variable, value);
+    if (unset) continue;
+    const auto narrowed = devices::NarrowSelector(variable, own->second, value);
+    if (!narrowed && own->second != value) overridden_.push_back(variable);
+    own->second = narrowed.value_or(value);
   }
   env_["SAMERIG_MACHINE"] = context_.options.machine;
 }

@@ -53,6 +53,24 @@ TEST_F(AttemptTest, FindsASlowdownInNumberedShuffledBlocks) {
   EXPECT_EQ(outcome.launches(), index);
 }
 
+TEST_F(AttemptTest, AJobMayChooseTilesOfItsOwnCardsOnly) {
+  rig_.placement.env["ZE_AFFINITY_MASK"] = "2,5";
+  const struct {
+    std::string wanted, given;
+    bool warned;
+  } cases[] = {{"0.1", "2.1", false}, {"1,0.0", "5,2.0", false},
+               {"2.0", "2,5", true},  {"", "2,5", true},
+               {"0.x", "2,5", true},  {"0.0,-1", "2,5", true}};
+  for (const auto& [wanted, given, warned] : cases) {
+    const v1::AttemptOutcome outcome = rig_.Run(
+        absl::StrCat("launches: 1 env { key: 'ZE_AFFINITY_MASK' value: '",
+                     wanted, "' }"),
+        "echo $ZE_AFFINITY_MASK");
+    EXPECT_EQ(rig_.Printed(), given + "\n") << wanted;
+    EXPECT_EQ(outcome.warnings_size(), warned ? 1 : 0) << wanted;
+  }
+}
+
 TEST_F(AttemptTest, AFailureHasItsKindSideCommandAndLastLines) {
   using F = v1::Failure;
   const struct {
