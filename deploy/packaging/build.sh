@@ -74,7 +74,7 @@ fi
 if [[ ! -e $build/CPackConfig.cmake ]]; then
   cmake -S "$root" -B "$build" -G Ninja -DSAMERIG_TESTS=OFF >&2
 fi
-cmake --build "$build" --target samerig samerig-coordinator samerig-agent samerig-cuda-work >&2
+cmake --build "$build" --target samerig samerig-{coordinator,agent,launcher,probe,cuda-work} >&2
 mkdir -p "$output"
 for kind in "${kinds[@]}"; do
   "make_$kind"

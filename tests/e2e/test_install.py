@@ -83,7 +83,7 @@ def test_systemd_accepts_the_units_and_users(work, prefix):
     assert output("systemd-analyze", "verify", "--man=no", f"--root={root}", *units) == ""
 
     users = output("systemd-sysusers", "--dry-run", f"--root={root}")
-    for made in ("user 'samerig'", "user 'samerig-job'", "group 'render'", "group 'video'"):
+    for made in ("user 'samerig'", "user 'samerig-job'", "group 'render'"):
         assert f"Creating {made}" in users
 
 

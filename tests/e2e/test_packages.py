@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT
+import harness
+from harness import BUILD, ROOT, Lab
 from installed import assert_it_works, without_the_checkout
 from namespaces import Namespace
+from test_gpus import Rig, devices, uuid
 
 
 def output(*argv):
@@ -65,6 +67,13 @@ def test_the_archive_is_small_and_needs_only_glibc(work, monkeypatch):
     folder = work.build("moved here")
     output("tar", "-xzf", archive, "-C", folder, "--strip-components=1")
     assert sum(path.stat().st_size for path in folder.rglob("*")) < 64 << 20
+
+    # Its probe is linked in a way of its own, and must still load a driver.
+    monkeypatch.setattr(harness, "BUILD", folder)
+    lab = Lab(work, name="gpus")
+    Rig(work, "rig", 1).join(lab)
+    assert uuid(1) in devices(lab, "rig")
+
     prefix = only_glibc_and_a_shell(work)
     assert_it_works(work, monkeypatch, folder, prefix)
     workload = work.start(folder / "libexec/samerig/samerig-cuda-work", "1")
