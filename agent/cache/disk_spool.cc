@@ -4,6 +4,8 @@
 #include <absl/strings/str_format.h>
 #include <unistd.h>
 
+#include <cstdio>
+
 #include "common/base/digest.h"
 #include "common/base/log.h"
 #include "common/base/status.h"
@@ -13,6 +15,8 @@ namespace {
 
 constexpr size_t kFieldBytes = 8;
 constexpr size_t kHeaderBytes = 2 * kFieldBytes;
+// An emptied file, since renaming one is cheaper than making one.
+constexpr char kSpare[] = "spare";
 
 std::string Header(absl::string_view message) {
   return absl::StrFormat("%08x%s", message.size(),
@@ -65,7 +69,9 @@ absl::StatusOr<std::vector<core::SpooledAttempt>> DiskSpool::Recover() {
 }
 
 absl::Status DiskSpool::Begin(const v1::AttemptId& id) {
-  return Write(id, id.SerializeAsString(), O_CREAT | O_TRUNC);
+  const bool reused =
+      rename((folder_ / kSpare).c_str(), FileOf(id).c_str()) == 0;
+  return Write(id, id.SerializeAsString(), reused ? 0 : O_CREAT | O_TRUNC);
 }
 
 absl::Status DiskSpool::Append(const v1::AttemptId& id,
@@ -80,7 +86,13 @@ void DiskSpool::Sync(const v1::AttemptId& id) {
   SyncFolder(folder_).IgnoreError();
 }
 
-void DiskSpool::Forget(const v1::AttemptId& id) { unlink(FileOf(id).c_str()); }
+void DiskSpool::Forget(const v1::AttemptId& id) {
+  const Path file = FileOf(id);
+  if (!OpenFile(file, O_WRONLY | O_TRUNC).ok() ||
+      rename(file.c_str(), (folder_ / kSpare).c_str()) != 0) {
+    unlink(file.c_str());
+  }
+}
 
 Path DiskSpool::FileOf(const v1::AttemptId& id) const {
   return folder_ /

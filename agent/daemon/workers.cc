@@ -71,6 +71,7 @@ void Workers::Run(const v1::Assignment& assignment,
     parts_.watch.Publish(agent);
     agent.Finish(assignment.id(), std::move(outcome));
   });
+  parts_.runner.Clear();
 }
 
 }  // namespace samerig::agentd

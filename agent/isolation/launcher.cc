@@ -137,8 +137,15 @@ bool Launcher::Suits(const Limits& limits) {
 }
 
 absl::Status Launcher::BeginJob(const Limits& limits) {
+  if (std::exchange(expected_, std::nullopt) == limits) return absl::OkStatus();
   RETURN_IF_ERROR(cgroup_.Apply(limits));
   return Call(Message().Add(Verb::kBeginJob).AddList(limits.cpus)).status();
+}
+
+absl::Status Launcher::Expect(const Limits& limits) {
+  RETURN_IF_ERROR(BeginJob(limits));
+  expected_ = limits;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Message> Launcher::Call(const Message& request) {

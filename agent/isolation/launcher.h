@@ -47,6 +47,8 @@ class Launcher {
   // Whether it can serve a job with these limits as well as a new one could.
   bool Suits(const Limits& limits);
   absl::Status BeginJob(const Limits& limits);
+  // Between jobs: does the work of a BeginJob with these limits ahead of time.
+  absl::Status Expect(const Limits& limits);
 
   // An answer starts after its errno value, which is the status.
   absl::StatusOr<launcher::Message> Call(const launcher::Message& request);
@@ -72,6 +74,7 @@ class Launcher {
 
   Cgroup cgroup_;
   std::vector<Path> denied_nodes_;
+  std::optional<Limits> expected_;
   LimitCounts counts_;
   Fd socket_;
   Fd interrupted_;

@@ -23,6 +23,9 @@ using launcher::Verb;
 
 // The folders of a view that a job writes to, and SaveView keeps.
 constexpr std::array<const char*, 3> kWritable = {"build", "home", "tmp"};
+// The folders of a slot that stay for its next job: each view, and the work
+// folder of its build's overlay.
+constexpr std::array<const char*, 4> kKept = {"0", "1", "0-build", "1-build"};
 
 bool IsPublic(const Path& folder) {
   struct stat info{};
@@ -33,8 +36,10 @@ bool IsPublic(const Path& folder) {
 // Nothing of a job is left in such a folder but its mode, which is set again.
 bool IsBlank(const Path& folder) {
   std::error_code error;
-  return fs::is_directory(fs::symlink_status(folder, error)) &&
-         listxattr(folder.c_str(), nullptr, 0) <= 0 &&
+  if (!fs::is_directory(fs::symlink_status(folder, error))) return false;
+  // An overlay marks its upper folder so.
+  removexattr(folder.c_str(), "trusted.overlay.uuid");
+  return listxattr(folder.c_str(), nullptr, 0) <= 0 &&
          fs::is_empty(folder, error);
 }
 
@@ -212,11 +217,15 @@ Sandbox::~Sandbox() {
   for (int number = 0; number < kViews; ++number) {
     if (slot_.launcher && !DropView(number).ok()) slot_.launcher.reset();
   }
+  // The next job is most likely of the same kind.
+  if (slot_.launcher && !slot_.launcher->Expect(limits_).ok()) {
+    slot_.launcher.reset();
+  }
   absl::Status status;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder_, error)) {
-    const bool view = arrangement_.namespaces && (entry.path() == FolderOf(0) ||
-                                                  entry.path() == FolderOf(1));
+    const bool view = arrangement_.namespaces &&
+                      absl::c_linear_search(kKept, entry.path().filename());
     status.Update(view ? ClearView(entry.path()) : RemoveAll(entry.path()));
   }
   // No later job may find this one's files, so such a slot is not used again.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -16,6 +17,14 @@ namespace samerig::launcher {
 namespace {
 
 Descriptor OwnMountNamespace() { return {"/proc/self/ns/mnt", O_RDONLY}; }
+
+// A blocking read would also be woken, for nothing, as the agent takes the last
+// answer.
+std::optional<Message> AwaitRequest() {
+  pollfd request = {kSocket, POLLIN, 0};
+  poll(&request, 1, -1);
+  return Message::Receive(kSocket);
+}
 
 }  // namespace
 
@@ -40,7 +49,7 @@ Server::Server(Settings settings) : settings_(std::move(settings)) {
 
 void Server::Serve() {
   Message().Add(0).Send(kSocket);
-  while (std::optional<Message> request = Message::Receive(kSocket)) {
+  while (std::optional<Message> request = AwaitRequest()) {
     const auto verb = static_cast<Verb>(request->TakeNumber());
     if (verb == Verb::kKill) continue;
     try {
@@ -73,7 +82,7 @@ void Server::Answer(Verb verb, Message& request, Message& reply) {
   }
 }
 
-void Server::BeginJob(Message& request) const {
+void Server::BeginJob(Message& request) {
   // Room for 8192 processors.
   std::array<cpu_set_t, 8> cpus{};
   for (const std::string& cpu : request.TakeList()) {
@@ -81,18 +90,25 @@ void Server::BeginJob(Message& request) const {
   }
   Check(sched_setaffinity(0, sizeof(cpus), cpus.data()),
         "move to the job's cores");
+  if (!settings_.namespaces) return;
   // The last job's shared memory and semaphores go with its namespace.
-  if (settings_.namespaces) {
-    Check(unshare(CLONE_NEWIPC), "make an IPC namespace");
-  }
+  Check(unshare(CLONE_NEWIPC), "make an IPC namespace");
+  EnterSpareView();
+}
+
+void Server::EnterSpareView() {
+  if (views_.contains(kSpareView)) return EnterView(kSpareView);
+  EnterView(kNoView);
+  Check(unshare(CLONE_NEWNS), "make a mount namespace");
+  current_ = kSpareView;
+  views_[kSpareView] = OwnMountNamespace();
 }
 
 void Server::MakeView(Message& request) {
   const int64_t view = request.TakeNumber();
-  EnterView(kNoView);
-  Check(unshare(CLONE_NEWNS), "make a mount namespace");
+  EnterSpareView();
   current_ = view;
-  views_[view] = OwnMountNamespace();
+  views_[view] = std::move(views_.extract(kSpareView).mapped());
   Mount(request, settings_.job);
 }
 

@@ -31,7 +31,8 @@ class Server {
 
  private:
   void Answer(Verb verb, Message& request, Message& reply);
-  void BeginJob(Message& request) const;
+  void BeginJob(Message& request);
+  void EnterSpareView();
   void MakeView(Message& request);
   void DropView(int64_t view);
   void EnterView(int64_t view);
@@ -41,6 +42,8 @@ class Server {
   Settings settings_;
   // Mount namespaces, by number. That of kNoView has none of a job's mounts.
   static constexpr int64_t kNoView = -1;
+  // A copy of that, which the next kMakeView takes.
+  static constexpr int64_t kSpareView = -2;
   std::map<int64_t, Descriptor> views_;
   int64_t current_ = kNoView;
   // Open until the answer that carries it is sent.

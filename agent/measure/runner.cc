@@ -4,8 +4,8 @@
 #include <absl/strings/str_cat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <mutex>
-#include <thread>
 
 #include "agent/isolation/isolator.h"
 #include "agent/measure/attempt.h"
@@ -65,6 +65,14 @@ class RealRunner : public Runner {
     return outcome;
   }
 
+  void Clear() override {
+    const std::lock_guard lock(mutex_);
+    const bool pinned = !ended_pins_.empty();
+    ended_.clear();
+    ended_pins_.clear();
+    if (pinned) setup_cache_->Trim();
+  }
+
  private:
   absl::Status Measure(const v1::Assignment& assignment, Host& host,
                        JobLog& log, const std::stop_token& stop,
@@ -88,12 +96,14 @@ class RealRunner : public Runner {
         .processes = options_.max_processes,
         .denied_nodes = placement.denied_nodes};
 
-    AwaitClearing();
+    Clear();
     ASSIGN_OR_RETURN(auto sandbox, isolator_->Begin(limits, stop));
     std::vector<SetupCache::Pin> pins;
     const absl::Cleanup clear = [&] {
       sandbox->EndProcesses();
-      ClearLater(std::move(sandbox), std::move(pins));
+      const std::lock_guard lock(mutex_);
+      ended_.push_back(std::move(sandbox));
+      std::ranges::move(pins, std::back_inserter(ended_pins_));
     };
     const auto monitor =
         lease->Watch([&](pid_t pid) { return sandbox->Owns(pid); });
@@ -112,30 +122,14 @@ class RealRunner : public Runner {
     return Attempt(context, assignment, *monitor, outcome).Run();
   }
 
-  // A job's files go while its outcome travels, and before the next job starts.
-  void ClearLater(std::unique_ptr<isolation::Sandbox> sandbox,
-                  std::vector<SetupCache::Pin> pins) {
-    const std::lock_guard lock(mutex_);
-    clearing_ = std::jthread(
-        [this, sandbox = std::move(sandbox), pins = std::move(pins)]() mutable {
-          sandbox.reset();
-          if (pins.empty()) return;
-          pins.clear();
-          setup_cache_->Trim();
-        });
-  }
-
-  void AwaitClearing() {
-    const std::lock_guard lock(mutex_);
-    clearing_ = std::jthread();
-  }
-
   const Options options_;
   devices::Machine& machine_;
   const std::unique_ptr<isolation::Isolator> isolator_;
   const std::unique_ptr<SetupCache> setup_cache_;
   std::mutex mutex_;
-  std::jthread clearing_;
+  // The sandboxes go first, since they lie over what is pinned.
+  std::vector<SetupCache::Pin> ended_pins_;
+  std::vector<std::unique_ptr<isolation::Sandbox>> ended_;
 };
 
 }  // namespace

@@ -66,6 +66,10 @@ class Runner {
   // the caller. A stop ends it within moments, with a KIND_LOST `lab_fault`.
   virtual v1::AttemptOutcome Run(const v1::Assignment& assignment, Host& host,
                                  std::stop_token stop) = 0;
+
+  // Removes the files of the jobs that have ended. Call it while an outcome
+  // travels, or else the next Run does before it measures.
+  virtual void Clear() = 0;
 };
 
 }  // namespace samerig::measure

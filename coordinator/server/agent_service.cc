@@ -75,7 +75,9 @@ class Sessions {
         const absl::Status allowed = CheckHello(session->second, *request);
         if (!allowed.ok()) return call->Finish(allowed);
         lab.Receive(id, std::move(*request), now);
-        ReadNext(id, call);
+        // A read sends a window update, which need not hold up the commit.
+        engine_.Post(
+            [this, id, call](state::Lab&, Now) { ReadNext(id, call); });
       });
     });
   }
