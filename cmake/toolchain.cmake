@@ -32,7 +32,8 @@ endif()
 
 find_program(SAMERIG_MOLD mold)
 if(SAMERIG_MOLD)
-  add_link_options(-fuse-ld=mold)
+  # A forked mold may still hold a program open when the build runs it.
+  add_link_options(-fuse-ld=mold LINKER:--no-fork)
 endif()
 
 find_program(SAMERIG_CCACHE ccache)

@@ -5,11 +5,15 @@
 # nothing is installed or built.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
+if [[ ${1:-} == -h || ${1:-} == --help ]]; then
+  sed -n '2,5s/^# //p' "$0"
+  exit
+fi
 
 if [[ -z ${SAMERIG_BUILD:-} ]]; then
   SAMERIG_BUILD=$root/build
   "$root/deploy/setup.sh" build demo
-  [[ -f $SAMERIG_BUILD/CMakeCache.txt ]] ||
+  [[ -f $SAMERIG_BUILD/build.ninja ]] ||
     cmake -S "$root" -B "$SAMERIG_BUILD" -G Ninja -DSAMERIG_TESTS=OFF
   cmake --build "$SAMERIG_BUILD" -j "$(nproc)"
 fi

@@ -108,11 +108,18 @@ std::optional<v1::Failure> Explain(const isolation::Ending& ending,
                      "; raise `timeout` if the benchmark needs longer"));
   }
   if (ending.start_errno != 0) {
+    const bool searched = ending.start_errno == ENOENT &&
+                          launch.argv[0].find('/') == std::string::npos;
     return MakeFailure(
         v1::Failure::KIND_EXIT,
-        absl::StrCat("cannot run ", Quote(launch.argv[0]), " in ",
-                     Printable(launch.folder.native()), ": ",
-                     std::generic_category().message(ending.start_errno)));
+        absl::StrCat(
+            "cannot run ", Quote(launch.argv[0]), " in ",
+            Printable(launch.folder.native()), ": ",
+            std::generic_category().message(ending.start_errno),
+            searched
+                ? "; a bare name is sought in the build's bin/ and the "
+                  "system's folders, so start with ./ for a file in this folder"
+                : ""));
   }
   if (WIFSIGNALED(ending.wait_status)) {
     return Signalled(WTERMSIG(ending.wait_status));

@@ -111,3 +111,9 @@ def test_an_unreachable_lab_is_a_prompt_error(lab):
     lab.coordinator.kill()
     error = lab("run", "--", "true", code=3).stderr
     assert lab.address in error and "Trying again" not in error
+
+
+def test_a_bare_name_of_a_file_in_the_build_gets_a_hint(cli, work):
+    build = work.build("candidate", {"app": "#!/bin/sh\n"})
+    report = cli.json("run", "--candidate", build, "--", "app", "--fast", code=3)
+    assert "start with ./" in report["failures"][0]["detail"]
