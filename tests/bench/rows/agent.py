@@ -36,12 +36,13 @@ def measure(work: Any, _: Inputs) -> Iterator[Figure]:
     lab.stored_build()
     time.sleep(2)
     pids = family(agent.pid)
-    meters = [Meter(pids), Meter(slurm.worker_pids()), Meter(dask.worker_pids())]
+    meters = [Meter(pids), Meter(pids[:1]), Meter(slurm.worker_pids()), Meter(dask.worker_pids())]
     time.sleep(IDLE_SECONDS)
-    ours, slurmd, worker = (meter.read() for meter in meters)
+    ours, alone, slurmd, worker = (meter.read() for meter in meters)
     slurm.close()
     dask.close()
-    yield Figure("idle agent", describe(ours),
+    yield Figure("idle agent, with its launcher",
+                 f"{describe(ours)}; {mb(alone.resident_bytes)} without",
                  f"`slurmd`: {describe(slurmd)}; Dask: {describe(worker)}", "25 MB, 10, 0.1%",
                  ours.resident_bytes <= 25 * MB and ours.wake_ups_a_second <= 10
                  and ours.cpu_percent <= 0.1)

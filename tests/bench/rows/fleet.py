@@ -10,6 +10,7 @@ from typing import Any
 from figures import MB, Figure, mb, ms, number, percentile
 from inputs import Inputs
 from lab import Lab, simulated_job
+from probe import Probe
 from usage import cpu_seconds, peak_memory
 
 AGENTS = 2000
@@ -24,6 +25,7 @@ class Scale:
     memory: int
     waits: list[float]
     cpu_seconds_a_job: float
+    heartbeats: list[Figure]
     reconnect_seconds: float
 
 
@@ -40,18 +42,25 @@ def run_fleet(work: Any, count: int) -> Scale:
     cpu = cpu_seconds(lab.coordinator.pid) - cpu
     lines = [line.split() for line in agents.stdout.splitlines()]
     waits = [float(wait) for when, wait in lines if float(when) > start]
-    memory = peak_memory(lab.coordinator.pid)
     assert lab.connections() == count, "an agent lost its connection"
 
+    # These two are answered from the event loop's own state.
+    probe = Probe(lab)
+    heartbeats = [probe.beat_during(f"a heartbeat's answer during `samerig {command}` there",
+                                    lab.cli.start(command)) for command in ("machines", "why")]
+    probe.close()
+    memory = peak_memory(lab.coordinator.pid)
+
+    before = lab.connections()
     start = time.monotonic()
     lab.coordinator.restart()
-    lab.await_connections(2 * count)
+    lab.await_connections(before + count)
     reconnect = time.monotonic() - start
     memory = max(memory, peak_memory(lab.coordinator.pid))
     assert "is retried" not in lab.coordinator.stderr, "the restart cost an attempt"
     agents.stop()
     lab.coordinator.stop()
-    return Scale(memory, waits, cpu / len(waits), reconnect)
+    return Scale(memory, waits, cpu / len(waits), heartbeats, reconnect)
 
 
 def scale(work: Any, _: Inputs) -> Iterator[Figure]:
@@ -69,6 +78,8 @@ def scale(work: Any, _: Inputs) -> Iterator[Figure]:
     yield Figure("a freed device gets its next job", waits(full), f"a tenth: {waits(tenth)}",
                  "p99 50 ms", percentile(full.waits, 0.99) <= 0.05)
     yield Figure("coordinator's CPU for each job", cost(full), f"a tenth: {cost(tenth)}")
+    for figure, small in zip(full.heartbeats, tenth.heartbeats):
+        yield Figure(figure.what, figure.measured, f"a tenth: {small.measured}")
     yield Figure("all reconnect after `kill -9` of the coordinator",
                  f"{number(full.reconnect_seconds)} s",
                  f"a tenth: {number(tenth.reconnect_seconds)} s", "60 s",

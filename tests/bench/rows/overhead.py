@@ -12,7 +12,7 @@ from inputs import Inputs
 from lab import Lab, real_job
 from peers import TRUE
 
-LAUNCHES = 500
+LAUNCHES = 200
 JOBS = 300
 LONE_JOBS = 15
 
@@ -41,9 +41,9 @@ def launches(work: Any, _: Inputs) -> Iterator[Figure]:
     lab.cli.agent()
     job = real_job("true", [TRUE], launches=LAUNCHES, candidate=lab.stored_build())
     rounds = Rounds()
-    for _round in range(11):
+    for _round in range(41):
         peer = peers.hyperfine(work, [TRUE], LAUNCHES, env={})
-        floor = peers.spawn_rate()
+        floor = peers.spawn_rate(LAUNCHES)
         seconds, [outcome] = lab.run([job])
         [ours] = [list(result.candidate.values) for result in outcome.results
                   if result.metric == "wall_time"]

@@ -1,0 +1,33 @@
+"""An agent that only sends heartbeats, a hundred a second, and times their answers."""
+
+import time
+from statistics import median
+from typing import Any
+
+from e2e import protocol
+from figures import Figure, ms, number
+from lab import Lab
+
+
+class Probe:
+    def __init__(self, lab: Lab) -> None:
+        client = protocol.Client(lab.cli.token("probe", "agent")).join("probe")
+        self._session = protocol.Session(client, protocol.hello("probe"))
+        self._sequence = 1
+
+    def beat_during(self, what: str, process: Any) -> Figure:
+        waits = []
+        began = time.monotonic()
+        while process.running():
+            self._sequence += 1
+            start = time.monotonic()
+            self._session.send({"sequence": self._sequence})
+            next(self._session.responses)
+            waits.append(time.monotonic() - start)
+            time.sleep(0.01)
+        assert process.wait() == 0, process.stderr
+        return Figure(what, f"median {ms(median(waits))}, longest {ms(max(waits))}",
+                      f"over {number(time.monotonic() - began)} s")
+
+    def close(self) -> None:
+        self._session.close()
