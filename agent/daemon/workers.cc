@@ -2,6 +2,9 @@
 
 #include <absl/strings/str_join.h>
 
+#include <algorithm>
+#include <functional>
+
 #include "agent/daemon/attempt_host.h"
 #include "common/base/ids.h"
 #include "common/base/log.h"
@@ -24,30 +27,43 @@ std::string Ending(const v1::AttemptOutcome& outcome, bool stopped) {
 }  // namespace
 
 void Workers::Join() {
+  // They are joined as this goes, after the lock.
   std::list<Worker> last;
-  {
-    const std::scoped_lock lock(mutex_);
-    last.swap(workers_);
-  }
-  for (Worker& worker : last) worker.thread.request_stop();
+  const std::scoped_lock lock(mutex_);
+  for (Worker& worker : workers_) worker.stop.request_stop();
+  last.swap(workers_);
 }
 
 void Workers::Start(const v1::Assignment& assignment) {
   const std::scoped_lock lock(mutex_);
-  workers_.remove_if([](const Worker& worker) { return worker.done.load(); });
-  Worker& worker = workers_.emplace_back();
-  worker.assignment = assignment;
-  worker.thread = std::jthread([this, &worker](const std::stop_token& stop) {
-    Run(worker.assignment, stop);
-    worker.done = true;
-  });
+  auto worker = std::ranges::find_if(
+      workers_, [](const Worker& one) { return !one.assignment; });
+  if (worker == workers_.end()) {
+    worker = workers_.emplace(worker);
+    worker->thread =
+        std::jthread(std::bind_front(&Workers::Work, this, std::ref(*worker)));
+  }
+  worker->assignment = assignment;
+  worker->stop = std::stop_source();
+  worker->assigned.notify_one();
 }
 
 void Workers::Stop(const v1::AttemptId& id) {
   const std::scoped_lock lock(mutex_);
   for (Worker& worker : workers_) {
-    if (core::SameAttempt(worker.assignment.id(), id))
-      worker.thread.request_stop();
+    if (worker.assignment && core::SameAttempt(worker.assignment->id(), id))
+      worker.stop.request_stop();
+  }
+}
+
+void Workers::Work(Worker& worker, const std::stop_token& dismissed) {
+  std::unique_lock lock(mutex_);
+  while (worker.assigned.wait(lock, dismissed,
+                              [&] { return worker.assignment.has_value(); })) {
+    lock.unlock();
+    Run(*worker.assignment, worker.stop.get_token());
+    lock.lock();
+    worker.assignment.reset();
   }
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <atomic>
+#include <condition_variable>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "agent/daemon/machine_watch.h"
@@ -13,7 +14,7 @@ class Connection;
 
 namespace samerig::agentd {
 
-// Runs each attempt on a thread of its own.
+// Runs each attempt on a thread of its own, which then waits for another.
 class Workers : public core::Executor {
  public:
   struct Parts {
@@ -36,12 +37,14 @@ class Workers : public core::Executor {
 
  private:
   struct Worker {
-    v1::Assignment assignment;
-    // It will not take the core's lock again, so joining it cannot deadlock.
-    std::atomic<bool> done = false;
+    // Absent while it is free.
+    std::optional<v1::Assignment> assignment;
+    std::stop_source stop;
+    std::condition_variable_any assigned;
     std::jthread thread;
   };
 
+  void Work(Worker& worker, const std::stop_token& dismissed);
   void Run(const v1::Assignment& assignment, const std::stop_token& stop);
 
   const Parts parts_;

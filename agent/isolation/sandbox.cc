@@ -214,19 +214,18 @@ void Sandbox::EndProcesses() {
 
 Sandbox::~Sandbox() {
   EndProcesses();
-  for (int number = 0; number < kViews; ++number) {
-    if (slot_.launcher && !DropView(number).ok()) slot_.launcher.reset();
-  }
-  // The next job is most likely of the same kind.
+  // This unmounts the views. The next job is most likely of the same kind.
   if (slot_.launcher && !slot_.launcher->Expect(limits_).ok()) {
     slot_.launcher.reset();
   }
   absl::Status status;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder_, error)) {
-    const bool view = arrangement_.namespaces &&
-                      absl::c_linear_search(kKept, entry.path().filename());
-    status.Update(view ? ClearView(entry.path()) : RemoveAll(entry.path()));
+    const std::string name = entry.path().filename();
+    const bool kept =
+        arrangement_.namespaces && absl::c_linear_search(kKept, name);
+    if (kept && !used_[name[0] - '0']) continue;
+    status.Update(kept ? ClearView(entry.path()) : RemoveAll(entry.path()));
   }
   // No later job may find this one's files, so such a slot is not used again.
   if (!status.ok()) {
@@ -260,6 +259,7 @@ std::string Sandbox::Compatibility(int number) const {
 }
 
 absl::StatusOr<View*> Sandbox::MakeView(int number, const Contents& contents) {
+  used_[number] = true;
   View& view = views_[number].emplace(*slot_.launcher, arrangement_, limits_,
                                       number, RootOf(number));
   ASSIGN_OR_RETURN(const Message request, Plan(*this, number).Make(contents));

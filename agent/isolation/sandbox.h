@@ -82,6 +82,8 @@ class Sandbox {
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   Path folder_;
   std::array<std::optional<View>, kViews> views_;
+  // Whether each view was ever made.
+  std::array<bool, kViews> used_{};
 };
 
 }  // namespace samerig::isolation

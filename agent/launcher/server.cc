@@ -94,6 +94,7 @@ void Server::BeginJob(Message& request) {
   // The last job's shared memory and semaphores go with its namespace.
   Check(unshare(CLONE_NEWIPC), "make an IPC namespace");
   EnterSpareView();
+  std::erase_if(views_, [](const auto& view) { return view.first >= 0; });
 }
 
 void Server::EnterSpareView() {

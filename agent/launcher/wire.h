@@ -21,7 +21,7 @@ enum class Verb {
   // The first request: namespaces?, an empty folder, uid and gid (-1 to keep
   // them), [groups], [cgroup files to join by].
   kStart,
-  // [cpus].
+  // [cpus]. It drops the views of the job before.
   kBeginJob,
   // view, then (MountStep, path) to the end. It replaces a view of that number.
   kMakeView,

@@ -1,27 +1,23 @@
 #include "coordinator/state/packed_spec.h"
 
+#include <absl/strings/str_cat.h>
+
 #include "common/base/canonical.h"
 #include "common/base/status.h"
 #include "coordinator/state/lab.h"
 
 namespace samerig::state {
-namespace {
 
-v1::JobSpec Parse(const std::string& bytes) {
+v1::JobSpec PackedSpec::Unpack() const {
   v1::JobSpec spec;
-  SAMERIG_CHECK(spec.ParseFromString(bytes));
+  SAMERIG_CHECK(spec.ParseFromString(Bytes()));
   return spec;
 }
 
-}  // namespace
-
-v1::JobSpec PackedSpec::Unpack() const { return Parse(Bytes()); }
-
-std::string PackedSpec::Name() const { return Parse(own_).name(); }
-
 PackedSpec SpecPacker::Pack(v1::JobSpec spec) {
   v1::JobSpec own;
-  own.mutable_name()->swap(*spec.mutable_name());
+  v1::JobSpec name;
+  name.mutable_name()->swap(*spec.mutable_name());
   own.mutable_label()->swap(*spec.mutable_label());
   own.mutable_group()->swap(*spec.mutable_group());
   own.set_allocated_command(spec.release_command());
@@ -29,7 +25,8 @@ PackedSpec SpecPacker::Pack(v1::JobSpec spec) {
   if (added) shared->second = TreesOf(spec);
   PackedSpec packed;
   packed.shared_ = &*shared;
-  packed.own_ = own.SerializeAsString();
+  packed.own_ = absl::StrCat(own.SerializeAsString(), name.SerializeAsString());
+  packed.name_bytes_ = name.name().size();
   return packed;
 }
 

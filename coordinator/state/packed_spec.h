@@ -16,7 +16,7 @@ class PackedSpec {
   v1::JobSpec Unpack() const;
   // A serialised v1::JobSpec.
   std::string Bytes() const { return shared_->first + own_; }
-  std::string Name() const;
+  std::string Name() const { return own_.substr(own_.size() - name_bytes_); }
   const std::vector<std::string>& trees() const { return shared_->second; }
 
  private:
@@ -24,7 +24,9 @@ class PackedSpec {
 
   const std::pair<const std::string, std::vector<std::string>>* shared_ =
       nullptr;
+  // It ends with the name.
   std::string own_;
+  size_t name_bytes_ = 0;
 };
 
 class SpecPacker {
