@@ -2,6 +2,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include <algorithm>
+
 #include "common/base/ids.h"
 #include "common/base/quantity.h"
 #include "common/base/text.h"
@@ -20,28 +22,33 @@ constexpr absl::string_view kHead = R"html(<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
 <style>
-:root { color-scheme: light dark; --page: #fff; --ink: #1c2330; --faint: #5d6778; --rule: #dfe3ea;
-  --panel: #f4f6f9; --bad: #b42318; --good: #067647; --open: #935f00; --base: #2563c9; --candidate: #c25a00; }
-@media (prefers-color-scheme: dark) { :root { --page: #12161d; --ink: #e4e8ef; --faint: #98a2b3; --rule: #2c3442;
-  --panel: #1b212b; --bad: #ff8a80; --good: #5fd39a; --open: #f2c14e; --base: #7fb0ff; --candidate: #ffa65c; } }
-body { background: var(--page); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; max-width: 1180px;
-  margin: 0 auto; padding: 24px; }
-h1 { font-size: 24px; margin: 0 0 4px; } h1 span { text-transform: capitalize; }
-h2 { font-size: 17px; margin: 32px 0 8px; }
-a { color: inherit; text-decoration-color: var(--rule); }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; } table.wide { width: 100%; }
-th { color: var(--faint); font-size: 13px; font-weight: 500; }
-th, td { border-bottom: 1px solid var(--rule); padding: 4px 14px 4px 0; text-align: left; white-space: nowrap; }
-td.name { white-space: normal; overflow-wrap: anywhere; } .number { text-align: right; }
-pre { background: var(--panel); border-radius: 6px; font-size: 13px; padding: 10px; white-space: pre-wrap; overflow-wrap: anywhere; }
-details { border-bottom: 1px solid var(--rule); padding: 8px 0; } summary { cursor: pointer; overflow-wrap: anywhere; }
+:root { color-scheme: light dark; --page: #f4f6f9; --card: #fff; --ink: #171c26; --faint: #5a6475; --rule: #e1e5ec;
+  --panel: #f0f2f6; --bad: #b8271b; --good: #0b6e4f; --open: #875700; --link: #2459d6; --base: #1f66d1; --candidate: #d2620a; }
+@media (prefers-color-scheme: dark) { :root { --page: #0d1117; --card: #161b24; --ink: #e7ebf2; --faint: #9aa5b7; --rule: #2c3442;
+  --panel: #1e2530; --bad: #ff8a7d; --good: #52d3a2; --open: #edbb53; --link: #7fabff; --base: #6ea4ff; --candidate: #ffa34d; } }
+body { background: var(--page); color: var(--ink); font: 14px/1.5 Inter, system-ui, sans-serif; max-width: 1180px;
+  margin: 0 auto; padding: 24px clamp(10px, 3vw, 24px); overflow-wrap: anywhere; font-variant-numeric: tabular-nums; }
+header, section { background: var(--card); border: 1px solid var(--rule); border-radius: 10px; padding: 6px 16px; overflow-x: auto; }
+header { border-left: 5px solid; padding-block: 14px 8px; } header > * { color: var(--ink); }
+h1 { font-size: 22px; line-height: 1.25; margin: 0; } h1 span { text-transform: capitalize; }
+h2 { font-size: 16px; margin: 26px 0 8px; } p { margin: 8px 0; }
+a { color: var(--link); text-decoration: none; } a:hover { text-decoration: underline; }
+table { border-collapse: collapse; width: 100%; } th { color: var(--faint); font-size: 12px; font-weight: 600; }
+tr + tr, details + details { border-top: 1px solid var(--rule); }
+th, td { padding: 6px 0; text-align: left; white-space: nowrap; } :is(th, td) + * { padding-left: 18px; }
+td.name { white-space: normal; min-width: 12em; } .number { text-align: right; }
+pre { background: var(--panel); border-radius: 6px; font-size: 13px; margin: 8px 0; padding: 10px; white-space: pre-wrap; }
+details { padding: 8px 0; } summary { cursor: pointer; } details div { overflow-x: auto; }
 .faint { color: var(--faint); } .regressed, .failed, .cancelled { color: var(--bad); }
 .improved, .passed { color: var(--good); } .inconclusive, .suspect, .running { color: var(--open); }
-svg { display: block; } details svg { max-width: 100%; height: auto; } svg text { fill: var(--faint); font-size: 12px; }
-.axis { stroke: var(--faint); } .grid { stroke: var(--rule); } .margin { fill: var(--rule); opacity: .6; }
+svg { display: block; } details svg { margin-top: 8px; } svg text { fill: var(--faint); font-size: 12px; }
+.axis { stroke: var(--faint); } .grid { stroke: var(--rule); } .margin { fill: var(--rule); }
 .interval { stroke: currentColor; stroke-width: 2; } .estimate { fill: currentColor; }
 .base { fill: none; stroke: var(--base); stroke-width: 1.5; } .candidate { fill: var(--candidate); }
 .median { stroke-width: 1; } .median.base { stroke-dasharray: 4 3; } .median.candidate { stroke: var(--candidate); }
+@media (max-width: 1000px) { tr { display: flex; flex-wrap: wrap; gap: 2px 10px; padding: 8px 0; }
+  :is(th, td):nth-child(n) { padding: 0; white-space: normal; } td:empty { display: none; } tr svg { width: min(300px, 100%); }
+  td:first-child, :is(th, td):has(svg) { width: 100%; } :is(th, td):has(svg) { order: 1; } }
 </style>
 )html";
 
@@ -55,7 +62,8 @@ std::string Tag(absl::string_view name, absl::string_view style,
 
 std::string Section(absl::string_view title, const std::string& html) {
   return html.empty() ? ""
-                      : absl::StrCat(Tag("h2", "", title), "\n", html, "\n");
+                      : absl::StrCat(Tag("h2", "", title), "\n",
+                                     Tag("section", "", html), "\n");
 }
 
 std::string Paragraph(absl::string_view text, absl::string_view style = "") {
@@ -72,13 +80,13 @@ std::string Headline(const Model& model) {
     if (!part.empty()) absl::StrAppend(&about, " · ", part);
   }
   std::string html = absl::StrCat(
-      Tag("title", "",
-          absl::StrCat(BatchName(batch.id()), " ", word, " · Samerig")),
-      "</head><body>\n",
       Tag("h1", "", absl::StrCat(Tag("span", word, word), ": ", Tally(model))),
       Paragraph(about, "faint"));
   for (const std::string& remark : model.remarks) html += Paragraph(remark);
-  return html;
+  return absl::StrCat(
+      Tag("title", "",
+          absl::StrCat(BatchName(batch.id()), " ", word, " · Samerig")),
+      "</head><body>\n", Tag("header", word, html));
 }
 
 std::string Failures(const Model& model) {
@@ -109,38 +117,45 @@ std::string Failures(const Model& model) {
   return html;
 }
 
-std::string Changes(const std::vector<Row>& rows, bool with_target) {
+bool IsCompared(const Row& row) { return !row.result->base().values().empty(); }
+
+std::string Results(const std::vector<Row>& rows, bool with_target) {
   if (rows.empty()) return "";
+  const bool compared = std::ranges::any_of(rows, IsCompared);
+  const auto if_compared = [&](const std::string& html) {
+    return compared ? html : "";
+  };
   const double reach = IntervalReach(rows);
-  std::string html = absl::StrCat(
-      "<tr><th>benchmark<th>metric", with_target ? "<th>target" : "",
-      R"(<th class="number">base<th class="number">candidate<th class="number">change<th>)",
-      IntervalAxis(reach), "<th>verdict\n");
+  std::string html = Tag(
+      "tr", "",
+      absl::StrCat("<th>benchmark<th>metric", with_target ? "<th>target" : "",
+                   "<th>verdict", if_compared(Tag("th", "number", "base")),
+                   Tag("th", "number", "candidate"),
+                   if_compared(Tag("th", "number", "change") +
+                               Tag("th", "", IntervalAxis(reach)))));
   for (size_t i = 0; i < rows.size(); ++i) {
     const v1::Result& result = *rows[i].result;
     const std::string verdict = Word(result.verdict());
-    html += Tag("tr", "",
-                absl::StrCat(
-                    Tag("td", "name",
-                        absl::StrCat("<a href=\"#r", i, "\">",
-                                     EscapeHtml(result.benchmark()), "</a>")),
-                    Tag("td", "", EscapeHtml(result.metric())),
-                    with_target ? Tag("td", "",
-                                      EscapeHtml(rows[i].job->spec().target()))
-                                : "",
-                    Tag("td", "number",
-                        EscapeHtml(MedianText(result, result.base()))),
-                    Tag("td", "number",
-                        EscapeHtml(MedianText(result, result.candidate()))),
-                    Tag("td", "number", ChangeText(result)),
-                    Tag("td", verdict, IntervalPlot(result, reach)),
-                    Tag("td", verdict, VerdictText(result)))) +
-            "\n";
+    const auto median = [&](const v1::SideValues& side) {
+      return Tag("td", "number", EscapeHtml(MedianText(result, side)));
+    };
+    const std::string cells = absl::StrCat(
+        Tag("td", "name",
+            absl::StrCat("<a href=\"#r", i, "\">",
+                         EscapeHtml(result.benchmark()), "</a>")),
+        Tag("td", "faint", EscapeHtml(result.metric())),
+        with_target ? Tag("td", "", EscapeHtml(rows[i].job->spec().target()))
+                    : "",
+        Tag("td", verdict, VerdictText(result)),
+        if_compared(median(result.base())), median(result.candidate()),
+        if_compared(Tag("td", "number", Tag("b", "", ChangeText(result))) +
+                    Tag("td", verdict, IntervalPlot(result, reach))));
+    absl::StrAppend(&html, "\n", Tag("tr", "", cells));
   }
-  return Tag("table", "wide", html) + Paragraph(
-                                          "A line is the 95% interval of the "
-                                          "change, and the band is the margin.",
-                                          "faint");
+  return Tag("table", "", html) +
+         if_compared(Paragraph("A line is the 95% interval of the change, and "
+                               "the band is the margin.",
+                               "faint"));
 }
 
 std::string Means(const Model& model) {
@@ -224,7 +239,7 @@ std::string RenderHtml(const Model& model, const Style& style) {
   const std::vector<Row> rows = ByImportance(ShownRows(model.rows, style.all));
   return absl::StrCat(
       kHead, Headline(model), "\n", Section("Failures", Failures(model)),
-      Section("Changes", Changes(rows, HasSeveralTargets(model))),
+      Section("Results", Results(rows, HasSeveralTargets(model))),
       Section("Geometric means (above 0 is worse)", Means(model)),
       Section("Warnings", Warnings(model)), Section("Launches", Launches(rows)),
       Section("Skipped", Skipped(model)),
