@@ -1,5 +1,6 @@
 """Headless Chromium, and data for the dashboard to show."""
 
+import contextlib
 import datetime
 import json
 import os
@@ -57,6 +58,15 @@ class Browser:
 
     def open(self, url):
         self.driver.get(url)
+
+    @contextlib.contextmanager
+    def width(self, pixels):
+        screen = {"width": pixels, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)

@@ -4,7 +4,7 @@ import csv
 import http.client
 import io
 import json
-import ssl
+import sys
 import urllib.parse
 
 import pytest
@@ -12,6 +12,8 @@ from selenium.webdriver.common.keys import Keys
 
 import browser
 from harness import Cli, Lab, Workspace, free_port, reported, strict_json, until
+from namespaces import Namespace
+from test_gpus import NVIDIA, Rig, uuid
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'&</script> #?%"
 FORMULA = "=cmd|'/c calc'!A1 (x+[y"
@@ -41,13 +43,13 @@ def add_history(cli):
 
 
 class Site(Lab):
-    def __init__(self, work, *flags, host="127.0.0.1"):
+    def __init__(self, work, *flags):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
-        super().__init__(work, "--http", f"{host}:{self.port}", *flags)
+        super().__init__(work, "--http", f"127.0.0.1:{self.port}", *flags)
 
-    def request(self, path, token=None, form=None, headers=(), connection=None):
-        connection = connection or http.client.HTTPConnection("127.0.0.1", self.port)
+    def request(self, path, token=None, form=None, headers=()):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port)
         headers = dict(headers) | ({"Authorization": f"Bearer {token}"} if token else {})
         if form:
             headers["Content-Type"] = "application/x-www-form-urlencoded"
@@ -159,14 +161,33 @@ def test_the_api_is_read_only_and_names_what_is_wrong(site):
     assert "default-src 'none'" in policy and "unsafe" not in policy
 
 
-def test_off_loopback_it_speaks_tls(work):
-    site = Site(work, host="0.0.0.0")
-    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    trusting.check_hostname, trusting.verify_mode = False, ssl.CERT_NONE
-    connection = http.client.HTTPSConnection("127.0.0.1", site.port, context=trusting)
-    response = site.request("/login", form={"token": site.secret("v")}, connection=connection)
-    assert "; Secure" in response.getheader("Set-Cookie")
-    assert site("dashboard").stdout.startswith("https://")
+SIGN_IN = """
+import http.client, ssl, sys
+authority, token = sys.argv[1:]
+tls = ssl.create_default_context(cafile=authority)
+for connection in (http.client.HTTPSConnection("127.0.0.1", 7401, context=tls),
+                   http.client.HTTPConnection("127.0.0.1", 7401)):
+    try:
+        connection.request("POST", f"/login?token={token}", "")
+        print(connection.getresponse().getheader("Set-Cookie"))
+    except (OSError, http.client.HTTPException):
+        print("refused")
+"""
+
+
+def test_off_loopback_it_speaks_only_tls(work):
+    network = Namespace(work, "--net")
+    network.sh("ip link set lo up")
+    inside = {"prefix": network.prefix}
+    work.start("samerig-coordinator", "--data", "lab", "--listen", "127.0.0.1:7400",
+               "--http", "0.0.0.0:7401", **inside).wait_for("the dashboard is at https://")
+    admin = Cli(work, work.path / "lab/admin.token")
+    until(lambda: admin("dashboard", code=None, **inside).stdout.startswith("https://"))
+    token = urllib.parse.quote(admin.token_file.read_text(), safe="")
+    client = work.start(sys.executable, "-c", SIGN_IN, "lab/tls/authority.crt", token, **inside)
+    assert client.wait() == 0, client.stderr
+    with_tls, without = client.stdout.splitlines()
+    assert with_tls.endswith("; Secure") and without == "refused"
 
 
 def test_a_batch_leads_to_its_jobs_logs_and_profiles(site, viewer):
@@ -177,7 +198,7 @@ def test_a_batch_leads_to_its_jobs_logs_and_profiles(site, viewer):
     viewer.see(".cause pre", "<i>boom</i>")
     row = viewer.see("[data-key=results] tbody tr", HOSTILE)[0]
     assert all(part in row for part in ("regressed", "100 ms", "150 ms", "+50.0%"))
-    assert "failed" in viewer.texts("[data-key=jobs] tbody tr")[1]
+    assert viewer.texts("[data-key=jobs] .badge") == ["✕regressed", "!failed"]
     viewer.type("input[name=q]", "no such name")
     viewer.see(".empty", "No benchmark")
     viewer.click("[data-key=jobs] a", HOSTILE)
@@ -209,6 +230,21 @@ def test_the_lab_and_a_batch_follow_the_work(site, viewer):
     viewer.see("[data-key=results] tr", "unchanged")
     viewer.see(".title .badge", "passed")
     assert viewer.run("return document.activeElement.name") == "q"
+
+
+def test_the_lab_shows_each_device_with_its_health_and_noise(work, page):
+    site = Site(work, "--http-open")
+    rig = Rig(work, "m1", 1, 2)
+    rig.put("nvidia/0", error=15)
+    rig.put("proc/driver/nvidia/gpus/0000:01:00.0", information=f"GPU UUID: {uuid(1)}")
+    rig.join(site)
+    site("calibrate", work.suite(reported("a")), "--candidate", work.build("b", value=100), *NVIDIA)
+    page.open(site.url)
+    page.see(".tile", "1 quarantined")
+    cpu, lost, sound = page.texts(".devices li")
+    assert "not calibrated" in cpu and "quarantined" in lost and "GPU is lost" in lost
+    assert "GPU-00000002 · driver 550.54.15 · noise 0.00%" in sound
+    page.see("[data-key=batches]", "calibrat")
 
 
 def walk_history(page):
@@ -287,6 +323,49 @@ def test_a_chart_can_be_walked_by_keyboard_and_downloaded(site, viewer):
     viewer.expect(".chart h3", [HOSTILE])
     viewer.type("canvas[data-drawn]", Keys.ARROW_LEFT, Keys.ENTER)
     viewer.see("h1", "b1")
+
+
+def test_history_on_a_wall_shows_new_points_and_leaves_a_reader_alone(work, page):
+    site = Site(work, "--http-open")
+    page.open(site.url)
+    page.run("pause = () => new Promise((go) => setTimeout(go, 50, window.polls = polls + 1));"
+             "window.polls = 0")
+    page.click("#pages a", "History")
+    page.see(".empty", "No history yet")
+    browser.import_runs(site, [browser.night(0, "arc", {"gemm/1024": 10, "gemm/256": 1})])
+    page.expect(".chart h3", ["gemm/256", "gemm/1024"])
+    page.press("/")
+    browser.import_runs(site, [browser.night(1, "arc", {"gemm/1024": 20})])
+    polls = page.run("return polls")
+    until(lambda: page.run("return polls") > polls + 3)
+    assert page.texts(".legend strong") == ["1 ms", "10 ms"]
+    page.run("document.activeElement.blur()")
+    page.expect(".legend strong", ["1 ms", "20 ms"])
+
+
+def test_a_quiet_series_looks_quiet_and_its_band_fits_the_axis(site, viewer):
+    viewer.open(f"{site.url}#/history?q=zoo/00")
+    viewer.see("canvas[data-drawn]")
+    low, high = viewer.run("const { y } = Chart.getChart(document.querySelector('canvas')).scales;"
+                           "return [y.min, y.max]")
+    # The values are 10 ± 0.04, and the band is 10 ± 0.06.
+    assert 9.8 <= low <= 9.9 and 10.1 <= high <= 10.2
+
+
+def test_every_page_and_the_html_report_fit_a_phone(site, viewer):
+    report = site.work.write("b1.html", site("report", "b1", "--format", "html", code=3).stdout)
+    pages = {"lab": ".machine", "batches": ".filters + * td", "batches/b1": ".interval",
+             "batches/b1?job=crash": ".log", "history": ".legend", "history/groups": ".bars",
+             "history/steps?days=all": "td", "history/runs?target=arc": ".bars"}
+    addresses = {f"{site.url}#/{page}": sign for page, sign in pages.items()}
+    with viewer.width(360):
+        for address, sign in (addresses | {f"file://{report}": "details svg"}).items():
+            viewer.open(address)
+            viewer.see(sign)
+            assert viewer.run("return [...document.querySelectorAll('html, .table, section')]"
+                              ".every((box) => box.scrollWidth <= box.clientWidth)"), address
+    assert viewer.texts("td a") == [HOSTILE] and not viewer.texts("img, script")
+    assert viewer.run("return performance.getEntriesByType('resource')") == []
 
 
 def test_an_export_works_from_files(site, page):

@@ -35,9 +35,9 @@ function showTrouble(text) {
 
 /**
  * Repeats `update` until it gives false, through restarts of the coordinator.
- * @param {AbortSignal} signal @param {() => Promise<boolean>} update
+ * @param {AbortSignal} signal @param {() => Promise<boolean>} update @param {number} everyMs
  */
-async function keepFresh(signal, update) {
+async function keepFresh(signal, update, everyMs = POLL_MS) {
   while (!signal.aborted) {
     const start = performance.now();
     try {
@@ -50,7 +50,7 @@ async function keepFresh(signal, update) {
         + " This page may be out of date, and keeps trying.");
     }
     // A large or busy lab is asked less often, and a hidden tab asks nothing.
-    await pause(Math.max(POLL_MS, Math.min(4 * (performance.now() - start), 15e3)));
+    await pause(Math.max(everyMs, Math.min(4 * (performance.now() - start), 15e3)));
     while (document.hidden && !signal.aborted) await pause(POLL_MS);
   }
 }
@@ -75,6 +75,20 @@ async function loadExported(edition, name) {
  */
 function askHistory(name, signal) {
   return EXPORTED ? loadExported(EXPORTED, name) : ask(`history/${name}`, signal);
+}
+
+/** @type {WeakMap<Visit, Promise<unknown>>} */
+const surveys = new WeakMap();
+
+/**
+ * These read all history, so a visit asks for its one once, however often the filters change.
+ * @template T @param {"steps" | "runs"} name @param {Visit} visit @returns {Promise<T>}
+ */
+function survey(name, visit) {
+  const answer = surveys.get(visit) ?? askHistory(name, visit.signal);
+  surveys.set(visit, answer);
+  answer.catch(() => surveys.delete(visit));
+  return /** @type {Promise<T>} */ (answer);
 }
 
 /** @param {string[]} labels @param {AbortSignal} signal @returns {Promise<{series: Series[]}>[]} */

@@ -33,7 +33,7 @@ function verdictBanner(report, progress) {
       ["Targets", report.targets.join(", ")],
       ["Machines", someOf(distinct(report.jobs.map((job) => job.machine)))],
       ["Owner", report.owner], ["Submitted", `${formatTime(report.submitted)} UTC`],
-      ["Machine time", formatSeconds(report.machine_seconds)]]));
+      ["Machine time", report.machine_seconds > 0 && formatSeconds(report.machine_seconds)]]));
 }
 
 /** Failures with one cause. @param {string} batch @param {Failure[]} failures */
@@ -49,18 +49,26 @@ function causeCard(batch, failures) {
     (command || output) && h("pre", "", command && `$ ${command}\n`, output));
 }
 
-/** "Done" would hide that a job failed. @param {Job} job @param {Failure[]} failures */
-function jobBadge({ job, target, state }, failures) {
-  const failed = failures.some((one) => one.job === job && one.target === target && !one.allowed);
-  return badge(failed ? "failed" : state);
+/** "Done" would hide that a job failed or regressed. @param {BatchReport} report */
+function jobBadges({ failures, results }) {
+  /** @param {{job: string, target: string}} one */
+  const key = ({ job, target }) => JSON.stringify([job, target]);
+  const failed = new Set(failures.filter(({ allowed }) => !allowed).map(key));
+  const regressed =
+    new Set(results.filter(({ gates, verdict }) => gates && verdict === "regressed").map(key));
+  return (/** @type {Job} */ job) =>
+    badge(failed.has(key(job)) ? "failed" : regressed.has(key(job)) ? "regressed" : job.state);
 }
 
 /** @param {BatchReport} report */
-function jobsTable({ batch, jobs, failures }) {
+function jobsTable(report) {
+  const { batch, jobs } = report;
+  const jobBadge = jobBadges(report);
   return longTable("jobs", ["Job", "Target", "State", "Machine", ">Launches", ">Time", "Output"],
     jobs, (job) => [
-      jobLink(batch, job), job.target, jobBadge(job, failures),
-      dotted(job.machine, job.devices.join(", "), job.attempts > 1 && `attempt ${job.attempts}`),
+      jobLink(batch, job), job.target, jobBadge(job),
+      job.machine && [job.machine, " ", h("span", "faint tight", dotted(
+        someOf(job.devices.map(shortDevice)), job.attempts > 1 && `attempt ${job.attempts}`))],
       job.launches || "", job.seconds > 0 && formatSeconds(job.seconds),
       job.attempts > 0 && jobLink(batch, job, job.artifacts ? "log and files" : "log")]);
 }
@@ -79,7 +87,8 @@ function remarkSections({ summaries, warnings, skipped, command_line }) {
   return [
     summaries.length > 0 && section("Geometric means",
       longTable("means", ["Suite", "Group", "Target", ">Change (above 0 is worse)"], summaries,
-        ({ suite, group, target, change }) => [suite, group, target, formatChange(change)])),
+        ({ suite, group, target, change }) =>
+          [suite, group || h("span", "faint", "none"), target, formatChange(change)])),
     warnings.length > 0 && section("Warnings",
       longTable("warnings", ["Warning", "Of"], warnings,
         ({ text, benchmarks }) => [text, someOf(benchmarks)])),

@@ -12,15 +12,22 @@ function batchSummary(batch) {
   return dotted(counted(jobs, "job"), trouble);
 }
 
+/** One with no name is known by its command. @param {Batch} batch */
+function batchName({ name, purpose, command_line }) {
+  const command = shellLine(command_line.slice(1));
+  return dotted(name, purpose?.replace("_", " "))
+    || h("span", { class: "faint one-line", title: command }, command);
+}
+
 /** @param {Batch[]} batches */
 function batchTable(batches) {
   return longTable("batches",
     ["Batch", "Outcome", "Name", "Branch", "Commit", "Owner", "Submitted (UTC)", "Jobs"],
     batches, (batch) => [
       batchLink(batch.batch), badge(batch.outcome),
-      dotted(batch.name, batch.purpose?.replace("_", " ")),
+      batchName(batch),
       batch.branch && h("a", { href: link("batches", { branch: batch.branch }) }, batch.branch),
-      h("code", "tight", shortCommit(batch.commit)), batch.owner,
+      batch.commit && h("code", "tight", shortCommit(batch.commit)), batch.owner,
       h("span", "tight", formatTime(batch.submitted)), batchSummary(batch)]);
 }
 

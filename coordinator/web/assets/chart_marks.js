@@ -6,6 +6,8 @@ const MAD_SCALE = 1.4826;
 const BAND_DEVIATIONS = 2;
 const FEWEST_IN_BAND = 4;
 const FEWEST_TO_CLIP = 10;
+/** The value axis spans at least this much of the values, so that a quiet series looks quiet. */
+const LEAST_SPAN = 0.02;
 const MONTH_MS = 30.44 * DAY_MS;
 const TICK_STEPS_MS = [
   ...[1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600].map((seconds) => seconds * 1e3),
@@ -15,6 +17,11 @@ const TICK_STEPS_MS = [
 /** @param {string} name Of a variable in base.css. */
 function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/** In pixels. It grows with the page's, for a screen on a wall. */
+function chartTypeSize() {
+  return Math.round(0.86 * parseFloat(getComputedStyle(document.documentElement).fontSize));
 }
 
 /**
@@ -35,9 +42,10 @@ function noiseBands({ points, changes }) {
 /**
  * The range of the value axis. One wild run would flatten every line, so where lone spikes make
  * the range several times wider, they are left off the scale. A line's latest value never is.
- * @param {number[][]} lines @returns {{low: number, high: number, clipped: boolean}}
+ * @param {number[][]} lines @param {number[]} edges Of the noise bands.
+ * @returns {{low: number, high: number, clipped: boolean}}
  */
-function valueRange(lines) {
+function valueRange(lines, edges) {
   /** @param {number[]} values */
   const range = (values) => values.reduce(({ low, high }, value) => ({
     low: Math.min(low, value), high: Math.max(high, value),
@@ -48,7 +56,17 @@ function valueRange(lines) {
   const room = 3 * Math.max(steady.high - steady.low, Math.abs(steady.high) / 4);
   const all = lines.flat();
   const kept = all.filter((value) => value >= steady.low - room && value <= steady.high + room);
-  return { ...range(kept), clipped: kept.length < all.length };
+  const { low, high } = range([...kept, ...edges]);
+  const span = high - low;
+  const gap = Math.max(span / 20, (LEAST_SPAN * Math.abs(high) - span) / 2) || 1;
+  const floor = all.some((value) => value < 0) ? -Infinity : 0;
+  return { low: Math.max(floor, low - gap), high: high + gap, clipped: kept.length < all.length };
+}
+
+/** "Aug 4, ". @param {number} time */
+function dayOf(time) {
+  return new Date(time).toLocaleString("en-US", { timeZone: "UTC", day: "numeric", month: "short" })
+    + ", ";
 }
 
 /** Round times in UTC, with their texts. @param {number} from @param {number} to
@@ -56,7 +74,7 @@ function valueRange(lines) {
 function timeTicks(from, to, most) {
   const step = TICK_STEPS_MS.find((ms) => (to - from) / ms <= most) ?? to - from;
   const months = Math.round(step / MONTH_MS);
-  const format = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...(
+  const format = new Intl.DateTimeFormat("en-US", { timeZone: "UTC", hourCycle: "h23", ...(
     months > 0 ? { month: "short", year: "numeric" }
       : step >= DAY_MS ? { day: "numeric", month: "short" }
         : { timeStyle: step >= 60e3 ? "short" : "medium" }) });
@@ -65,6 +83,7 @@ function timeTicks(from, to, most) {
     const value = months > 0 ? Date.UTC(1970, i * months) : i * step;
     if (value >= from && value <= to) ticks.push({ value, label: format.format(value) });
   }
+  if (step < DAY_MS && ticks.length > 0) ticks[0].label = dayOf(ticks[0].value) + ticks[0].label;
   return ticks;
 }
 
@@ -76,6 +95,12 @@ class ChartMarks {
     this.lines = lines;
     this.factors = factors;
     this.bands = lines.map(({ series }) => noiseBands(series));
+  }
+
+  /** Of the bands that reach into the period, in the axis's unit. @param {number} line */
+  bandEdges(line) {
+    return this.bands[line].filter(({ last }) => last >= this.lines[line].start)
+      .flatMap(({ low, high }) => [low * this.factors[line], high * this.factors[line]]);
   }
 
   /** @param {LineChart} chart */
@@ -121,7 +146,8 @@ class ChartMarks {
     /** @type {number[]} */
     const labelled = [];
     pen.save();
-    pen.font = `600 11px ${Chart.defaults.font.family}`;
+    const size = chartTypeSize();
+    pen.font = `600 ${size}px ${Chart.defaults.font.family}`;
     pen.textAlign = "center";
     for (const { look, change, x } of steps) {
       pen.fillStyle = colour(`look${look}`);
@@ -129,11 +155,11 @@ class ChartMarks {
       pen.fillRect(x - 0.5, area.top, 1, area.height);
       pen.globalAlpha = 1;
       pen.fillText((change ?? 0) < 0 ? "▼" : "▲", x, area.top - 1);
-      const place = Math.min(x, chart.width - 24);
-      if (labelled.some((other) => Math.abs(other - place) < 48)) continue;
+      const place = Math.min(x, chart.width - 2.2 * size);
+      if (labelled.some((other) => Math.abs(other - place) < 4.4 * size)) continue;
       labelled.push(place);
       pen.fillStyle = colour("text");
-      pen.fillText(formatChange(change), place, area.top - 13);
+      pen.fillText(formatChange(change), place, area.top - size - 2);
     }
     pen.restore();
   }

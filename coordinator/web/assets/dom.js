@@ -46,6 +46,11 @@ function fill(parent, ...children) {
   parent.replaceChildren(...nodesOf(children));
 }
 
+/** Lets a long label wrap between its parts. @param {string} label @returns {Child} */
+function breakable(label) {
+  return label.split(/(?<=[/_,])/).map((part, i) => [i > 0 && h("wbr"), part]);
+}
+
 /** What tells a control from its neighbours across redraws. @param {Element} element */
 function keyOf(element) {
   return element.getAttribute("href") ?? element.closest("[data-key]")?.getAttribute("data-key");
@@ -81,6 +86,11 @@ function link(path, params = {}) {
     for (const value of [values].flat()) if (value !== "") query.append(name, value);
   }
   return `#/${path}${String(query) ? "?" : ""}${query}`;
+}
+
+/** @param {URLSearchParams} query @returns {Params} */
+function paramsOf(query) {
+  return Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)]));
 }
 
 /**

@@ -30,7 +30,8 @@ function scaleFor(like, unit) {
 function formatNumber(value) {
   const size = Math.abs(value);
   if (size >= 1000 && size < 1e15) return Math.round(value).toLocaleString("en");
-  return String(Number(value.toPrecision(4)));
+  // A change of units leaves an error in the last bits, which must not decide the rounding.
+  return String(Number(Number(value.toPrecision(12)).toPrecision(4)));
 }
 
 /** @param {number | null} value @param {string} unit @param {number | null} like */
@@ -49,7 +50,7 @@ function formatPercent(fraction) {
 
 /** @param {number | null} change */
 function formatChange(change) {
-  return change === null ? "" : (change < 0 ? "−" : "+") + formatPercent(change);
+  return change === null ? "" : (change <= -0.00005 ? "−" : "+") + formatPercent(change);
 }
 
 /** @param {number} seconds */
@@ -67,6 +68,11 @@ function formatTime(time) {
 /** @param {string | null} commit */
 function shortCommit(commit) {
   return (commit ?? "").replace(/^([0-9a-f]{10})[0-9a-f]+$/, "$1");
+}
+
+/** NVIDIA's UUIDs are random, so their start tells them apart. @param {string} id */
+function shortDevice(id) {
+  return id.replace(/^(GPU-[0-9a-f]{8})-[0-9a-f-]{27}$/, "$1");
 }
 
 /** @param {number} count @param {string} noun @param {string} plural */

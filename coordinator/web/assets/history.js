@@ -17,6 +17,9 @@ const FACETS = [
   { name: "branch", label: "Branch", of: (head) => [head.branch] },
 ];
 const PERIODS = ["7", "30", "90", "365"];
+/** Puts gemm/256 before gemm/1024. */
+const NATURAL = new Intl.Collator("en", { numeric: true });
+const HISTORY_POLL_MS = 30e3;
 
 /** @param {string} benchmark */
 function historyLink(benchmark) {
@@ -56,7 +59,8 @@ function scopeOf(catalog, query, signal, view) {
   const latest = catalog.reduce((most, { time }) => Math.max(most, Date.parse(time)), 0);
   const days = Number(query.get("days") ?? view.days);
   const since = days > 0 ? latest - days * DAY_MS : -Infinity;
-  const entries = catalog.filter((entry) => accepts(entry) && Date.parse(entry.time) >= since);
+  const entries = catalog.filter((entry) => accepts(entry) && Date.parse(entry.time) >= since)
+    .sort((a, b) => NATURAL.compare(a.suite, b.suite) || NATURAL.compare(a.benchmark, b.benchmark));
   return { query, signal, entries, since, accepts };
 }
 
@@ -86,9 +90,8 @@ function filterBar(visit, catalog, changed, view) {
 
 /** Each keeps the filters. @param {URLSearchParams} query @param {string} current */
 function viewTabs(query, current) {
-  const filters = Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)]));
   return VIEWS.map(({ name, title }) => h("a", {
-    href: link(name ? `history/${name}` : "history", filters),
+    href: link(name ? `history/${name}` : "history", paramsOf(query)),
     "aria-current": name === current && "page",
   }, title));
 }
@@ -100,13 +103,9 @@ function nothingMatches({ path, query }) {
     h("a", { href: link(path.join("/")) }, "Clear the filters")]);
 }
 
-/** @param {Visit} visit */
-async function showHistory(visit) {
-  const { main, path, query, signal } = visit;
-  const view = VIEWS.find(({ name }) => name === (path[1] ?? ""));
-  if (!view) throw new Error("history has no such view");
-  /** @type {{series: Entry[]}} */
-  const { series: catalog } = await askHistory("catalog", signal);
+/** @param {Visit} visit @param {HistoryView} view @param {Entry[]} catalog */
+async function drawHistory(visit, view, catalog) {
+  const { main, query, signal } = visit;
   if (catalog.length === 0) {
     fill(main, pageTitle("History"), emptyState("No history yet",
       "Each run adds a point for each benchmark, and earlier results can be imported:",
@@ -139,4 +138,24 @@ async function showHistory(visit) {
   fill(main, pageTitle("History", count, downloads), tabs,
     filterBar(visit, catalog, draw, view), body);
   await draw();
+}
+
+/** A screen on a wall shows new points, and a reader is not disturbed. @param {Visit} visit */
+function showHistory(visit) {
+  const { main, path, signal } = visit;
+  const view = VIEWS.find(({ name }) => name === (path[1] ?? ""));
+  if (!view) throw new Error("history has no such view");
+  let shown = "";
+  return keepFresh(signal, async () => {
+    /** @type {{series: Entry[]}} */
+    const { series: catalog } = await askHistory("catalog", signal);
+    if (shown === "") {
+      shown = JSON.stringify(catalog);
+      await drawHistory(visit, view, catalog);
+    } else if (scrollY === 0 && !main.contains(document.activeElement)
+      && shown !== JSON.stringify(catalog)) {
+      showPage();
+    }
+    return !EXPORTED;
+  }, HISTORY_POLL_MS);
 }

@@ -102,7 +102,8 @@ function chartCard(title, series, scope, lookOf, above = null) {
   const saver = (format, click) =>
     h("button", { class: "quiet", "aria-label": `Download ${title} as ${format}`, click }, format);
   return h("article", "chart card",
-    h("div", "spread", h("div", "", h("h3", "", title), h("p", "faint", describeMetric(series[0]))),
+    h("div", "spread",
+      h("div", "", h("h3", "", breakable(title)), h("p", "faint", describeMetric(series[0]))),
       h("span", "tight", saver("CSV", () => save(title, "csv", csvOf(series, scope.since))),
         saver("PNG", () => savePicture(title, lines, chart.canvas)))),
     above, chart.element,

@@ -81,7 +81,7 @@ function runsCard(series, runs) {
   if (bars.length === 0) return null;
   const [{ benchmark, better }] = series;
   return h("article", "card padded",
-    h("h3", "", h("a", { href: historyLink(benchmark) }, benchmark)),
+    h("h3", "", h("a", { href: historyLink(benchmark) }, breakable(benchmark))),
     h("p", "faint", describeMetric(series[0])), barRows(bars, 0, "reference", better));
 }
 
@@ -89,7 +89,7 @@ function runsCard(series, runs) {
  * @param {Visit} visit @param {Scope} scope */
 async function runsView(visit, scope) {
   /** @type {{runs: Run[]}} */
-  const { runs } = await askHistory("runs", scope.signal);
+  const { runs } = await survey("runs", visit);
   scope.signal.throwIfAborted();
   /** @param {Run} run @param {Head} head */
   const mayHave = (run, { target, branch }) =>
@@ -133,25 +133,28 @@ function stepCells(step) {
   return [
     h("strong", "", formatChange(step.change) || "from 0"),
     badge(senseOf(step.change, step.better)),
-    [h("a", { href: historyLink(step.benchmark) }, step.benchmark), h("div", "faint", step.metric)],
+    [h("a", { href: historyLink(step.benchmark) }, breakable(step.benchmark)),
+      h("div", "faint", step.metric)],
     placeOf(step), [h("div", "tight", formatTime(step.time)), step.batch && !EXPORTED
       && batchLink(step.batch)],
     step.commit && h("code", "tight", commits.join("..")),
     [step.cause, h("div", "faint", step.environment.map(describeShift).join("; "))]];
 }
 
-/** The steps of the period, largest first. @param {Visit} _visit @param {Scope} scope */
-async function stepsView(_visit, { signal, accepts, since }) {
+/** The steps of the period, largest first. @param {Visit} visit @param {Scope} scope */
+async function stepsView(visit, { accepts, since }) {
   /** @type {{steps: Step[]}} */
-  const answer = await askHistory("steps", signal);
+  const answer = await survey("steps", visit);
   /** A halving is as large as a doubling. @param {Step} step */
   const size = ({ change }) =>
     change === null || change <= -1 ? Number.MAX_VALUE : Math.abs(Math.log1p(change));
   const steps = answer.steps.filter((step) => accepts(step) && Date.parse(step.time) >= since)
     .sort((a, b) => size(b) - size(a));
   if (steps.length === 0) {
-    return emptyState("No steps", "No series moved to a new level in this period. "
-      + "A step needs several runs on each side of it.");
+    const always = link("history/steps", { ...paramsOf(visit.query), days: "all" });
+    return emptyState("No steps", ["No series moved to a new level in this period. ",
+      answer.steps.some(accepts) ? h("a", { href: always }, "Show the earlier steps")
+        : "A step needs several runs on each side of it."]);
   }
   return [
     h("p", "key faint", `${counted(steps.length, "step")} in this period, largest first.`),

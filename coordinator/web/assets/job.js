@@ -35,7 +35,8 @@ function showLogs(pane, logs) {
 }
 
 /** @param {BatchReport} report @param {Job} job */
-function jobOverview({ batch, results, failures }, job) {
+function jobOverview(report, job) {
+  const { batch, results, failures } = report;
   /** @param {{job: string, target: string}} one */
   const own = (one) => one.job === job.job && one.target === job.target;
   const measured = results.filter(own).sort((a, b) => Number(b.gates) - Number(a.gates));
@@ -43,18 +44,19 @@ function jobOverview({ batch, results, failures }, job) {
   const { fingerprint } = job;
   return [
     h("p", "crumb", h("a", { href: link(`batches/${batch}`) }, `← Batch ${batch}`)),
-    pageTitle(job.job, jobBadge(job, failures)),
+    pageTitle(job.job, jobBadges(report)(job)),
     h("div", "verdict card", facts([
       ["Target", job.target], ["Machine", job.machine],
       ["Device", dotted(fingerprint?.device_model, job.devices.join(", "))],
       ["Driver", fingerprint?.driver], ["Clocks", fingerprint?.clocks],
-      ["Kernel", fingerprint?.kernel], ["Cores", fingerprint?.cores],
+      ["Kernel", fingerprint?.kernel], ["On cores", fingerprint?.cores],
       ["Isolation", fingerprint?.isolation], ["Launches", job.launches],
       ["Machine time", job.seconds > 0 && formatSeconds(job.seconds)]]),
     job.retries.map((reason, i) => h("p", "", `Attempt ${i + 1} was given up: ${reason}`))),
     failures.some(own) && section("Failures",
       failures.filter(own).map((failure) => causeCard(batch, [failure]))),
-    measured.length > 0 && section("Results", resultsTable("results", batch, measured)),
+    measured.length > 0 && section("Results",
+      resultsTable("results", { batch, targets: [job.target] }, measured)),
     plotted.length > 0 && section(
       plotted.length > MOST_LAUNCH_PLOTS ? `Launches of the first ${MOST_LAUNCH_PLOTS}`
         : "Launches",

@@ -1,15 +1,21 @@
 "use strict";
 // The lab: its machines, their devices, and the queue.
 
+/** More than these go last, or they would push the queue out of sight. */
+const MACHINES_ON_A_SCREEN = 8;
+
 /** @param {Machine} machine @param {Device} device */
 function deviceRow(machine, device) {
   const work = machine.work.find(({ devices }) => devices.includes(device.id));
   const noise = device.noise === null ? "not calibrated" : `noise ${formatPercent(device.noise)}`;
+  const id = shortDevice(device.id);
   return h("li", "",
-    h("div", "spread", h("span", "", device.model || device.id),
+    h("div", "spread", h("span", { title: device.id }, device.model || id),
       machine.state !== "offline" && badge(device.health === "busy" ? "in use" : device.health)),
-    h("div", "faint", dotted(device.id, device.driver && `driver ${device.driver}`), " · ",
+    h("div", "faint", [device.model && id, device.driver && `driver ${device.driver}`]
+      .map((part) => part && `${part} · `),
       h("span", {
+        class: "tight",
         title: device.calibrated ? `Calibrated ${formatTime(device.calibrated)} UTC`
           : "`samerig calibrate` measures its noise",
       }, noise)),
@@ -62,28 +68,36 @@ function labTiles({ machines, running, waiting }) {
     tile("Devices", devices.length, `${quarantined || "none"} quarantined`,
       quarantined ? "bad" : ""),
     tile("Jobs running", online.flatMap(({ work }) => work).length,
-      counted(running.length, "unfinished batch", "unfinished batches")),
+      running.length === 0 ? "no unfinished batch"
+        : counted(running.length, "unfinished batch", "unfinished batches")),
     tile("Jobs waiting", jobsOf(waiting), stuck ? `${stuck} that no machine can run` : "none stuck",
       stuck ? "bad" : ""));
 }
 
 /** @param {Visit} visit */
 function showLab({ main, signal }) {
+  // Each part is redrawn by itself, so that a countdown in one leaves a selection in another.
+  const [tiles, machines, queue, latest] = [h("div"), h("div"), h("div"), h("div")];
   return keepFresh(signal, async () => {
     /** @type {Lab} */
     const lab = await ask("lab", signal);
     /** @type {{batches: Batch[]}} */
     const { batches } = await ask("batches", signal, [["limit", "8"]]);
     const ended = batches.filter(({ outcome }) => outcome !== "running");
-    refill(main, pageTitle("Lab"), labTiles(lab),
-      section("Machines", lab.machines.length > 0
-        ? h("div", "machines", lab.machines.map(machineCard))
-        : emptyState("No machines yet",
-          "A local lab gains this machine at its first run. To add one to a shared lab:",
-          "samerig token create rack --role agent > agent.token",
-          "samerig-agent --data /var/lib/samerig-agent --token-file agent.token")),
-      section("Queue", lab.waiting.length > 0 ? queueTable(lab.waiting)
-        : emptyState("No job is waiting", "Jobs that wait are listed here, with the reason.")),
+    if (!main.contains(tiles)) {
+      fill(main, pageTitle("Lab"), tiles, lab.machines.length > MACHINES_ON_A_SCREEN
+        ? [queue, latest, machines] : [machines, queue, latest]);
+    }
+    refill(tiles, labTiles(lab));
+    refill(machines, section("Machines", lab.machines.length > 0
+      ? h("div", "machines", lab.machines.map(machineCard))
+      : emptyState("No machines yet",
+        "A local lab gains this machine at its first run. To add one to a shared lab:",
+        "samerig token create rack --role agent > agent.token",
+        "samerig-agent --data /var/lib/samerig-agent --token-file agent.token")));
+    refill(queue, section("Queue", lab.waiting.length > 0 ? queueTable(lab.waiting)
+      : emptyState("No job is waiting", "Jobs that wait are listed here, with the reason.")));
+    refill(latest,
       batches.length > 0 && section("Latest batches", batchTable([...lab.running, ...ended])));
     return true;
   });

@@ -14,8 +14,10 @@ let leaving = new AbortController();
 /** @param {Element} parent @param {AbortSignal} signal @param {unknown} error */
 function showError(parent, signal, error) {
   if (signal.aborted) return;
+  const message = error instanceof Error ? error.message : String(error);
   fill(parent, emptyState("This cannot be shown", [
-    error instanceof Error ? error.message : String(error), ". ",
+    message.replace(/^./, (letter) => letter.toUpperCase()).split(/`(samerig [^`]*)`/)
+      .map((part, i) => i % 2 ? h("code", "", part) : part), ". ",
     h("a", { href: "#/" }, "Go to the first page"), "."]));
 }
 

@@ -17,16 +17,23 @@ function intervalPlot({ change, low, high, margin, verdict }, reach) {
     span(Math.abs(change) > reach ? `beyond ${change < 0 ? "left" : ""}` : "dot", change, change));
 }
 
-/** @param {string} key @param {string} batch @param {Result[]} results */
-function resultsTable(key, batch, results) {
-  const widest = results.reduce((most, { change, low, high, margin }) => Math.max(
-    most, 1.5 * margin, ...[change, low, high].map((value) => Math.abs(value ?? 0))), 0.01);
-  const reach = Math.min(1, 1.1 * widest);
+/** A round end for the axis. What does not gate may run off it. @param {Result[]} results */
+function reachOf(results) {
+  const gating = results.filter(({ gates }) => gates);
+  const widest = (gating.length > 0 ? gating : results).reduce((most, one) => Math.max(most,
+    1.5 * one.margin, ...[one.change, one.low, one.high].map((end) => Math.abs(end ?? 0))), 0);
+  return [0.02, 0.05, 0.1, 0.15, 0.25, 0.5, 0.75].find((round) => widest <= round) ?? 1;
+}
+
+/** @param {string} key @param {{batch: string, targets: string[]}} of @param {Result[]} results */
+function resultsTable(key, { batch, targets }, results) {
+  const reach = reachOf(results);
   const headings = ["Benchmark", "Target", "Verdict", ">Base", ">Candidate", ">Change",
-    `Interval (axis ±${formatPercent(reach)}, margin shaded)`];
+    `Interval (axis ±${Math.round(100 * reach)}%, margin shaded)`];
   const compared = results.some(({ base, change }) => base.median !== null || change !== null);
+  const needed = [true, targets.length > 1, true, compared, true, compared, compared];
   /** @template T @param {T[]} columns */
-  const fitting = (columns) => compared ? columns : [...columns.slice(0, 3), columns[4]];
+  const fitting = (columns) => columns.filter((_, i) => needed[i]);
   return longTable(key, fitting(headings), results, (result) => {
     const { base, candidate, unit, low, high } = result;
     return fitting([
@@ -42,7 +49,8 @@ function resultsTable(key, batch, results) {
 }
 
 /** @param {BatchReport} report @param {string} wanted Part of a label, in any case. */
-function resultsOf({ batch, outcome, results, layout }, wanted) {
+function resultsOf(report, wanted) {
+  const { outcome, results, layout } = report;
   const [main, incidental] = [layout.main, layout.incidental].map((positions) => positions
     .map((i) => results[i])
     .filter(({ benchmark }) => benchmark.toLowerCase().includes(wanted.toLowerCase())));
@@ -55,10 +63,10 @@ function resultsOf({ batch, outcome, results, layout }, wanted) {
     return emptyState("No benchmark has that in its name", "Try fewer letters.");
   }
   return [
-    main.length > 0 && resultsTable("results", batch, main),
+    main.length > 0 && resultsTable("results", report, main),
     incidental.length > 0 && fold("incidental",
       `Built-in measurements that do not gate (${incidental.length})`,
-      resultsTable("built-in", batch, incidental))];
+      resultsTable("built-in", report, incidental))];
 }
 
 /** Each counted launch as a mark, one side above the other. @param {Result} result */

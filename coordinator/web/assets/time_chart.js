@@ -96,25 +96,28 @@ class TimeChart {
     const base = baseScale(unit);
     const scale = scaleFor(medianOf(points.map(({ value }) => value)) * base.factor, base.unit);
     const factors = this.lines.map(({ series }) => baseScale(series.unit).factor * scale.factor);
+    const size = Chart.defaults.font.size = chartTypeSize();
     const datasets = this.lines.map(({ series, start, look }, i) => ({
       data: series.points.slice(start)
         .map(({ time, value }) => ({ x: Date.parse(time), y: value * factors[i] })),
       hidden: this.hidden.has(i),
       borderColor: colour(`look${look}`), backgroundColor: colour(`look${look}`),
-      borderWidth: 1.5, borderDash: LOOKS[look].dash,
+      borderWidth: size / 8, borderDash: this.lines.length > 1 ? LOOKS[look].dash : [],
       borderJoinStyle: /** @type {const} */ ("round"),
-      pointStyle: LOOKS[look].point, pointRadius: series.points.length - start > 60 ? 1.5 : 3,
-      pointHoverRadius: 5,
+      pointStyle: LOOKS[look].point, pointHoverRadius: size / 2,
+      pointRadius: size / (series.points.length - start > 60 ? 8 : 4),
     }));
     const times = datasets.flatMap(({ data }) => [data[0].x, data[data.length - 1].x]);
-    const values = valueRange(datasets.filter(({ hidden }) => !hidden)
-      .map(({ data }) => data.map(({ y }) => y)));
+    const marks = new ChartMarks(this.lines, factors);
+    const shown = [...datasets.keys()].filter((i) => !this.hidden.has(i));
+    const values = valueRange(shown.map((i) => datasets[i].data.map(({ y }) => y)),
+      shown.flatMap((i) => marks.bandEdges(i)));
     this.offScale.hidden = !values.clipped;
     return new Chart(this.canvas, {
-      type: "line", data: { datasets }, plugins: [new ChartMarks(this.lines, factors)],
+      type: "line", data: { datasets }, plugins: [marks],
       options: {
         animation: false, parsing: false, maintainAspectRatio: false, locale: "en",
-        layout: { padding: { top: 26, right: 8 } },
+        layout: { padding: { top: 2.4 * size, right: 8 } },
         interaction: { mode: "nearest", intersect: false },
         onClick: (_event, [active]) => this.openBatch(active),
         scales: this.axes(Math.min(...times), Math.max(...times), values, scale.unit),
@@ -132,10 +135,10 @@ class TimeChart {
   /** @param {number} first @param {number} last
    * @param {ReturnType<typeof valueRange>} values @param {string} unit
    * @returns {import("chart.js").ChartOptions<"line">["scales"]} */
-  axes(first, last, { low, high, clipped }, unit) {
+  axes(first, last, { low, high }, unit) {
     const room = (last - first) / 100 || DAY_MS;
     const [min, max] = [first - room, last + room];
-    const times = timeTicks(min, max, Math.max(3, this.element.clientWidth / 80));
+    const times = timeTicks(min, max, Math.max(3, this.element.clientWidth / chartTypeSize() / 7));
     const color = colour("faint");
     return {
       x: {
@@ -145,10 +148,8 @@ class TimeChart {
       },
       y: {
         afterDataLimits: (axis) => {
-          if (!clipped) return;
-          const gap = (high - low || Math.abs(high) || 1) / 10;
-          axis.min = low < 0 ? low - gap : this.fromZero ? 0 : Math.max(0, low - gap);
-          axis.max = high + gap;
+          if (!(low < high)) return; // Every line is hidden.
+          [axis.min, axis.max] = [this.fromZero ? Math.min(0, low) : low, high];
         },
         beginAtZero: this.fromZero, grid: { color: colour("line"), drawBorder: false },
         title: { display: unit !== "", text: printable(unit.replace(/^us$/, "µs")), color },

@@ -51,10 +51,15 @@ function fold(key, title, body) {
 /** @param {string[]} headings One that starts with `>` is of numbers. @param {Child[][]} rows */
 function table(headings, rows) {
   const kinds = headings.map((heading) => heading.startsWith(">") ? "number" : "");
+  const titles = headings.map((heading) => heading.replace(/^>/, ""));
+  // On a narrow screen there is no head, and each cell shows its own title.
+  /** @param {Child[]} row */
+  const cells = (row) => row.map((cell, i) =>
+    h("td", { class: kinds[i], "data-title": titles[i] }, cell === "" ? null : cell));
   return h("div", "table", h("table", "",
-    h("thead", "", h("tr", "", headings.map((heading, i) =>
-      h("th", { scope: "col", class: kinds[i] }, heading.replace(/^>/, ""))))),
-    h("tbody", "", rows.map((row) => h("tr", "", row.map((cell, i) => h("td", kinds[i], cell)))))));
+    h("thead", "", h("tr", "", titles.map((title, i) =>
+      h("th", { scope: "col", class: kinds[i] }, title)))),
+    h("tbody", "", rows.map((row) => h("tr", "", cells(row))))));
 }
 
 /** How far each long table has been unfolded, by address and key. @type {Map<string, number>} */
@@ -89,8 +94,8 @@ function facts(pairs) {
 
 /** @param {string} name @param {Child} value @param {string} remark @param {string} tone */
 function tile(name, value, remark, tone = "") {
-  return h("div", "tile card", h("span", "faint", name), h("strong", tone, value),
-    h("span", "faint", remark));
+  return h("div", "tile card", h("span", "faint", name), h("strong", "", value),
+    tone ? h("b", tone, remark) : h("span", "faint", remark));
 }
 
 /** @param {Batch} batch */
@@ -98,7 +103,7 @@ function progressBar({ counts, seconds_left }) {
   return h("span", "progress",
     h("progress", { max: counts.jobs, value: counts.done, "aria-label": "Jobs done" }),
     dotted(`${counts.done} of ${counted(counts.jobs, "job")}`,
-      seconds_left !== null && `about ${formatSeconds(seconds_left)} left`));
+      seconds_left !== null && seconds_left >= 1 && `about ${formatSeconds(seconds_left)} left`));
 }
 
 /** @param {string} batch */
@@ -108,7 +113,7 @@ function batchLink(batch) {
 
 /** @param {string} batch @param {{job: string, target: string}} job @param {string} text */
 function jobLink(batch, { job, target }, text = job) {
-  return h("a", { href: link(`batches/${batch}`, { job, target }) }, text);
+  return h("a", { href: link(`batches/${batch}`, { job, target }) }, breakable(text));
 }
 
 /**

@@ -7,17 +7,20 @@ It runs the programs of $SAMERIG_BUILD (default ./build), and loads each page wi
 """
 
 import argparse
+import importlib
 import random
 import statistics
 import sys
 import time
 import urllib.request
 from pathlib import Path
+from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "e2e"))
 
-import browser  # noqa: E402
-from harness import Lab, Workspace, free_port, until  # noqa: E402
+# The end-to-end tests have no type annotations.
+browser: Any = importlib.import_module("browser")
+harness: Any = importlib.import_module("harness")
 
 FEW_SERIES = 6
 # Notes the frame after the one in which the first charts were drawn.
@@ -29,10 +32,10 @@ new MutationObserver((_, observer) => {
 """
 
 
-def start_lab(work, series, points):
+def start_lab(work: Any, series: int, points: int) -> tuple[str, str]:
     """Noisy series, a third of them with a step. Returns the live and the exported address."""
-    address = f"127.0.0.1:{free_port()}"
-    lab = Lab(work, "--http", address, "--http-open", name=f"lab{series}")
+    address = f"127.0.0.1:{harness.free_port()}"
+    lab = harness.Lab(work, "--http", address, "--http-open", name=f"lab{series}")
     noise = random.Random(1)
     browser.import_runs(lab, [
         browser.night(night, "arc", {
@@ -43,21 +46,21 @@ def start_lab(work, series, points):
     return f"http://{address}/", f"file://{index}"
 
 
-def first_charts_ms(page, url):
+def first_charts_ms(page: Any, url: str) -> float:
     page.open("about:blank")
     page.driver.execute_cdp_cmd("Network.clearBrowserCache", {})
     page.open(url + "#/history")
-    return until(lambda: page.run("return window.firstCharts"), "the first charts")
+    return float(harness.until(lambda: page.run("return window.firstCharts"), "the first charts"))
 
 
-def answer_ms(url):
+def answer_ms(url: str) -> float:
     start = time.monotonic()
     with urllib.request.urlopen(url) as response:
         response.read()
     return 1000 * (time.monotonic() - start)
 
 
-def measure(work, page, options):
+def measure(work: Any, page: Any, options: argparse.Namespace) -> None:
     page.driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": STOPWATCH})
     short, long = (start_lab(work, count, options.points) for count in (FEW_SERIES, options.series))
     print(f"First charts, median of {options.loads} loads, {options.points} points a series")
@@ -71,12 +74,12 @@ def measure(work, page, options):
     assert page.errors() == []
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for flag, default in (("--series", 1000), ("--points", 200), ("--loads", 7)):
         parser.add_argument(flag, type=int, default=default)
     options = parser.parse_args()
-    work = Workspace()
+    work = harness.Workspace()
     page = browser.Browser(work.path)
     try:
         measure(work, page, options)
