@@ -302,6 +302,21 @@ def test_filters_live_in_the_address_and_the_list_loads_as_it_scrolls(site, view
     viewer.expect(".chart h3", [FORMULA])
 
 
+def test_tab_reaches_every_control_and_shows_where_it_is(site, viewer):
+    viewer.open(f"{site.url}#/history?q=gemm")
+    viewer.driver.refresh()
+    viewer.see("canvas[data-drawn]")
+    count = viewer.run("""
+        window.missed = new Set([...document.querySelectorAll(
+            "a, button, input, select, summary, canvas")].filter((one) => one.checkVisibility()));
+        addEventListener("focusin", ({ target }) => {
+            if (getComputedStyle(target).outlineStyle !== "none") missed.delete(target);
+        });
+        return missed.size;""")
+    viewer.press(Keys.TAB * count)
+    assert count > 20 and viewer.run("return [...missed].map((one) => one.outerHTML)") == []
+
+
 def test_a_chart_can_be_walked_by_keyboard_and_downloaded(site, viewer):
     viewer.open(f"{site.url}#/history?q=calc")
     viewer.type("canvas[data-drawn]", Keys.END, Keys.ARROW_LEFT * 14)
@@ -417,6 +432,9 @@ def test_a_local_lab_is_private_and_its_empty_pages_say_what_to_do(work, page):
     page.click("#pages a", "History")
     page.see(".empty", "samerig import")
     assert "token" not in page.driver.current_url
+    page.click("#pages a", "Batches")
+    Cli(work)("run", work.suite(reported("a")), *work.sides(5, 5), "--name", "meanwhile")
+    page.see("td", "meanwhile")
     assert process.stop() == 0
 
 

@@ -13,6 +13,7 @@ function intervalPlot({ change, low, high, margin, verdict }, reach) {
   const span = (kind, from, to) => h("i", { class: kind, "--from": at(from), "--to": at(to) });
   return h("span", { class: `interval ${toneOf(verdict)}`, "aria-hidden": "true" },
     span("margin", -margin, margin), span("zero", 0, 0),
+    span("stem", Math.min(0, change), Math.max(0, change)),
     low !== null && high !== null && span("range", low, high),
     span(Math.abs(change) > reach ? `beyond ${change < 0 ? "left" : ""}` : "dot", change, change));
 }
