@@ -58,7 +58,7 @@ absl::StatusOr<TreeCache::Pin> TreeCache::Fetch(const std::string& digest,
     if (entry.kind() == Entry::KIND_FILE && !blobs_.Has(entry))
       missing.emplace(entry.digest(), &entry);
   }
-  const Pin pin = std::make_shared<const Path>(FolderOf(digest));
+  Pin pin = std::make_shared<const Path>(FolderOf(digest));
   pins_[digest] = pin;
   std::error_code ignored;
   fs::last_write_time(ListingOf(digest), fs::file_time_type::clock::now(),

@@ -25,7 +25,7 @@ class Session {
 
   absl::Status Keep() {
     while (true) {
-      const absl::Status ending = Connect();
+      absl::Status ending = Connect();
       if (stop_.stop_requested()) return absl::OkStatus();
       if (IsFinal(ending)) return ending;
       if (ending.message() != last_complaint_) {
