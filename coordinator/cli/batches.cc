@@ -107,6 +107,7 @@ absl::StatusOr<int> Status(Context& context, uint64_t id) {
 std::string DescribeWaiting(const v1::Waiting& waiting) {
   const auto& jobs = waiting.jobs();
   const int named = std::min(jobs.size(), kJobsNamed);
+  const int more = static_cast<int>(waiting.count()) - named;
   TextTable machines({"", ""});
   for (const v1::Waiting::PassedOver& over : waiting.machines())
     machines.Add({over.machine(), over.reason()});
@@ -114,9 +115,7 @@ std::string DescribeWaiting(const v1::Waiting& waiting) {
       Printable(absl::StrCat(
           BatchName(waiting.batch()), " on ", waiting.target(), ": ",
           absl::StrJoin(jobs.begin(), jobs.begin() + named, ", "),
-          named < jobs.size()
-              ? absl::StrCat(" and ", jobs.size() - named, " more")
-              : "")),
+          more > 0 ? absl::StrCat(" and ", more, " more") : "")),
       "\n", Indent(waiting.summary(), "  "), machines.Render(false, "    "));
 }
 

@@ -78,6 +78,7 @@ Json WaitingJson(const v1::Waiting& waiting) {
   return Json::Object(
       {{"batch", BatchName(waiting.batch())},
        {"target", waiting.target()},
+       {"count", waiting.count()},
        {"jobs", Json::List(waiting.jobs())},
        {"summary", waiting.summary()},
        {"unschedulable", waiting.unschedulable()},

@@ -175,7 +175,8 @@ std::vector<Explanation> Scheduler::TakeStranded(absl::Duration now) {
   std::vector<Explanation> failed;
   PassedOverByKind known;
   for (Lane* lane : overdue) {
-    Explanation& failure = failed.emplace_back(ExplainLane(*lane, now, known));
+    Explanation& failure = failed.emplace_back(
+        ExplainLane(*lane, now, lane->tickets.size(), known));
     failure.summary = absl::StrCat(
         "the job needs ", lane->kind->demand.Describe(), ", and no ",
         failure.unschedulable ? "registered machine" : "machine in service",

@@ -40,7 +40,9 @@ struct Placement {
 struct Explanation {
   uint64_t batch = 0;
   std::string target;
+  // The first of its `count` jobs.
   std::vector<uint64_t> jobs;
+  size_t count = 0;
   bool unschedulable = false;
   std::string summary;
   // A machine or pool, and why it was passed over. The nearest misses go first.
@@ -74,7 +76,7 @@ class Scheduler {
   bool CanServe(const GroupId& group, Demand demand);
 
   // For batch 0, of every batch. With `only_stranded`, of the jobs that no
-  // machine in service could run.
+  // machine in service could run. However long the queue, it names few jobs.
   std::vector<Explanation> Explain(uint64_t batch, absl::Duration now,
                                    size_t limit,
                                    bool only_stranded = false) const;
@@ -103,7 +105,7 @@ class Scheduler {
   // `known` spares looking at every machine again for each lane of one kind.
   using PassedOverByKind = std::map<uint64_t, decltype(Explanation::machines)>;
   Explanation ExplainLane(const Lane& lane, absl::Duration now,
-                          PassedOverByKind& known) const;
+                          size_t most_jobs, PassedOverByKind& known) const;
   std::string Summary(const Lane& lane, absl::Duration now) const;
   std::string WhoGoesFirst(const Lane& lane, absl::Duration now) const;
 

@@ -13,6 +13,9 @@ namespace samerig::schedule {
 namespace {
 
 constexpr size_t kMostMachines = 50;
+// Heartbeats wait while an answer is made.
+constexpr size_t kMostJobs = 10'000;
+constexpr size_t kLeastJobsInLane = 5;
 
 std::string PassedOverFor(const Node& node, const Kind& kind,
                           absl::Duration now) {
@@ -123,16 +126,19 @@ std::string Scheduler::Summary(const Lane& lane, absl::Duration now) const {
 }
 
 Explanation Scheduler::ExplainLane(const Lane& lane, absl::Duration now,
+                                   size_t most_jobs,
                                    PassedOverByKind& known) const {
   const auto [machines, added] = known.try_emplace(lane.kind->id);
   if (added) machines->second = PassedOver(fleet_, *lane.kind, now);
   Explanation explanation = {lane.group.batch,
                              lane.group.target,
                              {},
+                             lane.tickets.size(),
                              lane.kind->Reach() == Fit::kNever,
                              Summary(lane, now),
                              machines->second};
   for (const Ticket& ticket : lane.tickets) {
+    if (explanation.jobs.size() == most_jobs) break;
     explanation.jobs.push_back(ticket.job);
   }
   return explanation;
@@ -143,10 +149,13 @@ std::vector<Explanation> Scheduler::Explain(uint64_t batch, absl::Duration now,
                                             bool only_stranded) const {
   std::vector<Explanation> explanations;
   PassedOverByKind known;
+  size_t jobs_left = kMostJobs;
   for (const Lane* lane : queue_.LanesOf(batch)) {
     if (explanations.size() == limit) break;
     if (only_stranded && lane->kind->Reach() <= Fit::kBusy) continue;
-    explanations.push_back(ExplainLane(*lane, now, known));
+    explanations.push_back(
+        ExplainLane(*lane, now, std::max(jobs_left, kLeastJobsInLane), known));
+    jobs_left -= std::min(jobs_left, lane->tickets.size());
   }
   return explanations;
 }

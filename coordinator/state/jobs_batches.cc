@@ -164,7 +164,7 @@ absl::StatusOr<v1::SubmitResponse> Jobs::Submit(const std::string& owner,
   for (const schedule::Explanation& stranded : context_.scheduler.Explain(
            id, context_.now.steady, kMostWarnings, /*only_stranded=*/true)) {
     response.add_warnings(absl::StrFormat("%s on target %s: %s",
-                                          Count(stranded.jobs.size(), "job"),
+                                          Count(stranded.count, "job"),
                                           stranded.target, stranded.summary));
   }
   *response.mutable_batch() = Describe(batch);

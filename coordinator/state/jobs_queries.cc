@@ -73,6 +73,7 @@ v1::WhyResponse Jobs::Why(uint64_t id, Now now) const {
     waiting.set_target(explanation.target);
     waiting.set_summary(explanation.summary);
     waiting.set_unschedulable(explanation.unschedulable);
+    waiting.set_count(explanation.count);
     for (const uint64_t job : explanation.jobs) {
       waiting.add_jobs(jobs_.at(job)->spec.Name());
     }

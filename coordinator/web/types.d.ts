@@ -27,8 +27,8 @@ interface Machine {
   version: string; fingerprint: Fingerprint; findings: { problem: string; remedy: string }[];
 }
 interface Waiting {
-  batch: string; target: string; jobs: string[]; summary: string; unschedulable: boolean;
-  machines: { machine: string; reason: string }[];
+  batch: string; target: string; count: number; jobs: string[]; summary: string;
+  unschedulable: boolean; machines: { machine: string; reason: string }[];
 }
 interface Batch {
   batch: string; outcome: string; name: string; owner: string; commit: string | null;

@@ -118,7 +118,8 @@ def test_an_admin_labels_drains_resumes_and_removes(lab, work):
     assert drain.wait() == 0 and lab.machine("rack")["state"] == "drained"
     batch = lab.submit("--", "true")
     assert "new driver" in lab("why", batch).stdout
-    assert lab.json("why")["waiting"][0]["machines"][0]["machine"] == "rack"
+    [waiting] = lab.json("why")["waiting"]
+    assert waiting["count"] == 1 and waiting["machines"][0]["machine"] == "rack"
     lab("resume", "rack")
     lab("wait", batch)
 

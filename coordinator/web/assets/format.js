@@ -81,8 +81,8 @@ function counted(count, noun, plural = noun + "s") {
 }
 
 /** The first few names, and how many more there are. @param {string[]} names */
-function someOf(names) {
-  return names.slice(0, 4).join(", ") + (names.length > 4 ? ` and ${names.length - 4} more` : "");
+function someOf(names, count = names.length) {
+  return names.slice(0, 4).join(", ") + (count > 4 ? ` and ${count - 4} more` : "");
 }
 
 /** Leaves out what is empty. @param {(string | null | false | undefined)[]} parts */

@@ -46,7 +46,7 @@ function machineCard(machine) {
 /** @param {Waiting[]} waiting */
 function queueTable(waiting) {
   return longTable("queue", ["Batch", "Target", "Jobs", "State", "Why"], waiting, (one) => [
-    batchLink(one.batch), one.target, someOf(one.jobs),
+    batchLink(one.batch), one.target, someOf(one.jobs, one.count),
     badge(one.unschedulable ? "unschedulable" : "waiting"),
     [one.summary, one.machines.length > 0 && fold(`why ${one.batch} ${one.target} ${one.jobs[0]}`,
       `${counted(one.machines.length, "machine")} passed over`,
@@ -60,7 +60,7 @@ function labTiles({ machines, running, waiting }) {
   const quarantined = devices.filter(({ health }) => health === "quarantined").length;
   const offline = machines.length - online.length;
   /** @param {Waiting[]} some */
-  const jobsOf = (some) => some.reduce((sum, { jobs }) => sum + jobs.length, 0);
+  const jobsOf = (some) => some.reduce((sum, { count }) => sum + count, 0);
   const stuck = jobsOf(waiting.filter((one) => one.unschedulable));
   return h("div", "tiles",
     tile("Machines online", online.length, offline ? `${offline} offline` : "none offline",

@@ -22,7 +22,7 @@ def result(index: int, draw: random.Random) -> dict[str, object]:
     return {
         "label": label, "name": label, "value": draw.gauss(20, 0.2), "stddev": draw.random(),
         "unit": "μs", "lower_is_better": True, "suite": "Compute Benchmarks", "env": {},
-        "command": ["/work/bin/api_overhead_benchmark_sycl"]
+        "command": ["/opt/bin/api_overhead_benchmark_sycl"]
         + [f"--SomeArgument{i}=100" for i in range(11)],
         "git_url": "https://example.com/benchmarks.git", "git_hash": "0" * 40,
     }

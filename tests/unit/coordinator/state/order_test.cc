@@ -26,6 +26,19 @@ TEST(OrderTest, AnAcknowledgementCarriesTheNextAssignment) {
   EXPECT_EQ(rig.StateOf("m"), v1::Machine::STATE_IDLE);
 }
 
+TEST(OrderTest, WhyCountsALongQueueAndNamesOnlyItsFront) {
+  Rig rig;
+  rig.Submit(JobsNamed("night", 10'020));
+  rig.Submit(JobsNamed("pr", 30));
+  const v1::WhyResponse all = rig.lab().Why(0, rig.now());
+  ASSERT_EQ(all.waiting_size(), 2);
+  EXPECT_EQ(all.waiting(0).count(), 10'020);
+  EXPECT_EQ(all.waiting(0).jobs_size(), 10'000);
+  EXPECT_EQ(all.waiting(1).count(), 30);
+  EXPECT_EQ(all.waiting(1).jobs_size(), 5);
+  EXPECT_EQ(rig.lab().Why(2, rig.now()).waiting(0).jobs_size(), 30);
+}
+
 TEST(OrderTest, PullRequestsGoFirstAndTheNightlyJobsStillProgress) {
   Rig rig;
   rig.Join("m");
