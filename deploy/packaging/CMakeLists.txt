@@ -9,5 +9,17 @@ install(FILES ../prometheus/alerts.yaml DESTINATION share/samerig/prometheus COM
 install(DIRECTORY ../examples DESTINATION share/samerig COMPONENT cli)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/samerig COMPONENT cli)
 
+# The licences of the Debian packages whose code is compiled into a component's programs.
+function(samerig_licences component folder)
+  foreach(package libspdlog-dev libfmt-dev libcli11-dev nlohmann-json3-dev ${ARGN})
+    file(REAL_PATH /usr/share/doc/${package}/copyright licence)
+    install(FILES ${licence} DESTINATION share/doc/${folder}/licences RENAME ${package}
+            COMPONENT ${component} OPTIONAL)
+  endforeach()
+endfunction()
+samerig_licences(cli samerig libjs-chart.js)
+samerig_licences(coordinator samerig-coordinator libjs-chart.js)
+samerig_licences(agent samerig-agent libc6-dev libgrpc-dev libprotobuf-dev libabsl-dev)
+
 include(portable.cmake)
 include(debian/packages.cmake)

@@ -60,8 +60,7 @@ make_archive() {
   {
     # A package lists its library under either /lib or /usr/lib.
     dpkg-query -S "${libraries[@]}" "${libraries[@]/#//usr}" 2>/dev/null | cut -d: -f1 || true
-    printf '%s\n' libarchive-dev libhwloc-dev libc6-dev libjs-chart.js libspdlog-dev libfmt-dev \
-      libcli11-dev nlohmann-json3-dev
+    printf '%s\n' libarchive-dev libhwloc-dev
   } | sort -u | copy_licences "$tree/share/doc/samerig/licences"
   tar -C "$stage" --sort=name --owner=0 --group=0 -czf "$output/$name.tar.gz" "$name"
   echo "$output/$name.tar.gz"

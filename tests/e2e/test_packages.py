@@ -34,7 +34,9 @@ def test_three_debian_packages_make_a_working_installation(work, monkeypatch):
         output("dpkg-deb", "--raw-extract", file, alone)
         assert [path.name for path in (alone / "usr/bin").iterdir()] == [name]
         assert (alone / f"usr/share/man/man1/{name}.1.gz").exists()
-        assert "libgrpc++" in output("dpkg-deb", "-f", file, "Depends")
+        assert "libssl3" in output("dpkg-deb", "-f", file, "Depends")
+        if Path("/usr/share/doc/libspdlog-dev/copyright").exists():
+            assert (alone / f"usr/share/doc/{name}/licences/libspdlog-dev").stat().st_size > 0
         if daemon := name.partition("-")[2]:
             assert (alone / "DEBIAN/conffiles").read_text() == f"/etc/samerig/{daemon}.yaml\n"
             assert (alone / f"etc/samerig/{daemon}.yaml").exists()
