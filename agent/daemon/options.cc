@@ -130,10 +130,12 @@ void DefineFlags(flags::Command& program, Options& options) {
   flags::Checked(program.Pairs("--label", "A label that jobs can ask for.",
                                &options.labels),
                  CheckLabel);
-  flags::Checked(program.Text("--server", "HOST:PORT",
-                              "Dial this address in place of the token's.",
-                              &options.server),
-                 CheckAddresses);
+  flags::Checked(
+      program.Text(
+          "--server", "HOST:PORT",
+          "Dial this address, or several with commas, in place of the token's.",
+          &options.server),
+      CheckAddresses);
   program.Bytes("--cache-size",
                 "How much of the builds and inputs is kept between jobs.",
                 &options.cache_bytes);

@@ -183,6 +183,12 @@ std::string Connection::Describe() const {
   return absl::StrJoin(addresses_, " or ");
 }
 
+bool Connection::IsLocal() const {
+  return std::ranges::all_of(addresses_, [](const std::string& address) {
+    return ParseAddress(address)->IsLocal();
+  });
+}
+
 bool IsTransient(const absl::Status& status) {
   // A server that shuts down cancels its calls.
   return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||

@@ -84,6 +84,8 @@ class Connection {
 
   // The addresses, for messages.
   std::string Describe() const;
+  // Every address is on this machine.
+  bool IsLocal() const;
 
  private:
   Connection() = default;

@@ -78,7 +78,7 @@ std::vector<Group> Groups() {
       {"wait", "Wait for a batch to end, and report.", DefineWait},
       {"report", "Print a batch's results.", DefineReport},
       {"cancel", "Stop a batch.", DefineCancel},
-      {"check", "Check suites, or list their benchmarks, with no lab.", DefineCheck},
+      {"check", "Check suites, or list their benchmarks; needs no lab.", DefineCheck},
       {"parse", "Show what a parser reads from a tool's output.", DefineParse},
     }},
     {"Look into a batch", {
@@ -141,7 +141,8 @@ void DefineProgram(flags::Command& program, CommonOptions& options) {
                    options.token_file = path;
                    return absl::OkStatus();
                  });
-  program.Text("--server", "HOST:PORT", "Use this address, not the token's.",
+  program.Text("--server", "HOST:PORT",
+               "Use this address, or several with commas, not the token's.",
                &options.server);
   program.Switch("--local", "Use this machine as the lab, and no token.",
                  &options.local);

@@ -1,4 +1,5 @@
 // samerig dashboard
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 #include <spawn.h>
@@ -114,13 +115,20 @@ absl::StatusOr<int> Export(Context& context, const std::string& folder) {
                    ". Open ", index, ", or publish the folder."));
 }
 
+// A coordinator speaks plain HTTP only on its own loopback.
+bool InReach(const std::string& url, Lab& lab) {
+  return absl::StartsWith(url, "https://") ||
+         (!url.empty() && lab.connection().IsLocal());
+}
+
 absl::StatusOr<int> Dashboard(Context& context, const DashboardFlags& flags) {
   if (flags.folder) return Export(context, *flags.folder);
   ASSIGN_OR_RETURN(Lab * lab, context.Connect());
   ASSIGN_OR_RETURN(
       const v1::IdentifyResponse identity,
       lab->Call(&v1::LabService::Stub::Identify, v1::IdentifyRequest()));
-  if (identity.dashboard_url().empty() || flags.serve || flags.port != 0) {
+  if (!InReach(identity.dashboard_url(), *lab) || flags.serve ||
+      flags.port != 0) {
     return Serve(context, flags, *lab);
   }
   Announce(context, flags, identity.dashboard_url());
@@ -132,7 +140,8 @@ absl::StatusOr<int> Dashboard(Context& context, const DashboardFlags& flags) {
 Action DefineDashboard(flags::Command& command) {
   auto flags = std::make_shared<DashboardFlags>();
   command.details =
-      "If the coordinator has --http, this prints its address. For any other "
+      "If the coordinator has --http in reach, this prints its address. For "
+      "any other "
       "lab, the local one included, it serves the pages on this machine until "
       "Ctrl-C. On a terminal it opens them in a browser.";
   command.Option("--export", "DIR",

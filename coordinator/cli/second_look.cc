@@ -170,7 +170,10 @@ absl::StatusOr<int> Rerun(Context& context, const RerunFlags& flags) {
   v1::BatchSpec spec = SecondLook(first, flags);
   if (spec.jobs().empty()) {
     return absl::FailedPreconditionError(absl::StrCat(
-        name, " has no such job, so there is nothing to run again"));
+        name, " has no ", flags.inconclusive ? "inconclusive " : "",
+        flags.inconclusive && flags.failed ? "or " : "",
+        flags.failed ? "failed " : "",
+        "job, so there is nothing to run again"));
   }
   for (const v1::JobSpec& job : spec.jobs())
     RETURN_IF_ERROR(CheckUnmasked(first.batch(), job));

@@ -34,9 +34,9 @@ def night(number, name, results, driver="1.0"):
     }
 
 
-def import_runs(cli, runs, metadata=None):
+def import_runs(cli, runs, metadata=None, flags=()):
     data = {"benchmarkRuns": runs, "benchmarkMetadata": metadata or {}}
-    cli("import", cli.work.write("data.json", json.dumps(data)))
+    cli("import", cli.work.write("data.json", json.dumps(data)), *flags)
 
 
 class Browser:

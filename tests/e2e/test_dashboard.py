@@ -358,6 +358,34 @@ def test_history_on_a_wall_shows_new_points_and_leaves_a_reader_alone(work, page
     page.expect(".legend strong", ["1 ms", "20 ms"])
 
 
+def test_pull_requests_do_not_crowd_out_the_trunk(work, page):
+    site = Site(work, "--http-open")
+
+    def add(branch, target, nights):
+        runs = [browser.night(night, f"{branch} {target}", {"gemm": 10 if night < 15 else 15})
+                for night in nights]
+        browser.import_runs(site, runs, flags=["--branch", branch, "--target", target,
+                                               "--device-model", "arc"])
+
+    add("trunk", "cuda", range(30))
+    add("main", "opencl", [0])
+    for number in range(9):
+        add(f"pull/{number}", "cuda", [30 + number])
+    page.open(f"{site.url}#/history")
+    page.see(".chart", "8 of 11 lines")
+    [legend] = page.see(".legend", "trunk")
+    assert "main" in legend and "pull/8" in legend and "pull/2" not in legend
+    page.click(".tabs a", "Side by side")
+    page.expect(".bars .name", ["opencl · main", "cuda · trunk"])
+    page.open(f"{site.url}#/history/groups?branch=trunk&branch=pull/0")
+    page.see(".bars", "pull/0")
+    assert "worse" not in page.texts(".bars")[0]
+    page.open(f"{site.url}#/history/steps")
+    page.click("td a", "gemm")
+    page.see("canvas[data-drawn]")
+    page.see("[role=status]", "1 series")
+
+
 def test_a_quiet_series_looks_quiet_and_its_band_fits_the_axis(site, viewer):
     viewer.open(f"{site.url}#/history?q=zoo/00")
     viewer.see("canvas[data-drawn]")
@@ -417,6 +445,18 @@ def test_the_command_names_or_serves_a_real_lab(site, page):
     fetched = page.run("return fetch(document.querySelector('figure a').href).then(r => r.text())")
     assert fetched == SCRIPTED_SVG
     assert process.stop() == 0
+
+
+def test_the_command_serves_a_lab_that_keeps_its_pages_on_its_own_loopback(work):
+    network = Namespace(work, "--net")
+    network.sh("ip link set lo up && ip address add 192.0.2.1/32 dev lo")
+    inside = {"prefix": network.prefix}
+    work.start("samerig-coordinator", "--data", "lab", "--listen", "192.0.2.1:7400",
+               "--http", "127.0.0.1:7401", **inside)
+    until((work.path / "lab/admin.token").exists)
+    process = Cli(work, work.path / "lab/admin.token").start("dashboard", **inside)
+    process.wait_for("#token=")
+    assert ":7401" not in process.stdout and process.stop() == 0
 
 
 def test_a_local_lab_is_private_and_its_empty_pages_say_what_to_do(work, page):

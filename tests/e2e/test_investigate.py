@@ -94,7 +94,7 @@ def test_explain_shows_the_launches_and_rerun_takes_a_second_look(work, lab):
     assert list(verdicts(second)) == ["wide"]
     assert len(second["results"][0]["base"]["values"]) > 8
     assert f"second look at {batch}" in lab("report", second["batch"], code=None).stdout
-    assert "nothing to run again" in lab("rerun", batch, "--failed", code=2).stderr
+    assert "has no failed job" in lab("rerun", batch, "--failed", code=2).stderr
 
 
 def test_calibrate_reports_each_device_and_check_then_estimates(work, lab):

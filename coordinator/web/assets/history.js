@@ -21,9 +21,10 @@ const PERIODS = ["7", "30", "90", "365"];
 const NATURAL = new Intl.Collator("en", { numeric: true });
 const HISTORY_POLL_MS = 30e3;
 
-/** @param {string} benchmark */
-function historyLink(benchmark) {
-  return link("history", { q: `^${benchmark.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$` });
+/** @param {string} benchmark @param {Params} filters */
+function historyLink(benchmark, filters = {}) {
+  const q = `^${benchmark.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
+  return link("history", { q, ...filters });
 }
 
 /** People paste labels, which hold brackets and plus signs: those match as they are. */

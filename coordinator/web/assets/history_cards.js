@@ -40,15 +40,27 @@ function describeMetric({ metric, better, suite }) {
 }
 
 /**
- * Where there are more series than looks, those measured last are drawn.
+ * The trunk's first, then the longest in the period, then the latest: each pull request is a
+ * branch, and must not crowd out the others.
+ * @param {Series[]} series @param {Scope} scope
+ */
+function byImportance(series, { since }) {
+  /** @param {Series} one */
+  const rank = (one) => [Number(["main", "master"].includes(one.branch)),
+    one.points.length - startOf(one, since), Date.parse(one.points[one.points.length - 1].time)];
+  return series.map((one) => ({ one, keys: rank(one) }))
+    .sort((a, b) => b.keys.map((key, i) => key - a.keys[i]).find(Boolean) ?? 0)
+    .map(({ one }) => one);
+}
+
+/**
+ * Where there are more series than looks, the most important are drawn.
  * @param {Series[]} series @param {Scope} scope @param {(head: Head) => number} lookOf
  * @returns {Line[]}
  */
 function linesOf(series, scope, lookOf) {
-  /** @param {Series} one */
-  const latest = ({ points }) => Date.parse(points[points.length - 1].time);
-  const recent = [...series].sort((a, b) => latest(b) - latest(a)).slice(0, LOOKS.length);
-  return series.filter((one) => recent.includes(one)).map((one, i) => ({
+  const drawn = byImportance(series, scope).slice(0, LOOKS.length);
+  return series.filter((one) => drawn.includes(one)).map((one, i) => ({
     series: one, name: nameAmong(one, series), start: startOf(one, scope.since),
     look: lookOf(one) < 0 ? i : lookOf(one),
   }));
@@ -107,7 +119,7 @@ function chartCard(title, series, scope, lookOf, above = null) {
       h("span", "tight", saver("CSV", () => save(title, "csv", csvOf(series, scope.since))),
         saver("PNG", () => savePicture(title, lines, chart.canvas)))),
     above, chart.element,
-    series.length > lines.length && h("p", "faint", `The ${lines.length} latest of `
+    series.length > lines.length && h("p", "faint", `${lines.length} of `
       + `${series.length} lines are drawn. Choose a target or a branch to see others.`),
     chartAsText(lines));
 }
@@ -127,7 +139,7 @@ function barRows(bars, reference, referenceName, better) {
     if (!Number.isFinite(change) || values[reference] < 0) return null;
     const sense = senseOf(change, better);
     return h("span", "", formatChange(change),
-      sense !== "changed" && h("span", "faint", ` ${sense}`));
+      sense !== "changed" && Math.abs(change) >= 0.00005 && h("span", "faint", ` ${sense}`));
   };
   return h("ul", "bars", bars.map(({ name, unit, look, href }, i) => h("li", `look${look}`,
     h("span", "name", href ? h("a", { href }, name) : name),

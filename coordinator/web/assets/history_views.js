@@ -28,8 +28,16 @@ async function seriesView(_visit, scope) {
     emptyState("These series are gone", "They were renamed or moved; load the page again."))];
 }
 
-/** @param {Series[]} series @param {Scope} scope */
-function groupCard(series, scope) {
+/** Series with the same key make one bar. Branches stand apart only where some are chosen.
+ * @param {Head} head @param {Scope} scope */
+function memberOf({ benchmark, target, device_model, branch }, { query }) {
+  return [benchmark, target, device_model, query.has("branch") ? branch : ""];
+}
+
+/** @param {Series[]} all @param {Scope} scope */
+function groupCard(all, scope) {
+  const series = groupBy(all, (one) => memberOf(one, scope))
+    .map((branches) => byImportance(branches, scope)[0]);
   const { group, benchmark, better } = series[0];
   const lines = linesOf(series, scope, () => -1);
   /** @param {Bar} bar */
@@ -48,7 +56,7 @@ async function groupsView(_visit, scope) {
   /** @type {CardPlan[]} */
   const plans = groupBy(scope.entries, (entry) =>
     [entry.suite, entry.group, entry.group ? "" : entry.benchmark, ...axisOf(entry)])
-    .filter((entries) => entries.length > 1)
+    .filter((entries) => groupBy(entries, (entry) => memberOf(entry, scope)).length > 1)
     .sort((a, b) => Number(!a[0].group) - Number(!b[0].group))
     .map((entries) => ({ entries, make: (series) => groupCard(series, scope) }));
   return [
@@ -130,10 +138,11 @@ async function runsView(visit, scope) {
 /** @param {Step} step */
 function stepCells(step) {
   const commits = [step.commit_before, step.commit].map(shortCommit);
+  const chart = historyLink(step.benchmark, { target: step.target, branch: step.branch });
   return [
     h("strong", "", formatChange(step.change) || "from 0"),
     badge(senseOf(step.change, step.better)),
-    [h("a", { href: historyLink(step.benchmark) }, breakable(step.benchmark)),
+    [h("a", { href: chart }, breakable(step.benchmark)),
       h("div", "faint", step.metric)],
     placeOf(step), [h("div", "tight", formatTime(step.time)), step.batch && !EXPORTED
       && batchLink(step.batch)],
