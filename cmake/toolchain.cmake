@@ -29,6 +29,10 @@ if(SAMERIG_SANITIZE)
   add_compile_options(-fsanitize=${SAMERIG_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${SAMERIG_SANITIZE})
 endif()
+if(SAMERIG_SANITIZE MATCHES thread)
+  # With this macro Protobuf's maps gain two fields, which the packaged library lacks.
+  add_compile_options(-U__SANITIZE_THREAD__)
+endif()
 
 find_program(SAMERIG_MOLD mold)
 if(SAMERIG_MOLD)
