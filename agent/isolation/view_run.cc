@@ -21,8 +21,11 @@ using launcher::Verb;
 constexpr int kPipeBytes = 1 << 20;
 // After so little output the pipes rest, so that a program that prints line by
 // line does not wake the agent for each. They hold far more than a rest brings.
+// A flood that follows can wait that long, so a rest grows only to a hundredth
+// of the launch so far.
 constexpr size_t kTrickleBytes = size_t{16} << 10;
-constexpr absl::Duration kRest = absl::Milliseconds(10);
+constexpr absl::Duration kShortestRest = absl::Milliseconds(10);
+constexpr absl::Duration kLongestRest = absl::Milliseconds(50);
 constexpr absl::Duration kFlushDelay = absl::Seconds(1);
 // How long a killed launch may take to die.
 constexpr absl::Duration kGrace = absl::Seconds(15);
@@ -58,12 +61,15 @@ class Relay {
   // False if the launcher has not answered `patience` from now, or kGrace after
   // it was told to kill the launch.
   bool UntilAnswer(absl::Duration patience) {
-    absl::Duration now = ReadClock().steady;
+    const absl::Duration start = ReadClock().steady;
+    absl::Duration now = start;
     give_up_ = now + patience;
     absl::Duration flush = now + kFlushDelay;
     for (bool resting = false; now < give_up_;) {
+      const absl::Duration rest =
+          std::clamp((now - start) / 100, kShortestRest, kLongestRest);
       const bool answered =
-          Sleep(resting ? kRest : std::min(flush, give_up_) - now, !resting);
+          Sleep(resting ? rest : std::min(flush, give_up_) - now, !resting);
       const size_t bytes = Drain(0) + Drain(1);
       if (answered) return true;
       now = ReadClock().steady;
