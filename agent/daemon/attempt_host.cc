@@ -10,8 +10,9 @@
 namespace samerig::agentd {
 namespace {
 
-// What an attempt records this soon after its start waits for what follows, so
-// that a very short job costs one request and one commit.
+// What an attempt records this soon after its start, or after it sent a block,
+// waits for what follows. So a very short job costs one request and one commit,
+// and few very short launches share the machine with a send.
 constexpr absl::Duration kGatherTime = absl::Milliseconds(50);
 
 }  // namespace
@@ -75,9 +76,12 @@ absl::Status AttemptHost::Blobs(const std::string& tree,
 }
 
 absl::Status AttemptHost::Record(v1::AttemptEvent event) {
-  const auto send = ReadClock().steady - start_ < kGatherTime
-                        ? core::Agent::Send::kWithNextRequest
-                        : core::Agent::Send::kNow;
+  using Send = core::Agent::Send;
+  const absl::Duration now = ReadClock().steady;
+  const Send send = now - gathering_since_ < kGatherTime
+                        ? Send::kWithNextRequest
+                        : Send::kNow;
+  if (send == Send::kNow && event.has_block()) gathering_since_ = now;
   agent_.Update(
       [&](core::Agent& agent) { agent.Record(id_, std::move(event), send); });
   return absl::OkStatus();

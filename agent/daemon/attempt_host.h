@@ -48,7 +48,7 @@ class AttemptHost : public measure::Host, private cache::Origin {
   cache::TreeCache& cache_;
   rpc::Connection& lab_;
   const std::stop_token stop_;
-  const absl::Duration start_ = ReadClock().steady;
+  absl::Duration gathering_since_ = ReadClock().steady;
   std::vector<cache::TreeCache::Pin> pins_;
 };
 
