@@ -121,7 +121,7 @@ class Scanner {
 
   // The link's target, in the form that ValidateTree accepts.
   absl::StatusOr<Path> InnerTarget(const Path& link) const {
-    const Path target = fs::read_symlink(root_ / link);
+    Path target = fs::read_symlink(root_ / link);
     if (target == target.lexically_normal() &&
         !LeadsOut((link.parent_path() / target).lexically_normal())) {
       return target;

@@ -63,8 +63,7 @@ absl::StatusOr<std::string> CommitBuilds::Build(const std::string& commit) {
   const std::string line = absl::StrCat(
       "cd ", ShellQuote(checkout.native()), " && SAMERIG_COMMIT=", commit,
       " exec sh -c ", ShellQuote(recipe_.command), " </dev/null >&2");
-  // NOLINTNEXTLINE(bugprone-command-processor): running it is the flag's
-  // purpose.
+  // NOLINTNEXTLINE(bugprone-command-processor): the user gave this command.
   const int status = std::system(line.c_str());
   if (WasInterrupted(status))
     return absl::CancelledError("the build was interrupted");

@@ -102,7 +102,7 @@ absl::StatusOr<uint64_t> LabBench::Measure(size_t base, size_t candidate) {
   };
   if (const auto earlier = ParseBatchName(journal_.Find(key).value_or(""));
       earlier.ok()) {
-    const absl::Status usable = check(*earlier, OnInterrupt::kLeaveRunning);
+    absl::Status usable = check(*earlier, OnInterrupt::kLeaveRunning);
     if (usable.ok()) return *earlier;
     if (!absl::IsAborted(usable)) return usable;
   }

@@ -1,6 +1,7 @@
 #include "coordinator/history/lab_facts.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "common/stats/screening.h"
@@ -38,14 +39,14 @@ std::vector<double> LikeValues(const std::vector<v1::Point>& points,
   std::vector<double> all;
   std::vector<double> own;
   bool other_driver = false;
-  for (auto point = points.rbegin(); point != points.rend(); ++point) {
+  for (const auto& point : std::views::reverse(points)) {
     // Imports spell drivers their own way, so they count until one has changed.
-    if (point->batch() == 0 && other_driver) break;
-    if (point->batch() != 0 && point->driver() != bench.driver) {
+    if (point.batch() == 0 && other_driver) break;
+    if (point.batch() != 0 && point.driver() != bench.driver) {
       other_driver = true;
-    } else if (point->batch() != batch) {
-      all.push_back(point->value());
-      if (point->machine() == bench.machine) own.push_back(point->value());
+    } else if (point.batch() != batch) {
+      all.push_back(point.value());
+      if (point.machine() == bench.machine) own.push_back(point.value());
     }
   }
   std::vector<double>& values = own.size() >= stats::kHistoryRuns ? own : all;

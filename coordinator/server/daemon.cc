@@ -137,7 +137,7 @@ class Daemon {
   absl::StatusOr<bool> StandBy() {
     std::string said;
     while (true) {
-      const absl::StatusOr<bool> leads = store_->TryLead();
+      absl::StatusOr<bool> leads = store_->TryLead();
       if (leads.ok() ? *leads : !absl::IsUnavailable(leads.status()))
         return leads;
       const std::string why =
@@ -145,7 +145,7 @@ class Daemon {
       if (said.empty()) TellSystemdReady();
       if (std::exchange(said, why) != why) LogInfo("standing by: %s", why);
       if (leads.ok()) {
-        const absl::Status tls = certificates_.OpenOnStandby(*store_);
+        absl::Status tls = certificates_.OpenOnStandby(*store_);
         if (absl::IsInvalidArgument(tls)) return tls;
       }
       if (signals_.Wait(absl::Milliseconds(500)) == Signals::Event::kStop) {

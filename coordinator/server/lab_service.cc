@@ -180,8 +180,10 @@ absl::Status Backup(Parts& parts, const std::shared_ptr<Call>& call,
 absl::StatusOr<v1::CollectGarbageResponse> CollectGarbage(
     Parts& parts, const Caller& caller,
     const v1::CollectGarbageRequest& request) {
-  if (!(request.keep_builds_seconds() >= 0 &&
-        request.keep_logs_seconds() >= 0)) {
+  // False for NaN too.
+  const bool valid =
+      request.keep_builds_seconds() >= 0 && request.keep_logs_seconds() >= 0;
+  if (!valid) {
     return absl::InvalidArgumentError("a time to keep must be 0 or more");
   }
   store::Retention retention = parts.options.retention;

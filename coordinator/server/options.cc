@@ -38,7 +38,7 @@ void AtLeast(flags::Flag& flag, absl::Duration least) {
 
 void Readable(flags::Flag& flag) {
   flags::Checked(flag, [](const std::string& path) {
-    const absl::Status status = ReadFile(path).status();
+    absl::Status status = ReadFile(path).status();
     if (status.ok()) return status;
     return absl::InvalidArgumentError(
         absl::StrCat(status.message(),

@@ -60,8 +60,9 @@ class Router {
   template <typename Request, typename Function>
   void Unary(Function handler, loop::WorkerPool* pool = nullptr) {
     Open(Request::descriptor(), pool,
-         [handler](const std::shared_ptr<Call>& call,
-                   const std::string& bytes) -> absl::Status {
+         [handler = std::move(handler)](
+             const std::shared_ptr<Call>& call,
+             const std::string& bytes) -> absl::Status {
            Request request;
            RETURN_IF_ERROR(Parse(bytes, request));
            ASSIGN_OR_RETURN(const auto response,
