@@ -263,11 +263,11 @@ absl::StatusOr<Stamp> BlobFolder::Duplicate(const Key& source, const Key& key,
 void BlobFolder::Note(const Key& key, const Copy& copy) {
   if (const auto old = copies_.find(key); old != copies_.end()) Forget(old);
   copies_.emplace(key, copy);
-  bytes_ += RoomOfFile(copy.stamp.size).bytes;
+  bytes_ += SpaceOfFile(copy.stamp.size).bytes;
 }
 
 BlobFolder::Copies::iterator BlobFolder::Forget(Copies::iterator copy) {
-  bytes_ -= RoomOfFile(copy->second.stamp.size).bytes;
+  bytes_ -= SpaceOfFile(copy->second.stamp.size).bytes;
   return copies_.erase(copy);
 }
 

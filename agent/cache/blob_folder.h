@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "agent/cache/attributes.h"
-#include "agent/cache/room.h"
+#include "agent/cache/disk_space.h"
 #include "common/base/file.h"
 #include "samerig/v1/files.pb.h"
 
@@ -70,7 +70,7 @@ class BlobFolder {
   void Sweep();
   void SweepAfter(const v1::Tree& tree);
   // As a disk with blocks of `kBlockBytes` holds them.
-  Room room() const { return {bytes_, copies_.size()}; }
+  DiskSpace room() const { return {bytes_, copies_.size()}; }
 
  private:
   struct Copy {

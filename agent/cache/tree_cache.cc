@@ -21,7 +21,7 @@ using Entry = v1::Tree::Entry;
 // How many listings a fetch reads in search of older versions of its files.
 constexpr int kMostSearched = 4;
 
-absl::Status CannotFit(const Room& needed, const Room& most,
+absl::Status CannotFit(const DiskSpace& needed, const DiskSpace& most,
                        uint64_t min_free_bytes) {
   if (needed.bytes <= most.bytes) {
     return absl::ResourceExhaustedError(absl::StrFormat(
@@ -37,11 +37,11 @@ absl::Status CannotFit(const Room& needed, const Room& most,
       FormatBytes(min_free_bytes)));
 }
 
-Room RoomOfFiles(const v1::Tree& tree) {
-  Room room;
+DiskSpace SpaceOfFiles(const v1::Tree& tree) {
+  DiskSpace room;
   for (const Entry& entry : tree.entries()) {
     if (entry.kind() == Entry::KIND_FILE)
-      room = room + RoomOfFile(entry.size());
+      room = room + SpaceOfFile(entry.size());
   }
   return room;
 }
@@ -67,7 +67,7 @@ absl::StatusOr<std::unique_ptr<TreeCache>> TreeCache::Open(const Path& folder,
   for (const fs::directory_entry& listing :
        fs::directory_iterator(folder / "listings", error)) {
     const std::string digest = listing.path().filename();
-    const Room room = RoomOfFile(listing.file_size(error));
+    const DiskSpace room = SpaceOfFile(listing.file_size(error));
     if (IsDigest(digest) && !error)
       cache->trees_[digest] = {listing.last_write_time(error), room, room};
   }
@@ -185,28 +185,28 @@ absl::Status TreeCache::Make(const std::string& digest, const v1::Tree& tree,
   ASSIGN_OR_RETURN(
       const Seal seal,
       LayOut(tree, plan, *blobs_, FolderOf(digest), options_.owner, stop));
-  const Room frame = disk_.FrameOf(tree);
+  const DiskSpace frame = disk_.FrameOf(tree);
   const std::scoped_lock lock(digests_mutex_);
   trees_[digest] = {
-      .frame = frame, .whole = frame + RoomOfFiles(tree), .seal = seal};
+      .frame = frame, .whole = frame + SpaceOfFiles(tree), .seal = seal};
   return absl::OkStatus();
 }
 
 absl::StatusOr<BlobFolder::Plan> TreeCache::MakeRoom(
     const v1::Tree& tree, const std::stop_token& stop) {
-  const Room frame = disk_.FrameOf(tree);
+  const DiskSpace frame = disk_.FrameOf(tree);
   // A dropped tree can leave files that need then no copy, so it plans again.
   while (true) {
     ASSIGN_OR_RETURN(BlobFolder::Plan plan, blobs_->MakePlan(tree, stop));
-    Room needed = frame;
+    DiskSpace needed = frame;
     for (const uint64_t size : plan.new_files)
-      needed = needed + RoomOfFile(size);
+      needed = needed + SpaceOfFile(size);
     const auto fits = [&] { return disk_.Spare().Holds(needed); };
 
     // What not even an empty cache could hold must not cost it its trees.
     if (!fits() && !(disk_.Spare() + MostFreed()).Holds(needed)) {
       if (options_.shrink_others) options_.shrink_others(fits);
-      const Room most = disk_.Spare() + MostFreed();
+      const DiskSpace most = disk_.Spare() + MostFreed();
       if (!most.Holds(needed))
         return CannotFit(needed, most, options_.min_free_bytes);
     }
@@ -259,21 +259,21 @@ files::OlderVersions TreeCache::FindOlder(const BlobFolder::Plan& plan) const {
   return older;
 }
 
-Room TreeCache::Size() const {
-  Room size = blobs_->room();
+DiskSpace TreeCache::Size() const {
+  DiskSpace size = blobs_->room();
   for (const auto& tree : trees_) size = size + tree.second.frame;
   return size;
 }
 
-Room TreeCache::MostFreed() const {
-  Room freed = Size();
-  Room largest_in_use;
+DiskSpace TreeCache::MostFreed() const {
+  DiskSpace freed = Size();
+  DiskSpace largest_in_use;
   for (const auto& [digest, held] : trees_) {
     if (!held.pin.expired() && held.whole.bytes > largest_in_use.bytes)
       largest_in_use = held.whole;
     // Its folders were not counted. Each takes 20 bytes or more of the listing.
     const uint64_t folders = held.seal ? 0 : held.frame.bytes / 20;
-    freed = freed + Room{folders * kBlockBytes, folders};
+    freed = freed + DiskSpace{folders * kBlockBytes, folders};
   }
   return freed - largest_in_use;
 }

@@ -72,8 +72,8 @@ class TreeCache {
     std::filesystem::file_time_type used;
     // Without its files, and with them. Of a tree that an earlier process laid
     // out, only the listing's size is known.
-    Room frame;
-    Room whole;
+    DiskSpace frame;
+    DiskSpace whole;
     // Absent unless this process laid it out: it may link to a damaged file.
     std::optional<Seal> seal;
     std::weak_ptr<const Path> pin;
@@ -93,9 +93,9 @@ class TreeCache {
   absl::StatusOr<BlobFolder::Plan> MakeRoom(const v1::Tree& tree,
                                             const std::stop_token& stop);
   files::OlderVersions FindOlder(const BlobFolder::Plan& plan) const;
-  Room Size() const;
+  DiskSpace Size() const;
   // No less than dropping every tree that is not in use would free.
-  Room MostFreed() const;
+  DiskSpace MostFreed() const;
   // The least recently used first.
   std::vector<std::string> ByUse() const;
   absl::Status Drop(const std::string& digest);

@@ -49,7 +49,7 @@ bool MachineWatch::MakeRoom(isolation::DiskAmount wanted) {
 }
 
 void MachineWatch::CheckDisk() {
-  const cache::Room floor = cache::FloorOf(options_.min_free_bytes);
+  const cache::DiskSpace floor = cache::FloorOf(options_.min_free_bytes);
   const bool low = !MakeRoom({floor.bytes, floor.inodes});
   if (disk_low_.exchange(low) == low) return;
   if (low) {

@@ -146,19 +146,19 @@ void ClockLocks::RestoreUnheld() {
 }
 
 void ClockLocks::Report(const wire::Setting& setting,
-                        std::optional<v1::Finding> trouble) {
-  const std::lock_guard lock(trouble_mutex_);
-  const bool is_news = troubles_.erase(setting.target()) == 0;
-  if (!trouble) return;
-  if (is_news) LogWarning("%s", trouble->problem());
-  troubles_[setting.target()] = *std::move(trouble);
+                        std::optional<v1::Finding> finding) {
+  const std::lock_guard lock(problems_mutex_);
+  const bool is_news = problems_.erase(setting.target()) == 0;
+  if (!finding) return;
+  if (is_news) LogWarning("%s", finding->problem());
+  problems_[setting.target()] = *std::move(finding);
 }
 
 std::vector<v1::Finding> ClockLocks::Findings() const {
-  const std::lock_guard lock(trouble_mutex_);
+  const std::lock_guard lock(problems_mutex_);
   std::vector<v1::Finding> findings;
-  findings.reserve(troubles_.size());
-  for (const auto& [target, trouble] : troubles_) findings.push_back(trouble);
+  findings.reserve(problems_.size());
+  for (const auto& [target, problem] : problems_) findings.push_back(problem);
   return findings;
 }
 

@@ -40,8 +40,8 @@ class ClockLocks {
   absl::Status Apply(const wire::Setting& setting, const std::string& value);
   absl::Status Save();
   void RestoreUnheld();
-  // No `trouble` withdraws the earlier one.
-  void Report(const wire::Setting& setting, std::optional<v1::Finding> trouble);
+  // A null `finding` withdraws the earlier one.
+  void Report(const wire::Setting& setting, std::optional<v1::Finding> finding);
 
   const Options& options_;
   const Path journal_;
@@ -51,9 +51,9 @@ class ClockLocks {
   Fd ownership_;
   std::vector<Held> held_;
 
-  mutable std::mutex trouble_mutex_;
+  mutable std::mutex problems_mutex_;
   // By target.
-  std::map<std::string, v1::Finding> troubles_;
+  std::map<std::string, v1::Finding> problems_;
 };
 
 }  // namespace samerig::devices

@@ -9,9 +9,9 @@
 #include <mutex>
 #include <thread>
 
+#include "agent/devices/block_readings.h"
 #include "agent/devices/prober.h"
 #include "agent/devices/protocol/system.h"
-#include "agent/devices/tally.h"
 #include "common/base/clock.h"
 
 namespace samerig::devices {
@@ -88,7 +88,7 @@ class GpuMonitor : public Monitor {
 
   void BeginBlock() override {
     StopSampling();
-    tally_ = Tally();
+    block_readings_ = BlockReadings();
     broken_ = false;
     Sample(Moment::kEdge);
     host_.BeginBlock();
@@ -99,7 +99,7 @@ class GpuMonitor : public Monitor {
   BlockReport EndBlock() override {
     StopSampling();
     Sample(Moment::kEdge);
-    BlockReport report = tally_.Finish(host_.Elapsed());
+    BlockReport report = block_readings_.Finish(host_.Elapsed());
     host_.AddTo(report.telemetry);
     return report;
   }
@@ -162,7 +162,7 @@ class GpuMonitor : public Monitor {
         reading.set_failure(std::string(response.status().message()));
       }
       for (const uint32_t xid : reading.xid_errors()) on_xid_(gpu.card(), xid);
-      tally_.Add(id, reading);
+      block_readings_.Add(id, reading);
     }
   }
 
@@ -175,7 +175,7 @@ class GpuMonitor : public Monitor {
   // Guards these three while the thread runs.
   std::mutex sample_mutex_;
   Prober prober_;
-  Tally tally_;
+  BlockReadings block_readings_;
   bool broken_ = false;
 
   std::mutex mutex_;

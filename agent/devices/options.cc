@@ -56,8 +56,8 @@ std::optional<std::vector<std::string>> GrantedOthers() {
 
 }  // namespace
 
-Grant CurrentGrant() {
-  Grant grant;
+GrantedHardware CurrentGrant() {
+  GrantedHardware grant;
   // A plain cpu_set_t ends at 1024 CPUs, and the kernel at 8192.
   cpu_set_t sets[8] = {};
   if (sched_getaffinity(0, sizeof sets, sets) == 0) {

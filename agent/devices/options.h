@@ -11,7 +11,7 @@
 namespace samerig::devices {
 
 // The share of a machine that Slurm, a container or `taskset` left to us.
-struct Grant {
+struct GrantedHardware {
   // The kernel's CPU numbers. Empty means all.
   std::vector<int> cpus;
   // For each vendor, UUIDs or that vendor's indices. Absent means all.
@@ -25,7 +25,7 @@ struct Grant {
 
 // Reads this thread's affinity and the vendors' selectors. In a Slurm job, an
 // unset selector grants no GPU. Call it before moving to other cores.
-Grant CurrentGrant();
+GrantedHardware CurrentGrant();
 
 // The folders of this process's LD_LIBRARY_PATH.
 std::vector<Path> CurrentLibraryFolders();
@@ -50,7 +50,7 @@ struct Options {
   bool job_per_gpu = false;
   // Lock GPU clocks and the CPU governor for each job.
   bool lock_clocks = false;
-  Grant grant = CurrentGrant();
+  GrantedHardware grant = CurrentGrant();
 };
 
 }  // namespace samerig::devices

@@ -61,7 +61,7 @@ void SelectTiles(std::span<const wire::Gpu> gpus, Placement& placement) {
 }
 
 // How many of a card's tiles the agent's own mask names.
-unsigned GrantedTiles(const Grant& grant, const wire::Gpu& gpu) {
+unsigned GrantedTiles(const GrantedHardware& grant, const wire::Gpu& gpu) {
   const std::string& asked = grant.intel_hierarchy;
   const bool flat = gpu.hierarchy() != wire::HIERARCHY_ONLY_COMPOSITE &&
                     asked != kComposite &&
@@ -108,7 +108,8 @@ bool IsSelector(const std::string& name) {
          name == kOtherSelector || name == kAmdSelector || name == kHipSelector;
 }
 
-bool IsGranted(const Grant& grant, const wire::Gpu& gpu, bool or_instance) {
+bool IsGranted(const GrantedHardware& grant, const wire::Gpu& gpu,
+               bool or_instance) {
   const std::string vendor = VendorOf(gpu);
   if (vendor == "intel") {
     return !grant.intel || GrantedTiles(grant, gpu) == gpu.tiles();
@@ -129,7 +130,7 @@ bool IsGranted(const Grant& grant, const wire::Gpu& gpu, bool or_instance) {
          });
 }
 
-bool IsPartlyGranted(const Grant& grant, const wire::Gpu& gpu) {
+bool IsPartlyGranted(const GrantedHardware& grant, const wire::Gpu& gpu) {
   const unsigned tiles = grant.intel ? GrantedTiles(grant, gpu) : 0;
   return tiles > 0 && tiles < gpu.tiles();
 }

@@ -19,10 +19,11 @@ bool IsSelector(const std::string& name);
 
 // Whether the grant names this GPU or its card. With `or_instance`, also
 // whether it may name an instance that is yet to be found on the card.
-bool IsGranted(const Grant& grant, const wire::Gpu& gpu, bool or_instance);
+bool IsGranted(const GrantedHardware& grant, const wire::Gpu& gpu,
+               bool or_instance);
 
 // Whether it names some of an Intel card's tiles, and not all.
-bool IsPartlyGranted(const Grant& grant, const wire::Gpu& gpu);
+bool IsPartlyGranted(const GrantedHardware& grant, const wire::Gpu& gpu);
 
 // Whether a job that does not choose sees this card's tiles as devices.
 bool IsFlatByDefault(const wire::Gpu& gpu);

@@ -259,21 +259,22 @@ v1::Isolation Isolator::level() const {
              : v1::ISOLATION_NAMESPACES;
 }
 
-Slot Isolator::TakeSlot(const Limits& limits) {
+LauncherSlot Isolator::TakeSlot(const Limits& limits) {
   const std::lock_guard lock(mutex_);
   if (idle_.empty()) return {absl::StrCat(slots_++)};
-  auto best = std::find_if(idle_.begin(), idle_.end(), [&](const Slot& slot) {
-    return slot.launcher && slot.launcher->Suits(limits);
-  });
+  auto best =
+      std::find_if(idle_.begin(), idle_.end(), [&](const LauncherSlot& slot) {
+        return slot.launcher && slot.launcher->Suits(limits);
+      });
   if (best == idle_.end()) (best = idle_.begin())->launcher.reset();
-  Slot slot = std::move(*best);
+  LauncherSlot slot = std::move(*best);
   idle_.erase(best);
   return slot;
 }
 
 absl::StatusOr<std::unique_ptr<Sandbox>> Isolator::Begin(const Limits& limits,
                                                          std::stop_token stop) {
-  Slot slot = TakeSlot(limits);
+  LauncherSlot slot = TakeSlot(limits);
   // What earlier jobs left charged to a cgroup can keep its limit from falling.
   if (slot.launcher && !slot.launcher->BeginJob(limits).ok()) {
     slot.launcher.reset();
@@ -290,7 +291,7 @@ absl::StatusOr<std::unique_ptr<Sandbox>> Isolator::Begin(const Limits& limits,
                         limits));
     RETURN_IF_ERROR(slot.launcher->BeginJob(limits));
   }
-  const auto release = [this](Slot returned) {
+  const auto release = [this](LauncherSlot returned) {
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(returned));
   };

@@ -52,7 +52,7 @@ class Isolator {
   void ChooseMounts();
   absl::Status Try(const Contents& contents);
   absl::Status MoveScratchIntoTheOpen();
-  Slot TakeSlot(const Limits& limits);
+  LauncherSlot TakeSlot(const Limits& limits);
 
   Arrangement arrangement_;
   std::vector<std::string> gaps_;
@@ -61,7 +61,7 @@ class Isolator {
   std::string prefix_;
 
   std::mutex mutex_;
-  std::vector<Slot> idle_;
+  std::vector<LauncherSlot> idle_;
   int slots_ = 0;
 };
 

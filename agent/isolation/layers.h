@@ -21,7 +21,7 @@ class Layers {
   struct Layer {
     // Its name among what is saved of a view.
     std::string name;
-    Area area;
+    WritableArea area;
     // What to mount at `area.seen_at`.
     Path source;
     bool is_overlay = false;

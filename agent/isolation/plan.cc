@@ -85,7 +85,7 @@ absl::StatusOr<Path> ResolveWritable(const Path& typed,
 
 class Planner {
  public:
-  explicit Planner(const Site& site)
+  explicit Planner(const ViewSite& site)
       : site_(site),
         arrangement_(site.arrangement),
         hidden_(HiddenPaths(arrangement_)) {}
@@ -148,7 +148,8 @@ class Planner {
   absl::Status AddOwn(const std::string& name,
                       const std::vector<Source>& lower) {
     const Path upper = site_.folder / name;
-    Area& area = plan_.areas.emplace_back(Area{upper, site_.root / name});
+    WritableArea& area =
+        plan_.areas.emplace_back(WritableArea{upper, site_.root / name});
     if (!lower.empty() && !arrangement_.overlays) {
       // Without overlays a saved folder is whole, so the top layer is enough.
       return CopyFolder(lower[0].path, upper,
@@ -234,7 +235,7 @@ class Planner {
     }
   }
 
-  const Site& site_;
+  const ViewSite& site_;
   const Arrangement& arrangement_;
   const std::vector<Path> hidden_;
   Plan plan_;
@@ -242,11 +243,11 @@ class Planner {
 
 }  // namespace
 
-absl::StatusOr<Plan> MakePlan(const Site& site, const Contents& contents) {
+absl::StatusOr<Plan> MakePlan(const ViewSite& site, const Contents& contents) {
   return Planner(site).Make(contents);
 }
 
-absl::Status ExplainRefusal(const absl::Status& refusal, const Site& site,
+absl::Status ExplainRefusal(const absl::Status& refusal, const ViewSite& site,
                             const Contents& contents) {
   if (IsBroken(refusal)) return refusal;
   const bool uses_host = contents.build.on_host ||

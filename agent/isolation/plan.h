@@ -43,7 +43,7 @@ struct Contents {
 };
 
 // Where one view is made.
-struct Site {
+struct ViewSite {
   const Arrangement& arrangement;
   const Limits& limits;
   int number;
@@ -61,14 +61,14 @@ struct Plan {
   // Completes the view, with namespaces.
   launcher::Message request;
   // Those of kOwnFolders.
-  std::vector<Area> areas;
+  std::vector<WritableArea> areas;
 };
 
 // Fills the view's folder. InvalidArgument: a path on the host cannot be used.
-absl::StatusOr<Plan> MakePlan(const Site& site, const Contents& contents);
+absl::StatusOr<Plan> MakePlan(const ViewSite& site, const Contents& contents);
 
 // Whose fault it is that the launcher refused a plan, as MakePlan would say it.
-absl::Status ExplainRefusal(const absl::Status& refusal, const Site& site,
+absl::Status ExplainRefusal(const absl::Status& refusal, const ViewSite& site,
                             const Contents& contents);
 
 }  // namespace samerig::isolation

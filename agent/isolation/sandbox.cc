@@ -50,8 +50,9 @@ absl::Status ClearView(const Path& folder) {
 
 }  // namespace
 
-Sandbox::Sandbox(const Arrangement& arrangement, Limits limits, Slot slot,
-                 std::function<void(Slot)> release, std::stop_token stop)
+Sandbox::Sandbox(const Arrangement& arrangement, Limits limits,
+                 LauncherSlot slot, std::function<void(LauncherSlot)> release,
+                 std::stop_token stop)
     : arrangement_(arrangement),
       limits_(std::move(limits)),
       slot_(std::move(slot)),
@@ -204,8 +205,8 @@ absl::StatusOr<View*> Sandbox::MakeView(int number, const Contents& contents) {
   if (!layers.ok()) return absl::InternalError(layers.status().message());
   const absl::StatusOr<Path> build = MountBuild(number, contents);
   if (!build.ok()) return absl::InternalError(build.status().message());
-  const Site site = {arrangement_,   limits_, number, FolderOf(number),
-                     RootOf(number), *layers, *build, stop_};
+  const ViewSite site = {arrangement_,   limits_, number, FolderOf(number),
+                         RootOf(number), *layers, *build, stop_};
   ASSIGN_OR_RETURN(Plan plan, MakePlan(site, contents));
   made.areas = std::move(plan.areas);
   made.disk.emplace(disk_limit_,
@@ -320,8 +321,8 @@ absl::Status Sandbox::SaveView(int number, const Path& to) {
   return RemoveAll(folder);
 }
 
-std::vector<Area> Sandbox::AreasOf(int number) const {
-  std::vector<Area> areas = views_.at(number).areas;
+std::vector<WritableArea> Sandbox::AreasOf(int number) const {
+  std::vector<WritableArea> areas = views_.at(number).areas;
   if (!arrangement_.namespaces) return areas;
   for (const Layers::Layer& layer : slot_.layers.at(number)->all()) {
     areas.push_back(layer.area);
@@ -331,12 +332,12 @@ std::vector<Area> Sandbox::AreasOf(int number) const {
 
 void Sandbox::MarkView(int number) {
   Snapshot& marked = views_.at(number).marked = Snapshot();
-  for (const Area& area : AreasOf(number)) marked.Add(area);
+  for (const WritableArea& area : AreasOf(number)) marked.Add(area);
 }
 
 absl::StatusOr<bool> Sandbox::HasChanged(int number, const Path& ignored) {
   Made& made = views_.at(number);
-  for (const Area& area : AreasOf(number)) {
+  for (const WritableArea& area : AreasOf(number)) {
     if (made.marked.Differs(area, ignored)) return true;
   }
   // A job can write beside its build, too.
@@ -373,7 +374,7 @@ absl::StatusOr<View*> Sandbox::RemakeView(int number,
     if (absl::c_linear_search(kOwnFolders, entry.path().filename())) continue;
     RETURN_IF_ERROR(RemoveAll(entry.path()));
   }
-  for (const Area& area : made.areas) {
+  for (const WritableArea& area : made.areas) {
     RETURN_IF_ERROR(made.marked.RemoveChanges(area));
   }
   return MakeView(number, contents);

@@ -23,7 +23,7 @@ namespace samerig::isolation {
 
 // A launcher, the name of its folder and cgroups, and what it keeps from job to
 // job for each view.
-struct Slot {
+struct LauncherSlot {
   std::string name;
   std::unique_ptr<Launcher> launcher;
   std::map<int, std::unique_ptr<Layers>> layers;
@@ -39,8 +39,8 @@ class Sandbox {
   static constexpr int kViews = 17;
 
   // `release` gets the slot back. A stop ends whatever is in progress.
-  Sandbox(const Arrangement& arrangement, Limits limits, Slot slot,
-          std::function<void(Slot)> release, std::stop_token stop);
+  Sandbox(const Arrangement& arrangement, Limits limits, LauncherSlot slot,
+          std::function<void(LauncherSlot)> release, std::stop_token stop);
   ~Sandbox();
   // Returns once the job has no process. Only the destructor may follow.
   void EndProcesses();
@@ -96,7 +96,7 @@ class Sandbox {
   struct Made {
     std::optional<DiskWatch> disk;
     std::optional<View> view;
-    std::vector<Area> areas;
+    std::vector<WritableArea> areas;
     std::vector<std::string> refused;
     Snapshot marked;
   };
@@ -108,7 +108,7 @@ class Sandbox {
   absl::StatusOr<Path> MountBuild(int number, const Contents& contents);
   // Forgets layers that a job has written to.
   void DropUsedLayers(int number);
-  std::vector<Area> AreasOf(int number) const;
+  std::vector<WritableArea> AreasOf(int number) const;
   absl::Status Fence(const Contents& contents);
   WritablePlaces PlacesOf(int number, const Contents& contents) const;
   std::vector<Path> UsedOverlays() const;
@@ -117,8 +117,8 @@ class Sandbox {
   const Arrangement& arrangement_;
   Limits limits_;
   DiskLimit disk_limit_;
-  Slot slot_;
-  std::function<void(Slot)> release_;
+  LauncherSlot slot_;
+  std::function<void(LauncherSlot)> release_;
   std::stop_token stop_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   Path folder_;

@@ -39,7 +39,7 @@ bool Snapshot::Walk(const Path& root, const Visitor& visit) {
   return WalkFolder(root, {look}).ok() && whole;
 }
 
-void Snapshot::Add(const Area& area) {
+void Snapshot::Add(const WritableArea& area) {
   std::map<std::string, Stamp>& stamps = stamps_[area.folder];
   Walk(area.folder, [&](const Path& name, const Stamp& stamp) {
     stamps[name] = stamp;
@@ -47,7 +47,7 @@ void Snapshot::Add(const Area& area) {
   });
 }
 
-std::optional<Snapshot::Stamp> Snapshot::Before(const Area& area,
+std::optional<Snapshot::Stamp> Snapshot::Before(const WritableArea& area,
                                                 const Path& beneath) const {
   if (const auto added = stamps_.find(area.folder); added != stamps_.end()) {
     const auto found = added->second.find(beneath);
@@ -60,7 +60,7 @@ std::optional<Snapshot::Stamp> Snapshot::Before(const Area& area,
   return std::nullopt;
 }
 
-bool Snapshot::Differs(const Area& area, const Path& ignored) const {
+bool Snapshot::Differs(const WritableArea& area, const Path& ignored) const {
   const auto is_ignored = [&](const Path& name) {
     return !ignored.empty() && IsWithin(ignored, area.seen_at / name);
   };
@@ -79,7 +79,7 @@ bool Snapshot::Differs(const Area& area, const Path& ignored) const {
          });
 }
 
-absl::Status Snapshot::RemoveChanges(const Area& area) const {
+absl::Status Snapshot::RemoveChanges(const WritableArea& area) const {
   std::vector<Path> changed;
   bool done = Walk(area.folder, [&](const Path& name, const Stamp& stamp) {
     if (stamp == Before(area, name)) return true;

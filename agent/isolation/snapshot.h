@@ -15,7 +15,7 @@
 
 namespace samerig::isolation {
 
-struct Area {
+struct WritableArea {
   // Where the agent finds it, and where the job does.
   Path folder;
   Path seen_at;
@@ -26,15 +26,15 @@ struct Area {
 // It follows no link, and reads no file.
 class Snapshot {
  public:
-  void Add(const Area& area);
+  void Add(const WritableArea& area);
 
   // Whether a job would find anything new, changed or gone in `area`, which
   // counts as having been empty if it was not added. `ignored` is a file as the
   // job names it, or empty; the folders on the way to it are ignored too.
-  bool Differs(const Area& area, const Path& ignored) const;
+  bool Differs(const WritableArea& area, const Path& ignored) const;
 
   // For an area with nothing beneath it: removes what is new or changed.
-  absl::Status RemoveChanges(const Area& area) const;
+  absl::Status RemoveChanges(const WritableArea& area) const;
 
  private:
   struct Stamp {
@@ -50,7 +50,8 @@ class Snapshot {
   static std::optional<Stamp> StampOf(const Path& path);
   // False if some of it could not be read.
   static bool Walk(const Path& root, const Visitor& visit);
-  std::optional<Stamp> Before(const Area& area, const Path& beneath) const;
+  std::optional<Stamp> Before(const WritableArea& area,
+                              const Path& beneath) const;
 
   // By area, and then by the path beneath it.
   std::map<Path, std::map<std::string, Stamp>> stamps_;

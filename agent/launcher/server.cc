@@ -14,8 +14,8 @@
 #include <array>
 #include <cstring>
 
-#include "agent/launcher/fence.h"
 #include "agent/launcher/files.h"
+#include "agent/launcher/landlock.h"
 #include "agent/launcher/launch.h"
 #include "agent/launcher/mounts.h"
 #include "agent/launcher/network.h"
@@ -107,7 +107,7 @@ void Server::Answer(Verb verb, Message& request, Message& reply) {
       return MakeView(request, reply);
     case Verb::kFence: {
       const std::vector<std::string> hidden = request.TakeList();
-      return Fence(hidden, request.TakeList());
+      return DenyReading(hidden, request.TakeList());
     }
     case Verb::kCountIpc:
       EnterView(request.TakeNumber());

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "agent/launcher/launch.h"
+#include "agent/launcher/mount_points.h"
 #include "agent/launcher/overlay.h"
-#include "agent/launcher/places.h"
 #include "agent/launcher/system.h"
 #include "agent/launcher/wire.h"
 

@@ -34,7 +34,7 @@ void Mounter::Run(Message& steps) {
     Step(step, last_path_);
   }
   UncoverWritable();
-  places_.Seal();
+  mount_points_.Seal();
 }
 
 void Mounter::Step(MountStep step, const std::string& path) {
@@ -47,7 +47,7 @@ void Mounter::Step(MountStep step, const std::string& path) {
       sources_.push_back(OpenAs(job_, path));
       return;
     case MountStep::kBind:
-      places_.AddOwnMount(path);
+      mount_points_.AddOwnMount(path);
       return Bind(TakeSource().path(), path);
     case MountStep::kBindReadOnly:
       Bind(TakeSource().path(), path);
@@ -85,20 +85,20 @@ void Mounter::AttachWritable(const std::string& path) {
   Descriptor mounts = std::move(writable_.front());
   writable_.pop_front();
   // It is absent if it lies in a layer that starts empty.
-  if (access(path.c_str(), F_OK) != 0) places_.Make(path);
+  if (access(path.c_str(), F_OK) != 0) mount_points_.Make(path);
   Check(move_mount(mounts.get(), "", AT_FDCWD, path.c_str(),
                    MOVE_MOUNT_F_EMPTY_PATH),
         "mount on", path);
-  places_.KeepOutOf(path);
+  mount_points_.KeepOutOf(path);
   attached_.emplace_back(path, std::move(mounts));
 }
 
 void Mounter::Show(const std::string& path) {
   const Descriptor source = TakeSource();
-  const std::optional<std::string> place = places_.Make(path);
+  const std::optional<std::string> place = mount_points_.Make(path);
   if (!place) return refused_.push_back(path);
   Bind(source.path(), *place);
-  places_.AddOwnMount(*place);
+  mount_points_.AddOwnMount(*place);
   shown_.push_back(*place);
 }
 
@@ -110,7 +110,7 @@ void Mounter::UncoverWritable() {
       return path != shown && IsWithin(path, shown);
     };
     if (std::ranges::none_of(shown_, covers)) continue;
-    if (access(path.c_str(), F_OK) != 0) places_.Make(path);
+    if (access(path.c_str(), F_OK) != 0) mount_points_.Make(path);
     Bind(writable.second.path(), path, MS_REC);
   }
 }

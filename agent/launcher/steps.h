@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "agent/launcher/mount_points.h"
 #include "agent/launcher/overlay.h"
-#include "agent/launcher/places.h"
 #include "agent/launcher/system.h"
 #include "agent/launcher/wire.h"
 
@@ -25,7 +25,7 @@ class Mounter {
           std::deque<Descriptor> writable = {})
       : job_(job),
         unused_(unused),
-        places_(root, job),
+        mount_points_(root, job),
         writable_(std::move(writable)) {}
 
   // Takes all that remain in `steps`.
@@ -45,7 +45,7 @@ class Mounter {
 
   const Identity& job_;
   std::set<std::string>& unused_;
-  Places places_;
+  MountPoints mount_points_;
   LiveOverlays live_;
   std::deque<Descriptor> sources_;
   std::deque<Descriptor> writable_;

@@ -84,9 +84,10 @@ absl::Status Attempt::Measure() {
       RETURN_IF_ERROR(context_.log.Flush());
       RETURN_IF_ERROR(context_.host.Wait(wait));
     }
-    ASSIGN_OR_RETURN(const std::optional<Setback> setback, Prepare(step));
-    if (setback) {
-      Fail(*setback, {});
+    ASSIGN_OR_RETURN(const std::optional<SideFailure> side_failure,
+                     Prepare(step));
+    if (side_failure) {
+      Fail(*side_failure, {});
     } else {
       RETURN_IF_ERROR(RunBlock(step));
     }
@@ -95,7 +96,7 @@ absl::Status Attempt::Measure() {
   return absl::OkStatus();
 }
 
-Attempt::MaybeSetback Attempt::Prepare(const judge::Step& step) {
+Attempt::MaybeSideFailure Attempt::Prepare(const judge::Step& step) {
   for (const size_t index : std::set(step.sides.begin(), step.sides.end())) {
     Side& side = sides_[index];
     const bool first = !side.ready();
@@ -105,14 +106,15 @@ Attempt::MaybeSetback Attempt::Prepare(const judge::Step& step) {
     absl::StatusOr<JobFailure> job_failure =
         first ? side.Prepare() : side.Refresh();
     if (absl::IsInvalidArgument(job_failure.status())) {
-      return Setback{&side,
-                     side.Blame(MakeFailure(v1::Failure::KIND_SETUP,
-                                            job_failure.status().message())),
-                     /*unfit=*/true};
+      return SideFailure{
+          &side,
+          side.Blame(MakeFailure(v1::Failure::KIND_SETUP,
+                                 job_failure.status().message())),
+          /*unfit=*/true};
     }
     RETURN_IF_ERROR(job_failure.status());
     if (job_failure->has_value())
-      return Setback{&side, **std::move(job_failure)};
+      return SideFailure{&side, **std::move(job_failure)};
     if (!first) continue;
     outcome_.mutable_warnings()->Add(side.warnings().begin(),
                                      side.warnings().end());
@@ -123,7 +125,7 @@ Attempt::MaybeSetback Attempt::Prepare(const judge::Step& step) {
                        "device; choose a device with `needs` or --on");
       // The sides would not differ as the user asked.
       if (side.spec().env().contains(variable)) {
-        return Setback{
+        return SideFailure{
             &side, side.Blame(MakeFailure(v1::Failure::KIND_SETUP, ignored)),
             /*unfit=*/true};
       }
@@ -138,26 +140,26 @@ absl::Status Attempt::RunBlock(const judge::Step& step) {
   block.set_kind(step.kind);
   const absl::Duration start = ReadClock().steady;
   monitor_.BeginBlock();
-  MaybeSetback ran = std::optional<Setback>();
+  MaybeSideFailure ran = std::optional<SideFailure>();
   for (const size_t index : step.sides) {
     if (block.launches_size() > 0) monitor_.BetweenLaunches();
     ran = RunLaunch(sides_[index], block);
     if (!ran.ok() || ran->has_value() || !block.disturbed().empty()) break;
   }
   devices::BlockReport report = monitor_.EndBlock();
-  ASSIGN_OR_RETURN(std::optional<Setback> setback, std::move(ran));
+  ASSIGN_OR_RETURN(std::optional<SideFailure> side_failure, std::move(ran));
   block.set_seconds(SecondsSince(start));
 
   if (!report.fault.empty()) {
-    FailDevice(report.fault, setback);
+    FailDevice(report.fault, side_failure);
     return absl::OkStatus();
   }
-  if (const JobFailure large = CheckBlockSize(block); large && !setback) {
+  if (const JobFailure large = CheckBlockSize(block); large && !side_failure) {
     Side& last = sides_[std::ranges::max(step.sides)];
-    setback = {&last, last.Blame(*large), /*unfit=*/true};
+    side_failure = {&last, last.Blame(*large), /*unfit=*/true};
   }
-  if (setback) {
-    Fail(*setback, block);
+  if (side_failure) {
+    Fail(*side_failure, block);
     return absl::OkStatus();
   }
 
@@ -191,38 +193,40 @@ Environment Attempt::Announce(const Side& side, absl::string_view purpose) {
   return {{"SAMERIG_LAUNCH", absl::StrCat(index)}};
 }
 
-Attempt::MaybeSetback Attempt::RunLaunch(Side& side, v1::Block& block) {
+Attempt::MaybeSideFailure Attempt::RunLaunch(Side& side, v1::Block& block) {
   RETURN_IF_ERROR(context_.log.FlushIfDue());
   const bool warm_up = block.kind() == v1::Block::KIND_WARMUP;
   v1::Launch launch;
   launch.set_index(outcome_.launches());
   launch.set_side(side.which());
   launch.set_variant(side.spec().variant());
-  Extras extras = {.env = Announce(side, warm_up ? " (warm-up)" : ""),
-                   .keep_output = parsers::ReadsOutput(job_)};
+  LaunchAdditions additions = {
+      .env = Announce(side, warm_up ? " (warm-up)" : ""),
+      .keep_output = parsers::ReadsOutput(job_)};
   if (!job_.output().empty()) {
     absl::Status removed = side.view().Remove(OutputFile(job_, side));
     if (isolation::IsBroken(removed)) return removed;
     if (!removed.ok())
-      return Setback{&side, side.Blame(BadOutputFile(removed))};
+      return SideFailure{&side, side.Blame(BadOutputFile(removed))};
   }
 
-  if (warm_up) RETURN_IF_ERROR(code_check_.Before(side, extras.env));
-  ASSIGN_OR_RETURN(const Process process, side.RunCommand(extras));
+  if (warm_up) RETURN_IF_ERROR(code_check_.Before(side, additions.env));
+  ASSIGN_OR_RETURN(const Process process, side.RunCommand(additions));
   ASSIGN_OR_RETURN(JobFailure wrong_code, code_check_.After(side, process));
-  if (wrong_code) return Setback{&side, *std::move(wrong_code), /*unfit=*/true};
+  if (wrong_code)
+    return SideFailure{&side, *std::move(wrong_code), /*unfit=*/true};
   if (process.ending.paused) {
     block.set_disturbed("the agent or its launcher was paused during a launch");
     return std::nullopt;
   }
   if (process.failure)
-    return Setback{&side, side.Blame(*process.failure, process.tail)};
+    return SideFailure{&side, side.Blame(*process.failure, process.tail)};
 
   absl::StatusOr<parsers::Readings> readings = Read(side, process);
   if (isolation::IsBroken(readings.status())) return readings.status();
   if (!readings.ok()) {
-    return Setback{&side,
-                   side.Blame(BadOutputFile(readings.status()), process.tail)};
+    return SideFailure{
+        &side, side.Blame(BadOutputFile(readings.status()), process.tail)};
   }
   Record(side, process, *std::move(readings), launch);
   *block.add_launches() = std::move(launch);
@@ -277,24 +281,25 @@ void Attempt::Record(const Side& side, const Process& process,
 }
 
 void Attempt::FailDevice(const std::string& fault,
-                         const std::optional<Setback>& setback) {
+                         const std::optional<SideFailure>& side_failure) {
   context_.log.Note(absl::StrCat("device fault: ", fault));
   v1::Failure& failure = *outcome_.mutable_lab_fault();
-  if (setback) failure = setback->failure;
+  if (side_failure) failure = side_failure->failure;
   failure.set_benchmark(job_.name());
   failure.set_kind(v1::Failure::KIND_DEVICE);
   failure.set_detail(ValidUtf8(fault));
 }
 
-void Attempt::Fail(const Setback& setback, const v1::Block& abandoned) {
-  const Side& side = *setback.side;
+void Attempt::Fail(const SideFailure& side_failure,
+                   const v1::Block& abandoned) {
+  const Side& side = *side_failure.side;
   context_.log.Note(
-      absl::StrCat(side.name(), " failed: ", setback.failure.detail()));
+      absl::StrCat(side.name(), " failed: ", side_failure.failure.detail()));
   failed_.insert(&side);
-  if (setback.unfit || CouldNotStart(side, setback.failure)) {
-    comparison_.SideUnfit(setback.failure);
+  if (side_failure.unfit || CouldNotStart(side, side_failure.failure)) {
+    comparison_.SideUnfit(side_failure.failure);
   } else {
-    comparison_.LaunchFailed(setback.failure, abandoned);
+    comparison_.LaunchFailed(side_failure.failure, abandoned);
   }
 }
 

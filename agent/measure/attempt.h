@@ -25,19 +25,19 @@ class Attempt {
 
  private:
   // How a side's setup or launch went wrong.
-  struct Setback {
+  struct SideFailure {
     Side* side = nullptr;
     v1::Failure failure;
     // The fault is not the benchmark's: see Comparison::SideUnfit.
     bool unfit = false;
   };
-  using MaybeSetback = absl::StatusOr<std::optional<Setback>>;
+  using MaybeSideFailure = absl::StatusOr<std::optional<SideFailure>>;
 
   absl::Status Measure();
-  MaybeSetback Prepare(const judge::Step& step);
+  MaybeSideFailure Prepare(const judge::Step& step);
   absl::Status RunBlock(const judge::Step& step);
   // A launch during which the lab was paused disturbs the block.
-  MaybeSetback RunLaunch(Side& side, v1::Block& block);
+  MaybeSideFailure RunLaunch(Side& side, v1::Block& block);
   // Numbers a launch, and names it in the log.
   Environment Announce(const Side& side, absl::string_view purpose);
   absl::StatusOr<parsers::Readings> Read(Side& side, const Process& process);
@@ -45,8 +45,8 @@ class Attempt {
               parsers::Readings readings, v1::Launch& launch);
   absl::Status NoteState(const judge::Step& step, v1::Block& block);
   void FailDevice(const std::string& fault,
-                  const std::optional<Setback>& setback);
-  void Fail(const Setback& setback, const v1::Block& abandoned);
+                  const std::optional<SideFailure>& side_failure);
+  void Fail(const SideFailure& side_failure, const v1::Block& abandoned);
   absl::Status KeepFiles();
 
   const Context& context_;

@@ -105,7 +105,7 @@ std::string TextOfCommands(const v1::JobSpec& job, const Side& side) {
 // Where a package of one of the builds was installed outside them all, if the
 // side opened none of its own modules of that package. Else empty.
 Path InstallInPlaceOfOwn(const v1::JobSpec& job, const Side& side,
-                         const Footprint& loaded) {
+                         const UsedFiles& loaded) {
   const auto in_a_build = [&](const Path& path) {
     return isolation::IsWithin(path, side.view().root()) ||
            absl::c_any_of(side.submitted_paths(), [&](const Path& build) {
@@ -126,7 +126,7 @@ Path InstallInPlaceOfOwn(const v1::JobSpec& job, const Side& side,
 }
 
 JobFailure CheckPreload(const Side& side, const Process& process,
-                        const Footprint& loaded) {
+                        const UsedFiles& loaded) {
   std::string evidence = Printable(process.ignored_preload);
   if (const auto entry = IgnoredPreload(side, loaded);
       entry && evidence.empty()) {
@@ -159,13 +159,13 @@ absl::Status CodeCheck::Before(Side& side, Environment& env) {
 
 absl::StatusOr<JobFailure> CodeCheck::After(Side& side,
                                             const Process& process) {
-  std::optional<Observer> observer = std::move(observer_);
+  std::optional<LaunchObserver> observer = std::move(observer_);
   observer_.reset();
   const bool whole = !process.failure && !process.ending.paused;
   if (!observer || !side.view().usable()) {
     return whole ? CheckPreload(side, process, {}) : std::nullopt;
   }
-  ASSIGN_OR_RETURN(Footprint loaded, observer->End());
+  ASSIGN_OR_RETURN(UsedFiles loaded, observer->End());
   ASSIGN_OR_RETURN(JobFailure job_failure, FindWrongCode(side, loaded));
   if (job_failure || !whole) return job_failure;
   if (builds_differ_ && !loaded.saw_all_opens) {
@@ -223,10 +223,10 @@ absl::StatusOr<std::vector<Path>> CodeCheck::TwinsOf(const Side& side) {
 }
 
 // What the loader took from outside, though the build has one of that name.
-absl::StatusOr<std::vector<CodeCheck::Stray>> CodeCheck::LoadedStrays(
-    const Side& side, Footprint& loaded) {
+absl::StatusOr<std::vector<CodeCheck::OutsideCopy>>
+CodeCheck::LoadedFromOutside(const Side& side, UsedFiles& loaded) {
   ASSIGN_OR_RETURN(const BuildIndex* index, IndexOf(side.index()));
-  std::vector<Stray> strays;
+  std::vector<OutsideCopy> copies;
   for (const Path used : std::set(loaded.outside)) {
     const bool library = IsLibrary(used);
     if (!used.is_absolute() || (!library && IsInstalled(used))) continue;
@@ -244,18 +244,18 @@ absl::StatusOr<std::vector<CodeCheck::Stray>> CodeCheck::LoadedStrays(
       const bool twin = !IsInstalled(used) && !FolderAbove(used, own).empty();
       if (library ? twin || !own_ran_too
                   : !own_ran_too && index->IsExecutable(own)) {
-        strays.insert(twin ? strays.begin() : strays.end(), {used, own});
+        copies.insert(twin ? copies.begin() : copies.end(), {used, own});
       }
     }
   }
-  return strays;
+  return copies;
 }
 
 // What was opened in a twin of the build, and not in the build.
-absl::StatusOr<std::vector<CodeCheck::Stray>> CodeCheck::OpenedStrays(
-    const Side& side, const Footprint& loaded) {
-  std::vector<Stray> strays;
-  if (loaded.in_twins.empty()) return strays;
+absl::StatusOr<std::vector<CodeCheck::OutsideCopy>> CodeCheck::OpenedOutside(
+    const Side& side, const UsedFiles& loaded) {
+  std::vector<OutsideCopy> copies;
+  if (loaded.in_twins.empty()) return copies;
   ASSIGN_OR_RETURN(const BuildIndex* index, IndexOf(side.index()));
   ASSIGN_OR_RETURN(const bool ran_its_change, UsedADifference(side, loaded));
   std::set<Path> inside;
@@ -267,48 +267,50 @@ absl::StatusOr<std::vector<CodeCheck::Stray>> CodeCheck::OpenedStrays(
     // the comparison would otherwise be of nothing.
     const bool code = IsCode(own) || index->IsExecutable(own);
     if (code || !ran_its_change) {
-      strays.insert(code ? strays.begin() : strays.end(), {twin / own, own});
+      copies.insert(code ? copies.begin() : copies.end(), {twin / own, own});
     }
   }
-  return strays;
+  return copies;
 }
 
 absl::StatusOr<JobFailure> CodeCheck::FindWrongCode(const Side& side,
-                                                    Footprint& loaded) {
-  ASSIGN_OR_RETURN(std::vector<Stray> strays, LoadedStrays(side, loaded));
-  const size_t from_loader = strays.size();
-  ASSIGN_OR_RETURN(const std::vector<Stray> opened, OpenedStrays(side, loaded));
-  strays.insert(strays.end(), opened.begin(), opened.end());
-  for (size_t i = 0; i < strays.size(); ++i) {
-    const Stray& stray = strays[i];
+                                                    UsedFiles& loaded) {
+  ASSIGN_OR_RETURN(std::vector<OutsideCopy> copies,
+                   LoadedFromOutside(side, loaded));
+  const size_t from_loader = copies.size();
+  ASSIGN_OR_RETURN(const std::vector<OutsideCopy> opened,
+                   OpenedOutside(side, loaded));
+  copies.insert(copies.end(), opened.begin(), opened.end());
+  for (size_t i = 0; i < copies.size(); ++i) {
+    const OutsideCopy& copy = copies[i];
     ASSIGN_OR_RETURN(const bool differs,
-                     DiffersBetweenBuilds(side.index(), stray.own));
+                     DiffersBetweenBuilds(side.index(), copy.own));
     const std::string what = absl::StrCat(
-        "the ", side.name(), " loaded ", Printable(stray.used.native()),
-        ", not its own ", Printable(stray.own.native()));
+        "the ", side.name(), " loaded ", Printable(copy.used.native()),
+        ", not its own ", Printable(copy.own.native()));
     if (differs) {
       return side.Blame(
           MakeFailure(v1::Failure::KIND_SETUP,
                       absl::StrCat(what, ", which differs between the builds; ",
-                                   Remedy(side, stray))));
+                                   Remedy(side, copy))));
     }
-    if (i < from_loader && IsLibrary(stray.used)) {
-      warnings_.insert(absl::StrCat(what, "; ", Remedy(side, stray)));
+    if (i < from_loader && IsLibrary(copy.used)) {
+      warnings_.insert(absl::StrCat(what, "; ", Remedy(side, copy)));
     }
   }
   return std::nullopt;
 }
 
-std::string CodeCheck::Remedy(const Side& side, const Stray& stray) const {
+std::string CodeCheck::Remedy(const Side& side, const OutsideCopy& copy) const {
   const std::string folder =
-      Printable((Path("${build}") / stray.own).parent_path().native());
+      Printable((Path("${build}") / copy.own).parent_path().native());
   std::string relative =
-      IsLibrary(stray.own)
+      IsLibrary(copy.own)
           ? absl::StrCat("set LD_LIBRARY_PATH=", folder,
                          " or link with an RPATH relative to $ORIGIN")
           : "have it found relative to ${build}, as through PYTHONPATH or PATH";
-  const Path origin = FolderAbove(stray.used, stray.own);
-  if (IsInstalled(stray.used)) return relative;
+  const Path origin = FolderAbove(copy.used, copy.own);
+  if (IsInstalled(copy.used)) return relative;
   if (!context_.sandbox.arrangement().namespaces) {
     return absl::StrCat(
         relative,
@@ -326,7 +328,7 @@ std::string CodeCheck::Remedy(const Side& side, const Stray& stray) const {
 }
 
 absl::StatusOr<bool> CodeCheck::UsedADifference(const Side& side,
-                                                const Footprint& loaded) {
+                                                const UsedFiles& loaded) {
   ASSIGN_OR_RETURN(const BuildIndex* index, IndexOf(side.index()));
   for (const Path path : loaded.inside) {
     const Path file = index->Holds(SourceOf(path)) ? SourceOf(path) : path;
@@ -413,7 +415,7 @@ absl::Status CodeCheck::Finish(v1::AttemptOutcome& outcome) {
   for (const std::string& warning : warnings_) outcome.add_warnings(warning);
   for (const auto& [number, seen] : seen_) {
     if (number > 1) continue;
-    const std::vector<std::string> list = ListFootprint(seen.loaded);
+    const std::vector<std::string> list = ListUsedFiles(seen.loaded);
     (number == 0 ? outcome.mutable_base_loaded()
                  : outcome.mutable_candidate_loaded())
         ->Assign(list.begin(), list.end());

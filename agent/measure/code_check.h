@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "agent/measure/build_index.h"
-#include "agent/measure/observer.h"
+#include "agent/measure/launch_observer.h"
 #include "agent/measure/process.h"
 #include "agent/measure/side.h"
 
@@ -42,10 +42,10 @@ class CodeCheck {
  private:
   struct Seen {
     const Side* side;
-    Footprint loaded;
+    UsedFiles loaded;
   };
   // A file from outside the build, and the one in the build that it stands for.
-  struct Stray {
+  struct OutsideCopy {
     Path used;
     Path own;
   };
@@ -54,17 +54,17 @@ class CodeCheck {
   absl::StatusOr<const BuildIndex*> IndexOf(int side);
   absl::StatusOr<bool> DiffersBetweenBuilds(int side, const Path& path);
   absl::StatusOr<std::vector<Path>> TwinsOf(const Side& side);
-  absl::StatusOr<std::vector<Stray>> LoadedStrays(const Side& side,
-                                                  Footprint& loaded);
-  absl::StatusOr<std::vector<Stray>> OpenedStrays(const Side& side,
-                                                  const Footprint& loaded);
-  absl::StatusOr<JobFailure> FindWrongCode(const Side& side, Footprint& loaded);
+  absl::StatusOr<std::vector<OutsideCopy>> LoadedFromOutside(const Side& side,
+                                                             UsedFiles& loaded);
+  absl::StatusOr<std::vector<OutsideCopy>> OpenedOutside(
+      const Side& side, const UsedFiles& loaded);
+  absl::StatusOr<JobFailure> FindWrongCode(const Side& side, UsedFiles& loaded);
   absl::StatusOr<bool> UsedADifference(const Side& side,
-                                       const Footprint& loaded);
+                                       const UsedFiles& loaded);
   absl::Status FindSharedSources();
   absl::StatusOr<bool> NoneUsedItsBuild();
   absl::StatusOr<bool> RanTheSameCode();
-  std::string Remedy(const Side& side, const Stray& stray) const;
+  std::string Remedy(const Side& side, const OutsideCopy& copy) const;
 
   const Context& context_;
   const v1::JobSpec& job_;
@@ -72,7 +72,7 @@ class CodeCheck {
   // The builds are Python environments, with an editable install of one folder
   // that is in neither.
   bool sources_are_outside_ = false;
-  std::optional<Observer> observer_;
+  std::optional<LaunchObserver> observer_;
   // The builds of the sides that have run.
   std::map<int, Path> builds_;
   std::map<int, std::shared_ptr<const BuildIndex>> indexes_;

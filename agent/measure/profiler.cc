@@ -127,17 +127,17 @@ class Profiler {
     return {{"SAMERIG_LAUNCH", absl::StrCat(index)}};
   }
 
-  absl::StatusOr<Process> Launch(Side& side, Extras extras) {
-    extras.service_prefix = ServiceMark(side);
+  absl::StatusOr<Process> Launch(Side& side, LaunchAdditions additions) {
+    additions.service_prefix = ServiceMark(side);
     // From 3.12 on, Python then tells perf the names of its own functions.
-    extras.env["PYTHONPERFSUPPORT"] = "1";
+    additions.env["PYTHONPERFSUPPORT"] = "1";
     RETURN_IF_ERROR(context_.log.FlushIfDue());
     if (!job_.output().empty()) {
       absl::Status removed =
           side.view().Remove(side.workdir() / side.Fill(job_.output()));
       if (isolation::IsBroken(removed)) return removed;
     }
-    ASSIGN_OR_RETURN(Process process, side.RunCommand(extras));
+    ASSIGN_OR_RETURN(Process process, side.RunCommand(additions));
     RETURN_IF_ERROR(Note(ProfileFailure(side, process)));
     return process;
   }
@@ -202,20 +202,22 @@ class Profiler {
     // Base, candidate, candidate, base, so that a drift falls on both.
     for (int turn = 0; turn < 2 * schedule.recordings && !Failed(); ++turn) {
       Subject& subject = subjects_[(turn + 1) / 2 % 2];
-      Extras extras = {PerfPrefix(subject.side, schedule.sampling),
-                       Announce(subject, "profile", schedule.launches_each)};
+      LaunchAdditions additions = {
+          PerfPrefix(subject.side, schedule.sampling),
+          Announce(subject, "profile", schedule.launches_each)};
       std::vector<Recorded> parts = {Recorded::kCommand};
       if (job_.has_service()) {
         parts.push_back(Recorded::kService);
         const auto outer = ServicePerfPrefix(subject.side, schedule.sampling);
-        extras.prefix.insert(extras.prefix.begin(), outer.begin(), outer.end());
+        additions.prefix.insert(additions.prefix.begin(), outer.begin(),
+                                outer.end());
       }
       if (schedule.launches_each > 1) {
-        extras.prefix.insert(extras.prefix.end(),
-                             {"/bin/sh", "-c", kRepeat, "sh",
-                              absl::StrCat(schedule.launches_each)});
+        additions.prefix.insert(additions.prefix.end(),
+                                {"/bin/sh", "-c", kRepeat, "sh",
+                                 absl::StrCat(schedule.launches_each)});
       }
-      RETURN_IF_ERROR(Launch(subject.side, extras).status());
+      RETURN_IF_ERROR(Launch(subject.side, additions).status());
       for (const Recorded part : parts) {
         if (Failed()) break;
         ASSIGN_OR_RETURN(const Recording recording,

@@ -13,7 +13,7 @@
 #include "agent/measure/profiler.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
-#include "common/judge/passes.h"
+#include "common/judge/baseline_rounds.h"
 #include "common/secrets/job_secrets.h"
 #include "common/secrets/results.h"
 
@@ -56,19 +56,19 @@ class RealRunner : public Runner {
     const auto elapsed = [&] {
       return absl::ToDoubleSeconds(ReadClock().steady - start);
     };
-    judge::Passes passes(assignment);
+    judge::BaselineRounds rounds(assignment);
     absl::Status status;
-    for (const v1::Assignment* pass = nullptr;
-         status.ok() && (pass = passes.Next(elapsed())) != nullptr;) {
-      if (pass != &assignment) {
-        log.Note("pairs against " + pass->job().base().build().description());
+    for (const v1::Assignment* round = nullptr;
+         status.ok() && (round = rounds.Next(elapsed())) != nullptr;) {
+      if (round != &assignment) {
+        log.Note("pairs against " + round->job().base().build().description());
       }
       v1::AttemptOutcome part;
-      part.set_launches(passes.launches());
-      status = Measure(*pass, host, log, stop, part);
-      passes.Add(std::move(part));
+      part.set_launches(rounds.launches());
+      status = Measure(*round, host, log, stop, part);
+      rounds.Add(std::move(part));
     }
-    v1::AttemptOutcome outcome = passes.Finish();
+    v1::AttemptOutcome outcome = rounds.Finish();
     if (stop.stop_requested()) {
       status = absl::CancelledError("the attempt was stopped");
     }

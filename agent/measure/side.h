@@ -46,7 +46,7 @@ struct Context {
 };
 
 // How one run differs from a plain launch of the job's command.
-struct Extras {
+struct LaunchAdditions {
   // Goes before the job's wrapper.
   std::vector<std::string> prefix;
   Environment env;
@@ -114,7 +114,7 @@ class Side {
 
   // One launch, after `prepare`. The first starts the service, which is frozen
   // between launches. A failure of either is the launch's.
-  absl::StatusOr<Process> RunCommand(const Extras& extras);
+  absl::StatusOr<Process> RunCommand(const LaunchAdditions& additions);
   // Stops the service, if one runs. Without this it is only killed.
   absl::StatusOr<JobFailure> StopService();
   // Runs a program of the agent's choosing, and keeps its stdout from the log.
@@ -130,10 +130,11 @@ class Side {
   absl::StatusOr<JobFailure> RunSetup();
   std::vector<std::string> Words(const v1::Command& command) const;
   std::string Show(const v1::Command& command) const;
-  absl::StatusOr<Process> WakeService(const Extras& extras,
+  absl::StatusOr<Process> WakeService(const LaunchAdditions& additions,
                                       const Environment& env);
   absl::StatusOr<Process> RunPrepare(const Environment& env);
-  absl::StatusOr<Process> RunLaunch(const Extras& extras, Environment env);
+  absl::StatusOr<Process> RunLaunch(const LaunchAdditions& additions,
+                                    Environment env);
   absl::Duration Timeout() const;
   absl::StatusOr<Process> Run(
       std::vector<std::string> argv, Environment env, ProcessOptions options,

@@ -10,15 +10,15 @@
 
 namespace samerig::measure {
 
-absl::StatusOr<Process> Side::RunCommand(const Extras& extras) {
-  Environment env = extras.env;
+absl::StatusOr<Process> Side::RunCommand(const LaunchAdditions& additions) {
+  Environment env = additions.env;
   env.insert(env_.begin(), env_.end());
-  ASSIGN_OR_RETURN(Process process, WakeService(extras, env));
+  ASSIGN_OR_RETURN(Process process, WakeService(additions, env));
   if (process.failure) return process;
   ASSIGN_OR_RETURN(process, RunPrepare(env));
   if (!process.failure) {
     if (service_) RETURN_IF_ERROR(service_->BeginLaunch());
-    ASSIGN_OR_RETURN(process, RunLaunch(extras, std::move(env)));
+    ASSIGN_OR_RETURN(process, RunLaunch(additions, std::move(env)));
   }
   // A launch can take the launcher with it, and its failure says so.
   if (!service_ || (process.failure && !view_->usable())) return process;
@@ -29,7 +29,7 @@ absl::StatusOr<Process> Side::RunCommand(const Extras& extras) {
   return process;
 }
 
-absl::StatusOr<Process> Side::WakeService(const Extras& extras,
+absl::StatusOr<Process> Side::WakeService(const LaunchAdditions& additions,
                                           const Environment& env) {
   if (!job_.has_service()) return Process();
   if (service_ && service_->running()) {
@@ -37,7 +37,7 @@ absl::StatusOr<Process> Side::WakeService(const Extras& extras,
     return Process();
   }
   const v1::Service& spec = job_.service();
-  std::vector<std::string> argv = extras.service_prefix;
+  std::vector<std::string> argv = additions.service_prefix;
   std::ranges::copy(ListWords(Words(spec.command())), std::back_inserter(argv));
   service_ = std::make_unique<Service>(
       *view_, context_.log,
@@ -77,8 +77,9 @@ absl::StatusOr<Process> Side::RunPrepare(const Environment& env) {
   return process;
 }
 
-absl::StatusOr<Process> Side::RunLaunch(const Extras& extras, Environment env) {
-  std::vector<std::string> argv = extras.prefix;
+absl::StatusOr<Process> Side::RunLaunch(const LaunchAdditions& additions,
+                                        Environment env) {
+  std::vector<std::string> argv = additions.prefix;
   argv.insert(argv.end(), job_.wrapper().begin(), job_.wrapper().end());
   for (std::string& word : argv) word = Fill(word);
   const std::vector<std::string> words = ListWords(Words(job_.command()));
@@ -87,7 +88,7 @@ absl::StatusOr<Process> Side::RunLaunch(const Extras& extras, Environment env) {
   argv.insert(argv.end(), words.begin(), words.end());
   return Run(
       std::move(argv), std::move(env),
-      {.keep_output = extras.keep_output, .through_shell = through_shell});
+      {.keep_output = additions.keep_output, .through_shell = through_shell});
 }
 
 absl::StatusOr<Process> Side::RunTool(std::vector<std::string> argv) {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <optional>
 
-#include "common/judge/contest.h"
-#include "common/judge/pace.h"
+#include "common/judge/attempt_time.h"
+#include "common/judge/candidate_comparison.h"
 #include "common/stats/shuffle.h"
 
 namespace samerig::judge {
@@ -38,49 +38,50 @@ class Comparison::State {
       : assignment_(assignment),
         job_(assignment.job()),
         random_(assignment.id().seed()),
-        pace_(assignment),
+        time_(assignment),
         warmed_(2 + job_.other_candidates_size()),
         // A job's attempts share one chance of a flag by a shuffled block.
         may_shuffle_(assignment.id().attempt() <= 1 &&
                      job_.other_candidates().empty()) {
-    standing_.has_base = job_.has_base();
-    standing_.stateful = job_.has_service() && !job_.service().restart();
+    conditions_.has_base = job_.has_base();
+    conditions_.stateful = job_.has_service() && !job_.service().restart();
     const double alpha =
         assignment.alpha() / (1 + job_.other_candidates_size());
-    contests_.emplace_back(assignment, standing_, job_.candidate().variant(),
-                           alpha);
+    comparisons_.emplace_back(assignment, conditions_,
+                              job_.candidate().variant(), alpha);
     for (const v1::SideSpec& other : job_.other_candidates()) {
-      contests_.emplace_back(assignment, standing_, other.variant(), alpha);
+      comparisons_.emplace_back(assignment, conditions_, other.variant(),
+                                alpha);
     }
   }
 
   Step Next(double elapsed_seconds) {
-    pace_.SetElapsed(elapsed_seconds);
+    time_.SetElapsed(elapsed_seconds);
     Step step = Choose();
     if (step.action != Step::Action::kRun) return step;
-    if (pace_.GaveUp()) return Stop(Cutoff::kDisturbance);
+    if (time_.GaveUp()) return Stop(Cutoff::kDisturbance);
     if (!CanAfford(step)) return Stop(Cutoff::kBudget);
-    step.wait_seconds = pace_.TakeWait();
+    step.wait_seconds = time_.TakeWait();
     return step;
   }
 
   void Add(v1::Block& block) {
-    pace_.Add(block);
-    standing_.measured_seconds += block.seconds();
-    standing_.stateful |=
+    time_.Add(block);
+    conditions_.measured_seconds += block.seconds();
+    conditions_.stateful |=
         std::ranges::any_of(block.launches(), &v1::Launch::left_state);
     const bool counts = block.disturbed().empty();
-    if (!counts) standing_.disturbance = block.disturbed();
+    if (!counts) conditions_.disturbance = block.disturbed();
     block.set_fresh(refreshed_ && purpose_ == Purpose::kPair);
 
-    for (size_t i = 0; i < contests_.size(); ++i) {
+    for (size_t i = 0; i < comparisons_.size(); ++i) {
       const bool ran = std::ranges::count(sides_, kCandidate + i) > 0;
       if (!ran && purpose_ != Purpose::kShuffled &&
           sides_ != std::vector{kBase})
         continue;
-      contests_[i].Add(block, purpose_);
-      if (LaunchedBase(block) && standing_.failed_base_tries > 0)
-        contests_[i].DistrustBase();
+      comparisons_[i].Add(block, purpose_);
+      if (LaunchedBase(block) && conditions_.failed_base_tries > 0)
+        comparisons_[i].DistrustBase();
     }
     base_worked_ |= LaunchedBase(block);
     if (counts) Count();
@@ -92,34 +93,36 @@ class Comparison::State {
     base_worked_ |= LaunchedBase(abandoned);
     if (failure.side() != v1::SIDE_BASE || base_worked_)
       return SideUnfit(failure);
-    if (++standing_.failed_base_tries == kBaseTries) standing_.has_base = false;
-    if (standing_.failed_base_tries > 1) return;
-    for (Contest& contest : contests_) contest.SuspectBase(failure);
+    if (++conditions_.failed_base_tries == kBaseTries)
+      conditions_.has_base = false;
+    if (conditions_.failed_base_tries > 1) return;
+    for (CandidateComparison& comparison : comparisons_)
+      comparison.SuspectBase(failure);
   }
 
   void SideUnfit(const v1::Failure& failure) {
-    for (Contest& contest : contests_) {
-      if (Concerns(failure, contest)) contest.Stop(failure);
+    for (CandidateComparison& comparison : comparisons_) {
+      if (Concerns(failure, comparison)) comparison.Stop(failure);
     }
   }
 
   void ResultFailed(const v1::Failure& failure) {
-    for (Contest& contest : contests_) {
-      if (Concerns(failure, contest)) contest.ResultFailed(failure);
+    for (CandidateComparison& comparison : comparisons_) {
+      if (Concerns(failure, comparison)) comparison.ResultFailed(failure);
     }
   }
 
   void LeftBehind(size_t side, int processes, bool working) {
-    for (size_t i = 0; i < contests_.size(); ++i) {
+    for (size_t i = 0; i < comparisons_.size(); ++i) {
       if (side != kBase && side != kCandidate + i) continue;
-      contests_[i].conduct().LeftBehind(
+      comparisons_[i].same_work().LeftBehind(
           side == kBase ? v1::SIDE_BASE : v1::SIDE_CANDIDATE, processes,
           working);
     }
   }
 
   void SetBaselines(const v1::GetBaselinesResponse& baselines) {
-    contests_[0].table().SetHistories(
+    comparisons_[0].table().SetHistories(
         {baselines.baselines().begin(), baselines.baselines().end()});
     builds_ = baselines.builds();
     fetched_ = true;
@@ -127,14 +130,14 @@ class Comparison::State {
 
   void Finish(v1::AttemptOutcome& outcome) const {
     size_t gating_metrics = 0;
-    for (const Contest& contest : contests_) {
-      contest.Finish(outcome);
-      gating_metrics += contest.gating_metrics();
+    for (const CandidateComparison& comparison : comparisons_) {
+      comparison.Finish(outcome);
+      gating_metrics += comparison.gating_metrics();
     }
     *outcome.mutable_baselines() = builds_;
-    outcome.set_disturbed_blocks(pace_.disturbed_blocks());
-    outcome.set_wants_time(standing_.cutoff == Cutoff::kBudget &&
-                           pace_.granted() && standing_.has_base &&
+    outcome.set_disturbed_blocks(time_.disturbed_blocks());
+    outcome.set_wants_time(conditions_.cutoff == Cutoff::kBudget &&
+                           time_.granted() && conditions_.has_base &&
                            (outcome.failures().empty() || trying_base_));
     v1::Method& method = *outcome.mutable_method();
     method.set_version(kMethodVersion);
@@ -150,9 +153,10 @@ class Comparison::State {
                               &v1::Launch::side) > 0;
   }
 
-  static bool Concerns(const v1::Failure& failure, const Contest& contest) {
+  static bool Concerns(const v1::Failure& failure,
+                       const CandidateComparison& comparison) {
     return failure.side() == v1::SIDE_BASE ||
-           failure.variant() == contest.variant();
+           failure.variant() == comparison.variant();
   }
 
   size_t launches() const {
@@ -160,10 +164,11 @@ class Comparison::State {
   }
 
   // The candidates that still run, and of which `holds` is true.
-  std::vector<size_t> Candidates(bool (Contest::*holds)() const) const {
+  std::vector<size_t> Candidates(bool (CandidateComparison::*holds)()
+                                     const) const {
     std::vector<size_t> sides;
-    for (size_t i = 0; i < contests_.size(); ++i) {
-      if (contests_[i].running() && (contests_[i].*holds)())
+    for (size_t i = 0; i < comparisons_.size(); ++i) {
+      if (comparisons_[i].running() && (comparisons_[i].*holds)())
         sides.push_back(kCandidate + i);
     }
     return sides;
@@ -176,38 +181,41 @@ class Comparison::State {
             .kind = KindOf(purpose),
             .sides = std::move(sides),
             .judged = purpose != Purpose::kWarmUp,
-            .check_state = standing_.has_base && !standing_.stateful &&
+            .check_state = conditions_.has_base && !conditions_.stateful &&
                            purpose != Purpose::kWarmUp &&
                            purpose != Purpose::kAlone};
   }
 
   Step Stop(Cutoff cutoff) {
-    standing_.cutoff = cutoff;
+    conditions_.cutoff = cutoff;
     return {};
   }
 
   Step Choose() {
     trying_base_ = false;
-    const std::vector<size_t> running = Candidates(&Contest::running);
+    const std::vector<size_t> running =
+        Candidates(&CandidateComparison::running);
     if (running.empty()) return {};
-    if (standing_.has_base && standing_.failed_base_tries > 0) return TryBase();
-    if (!standing_.has_base || contests_[0].screened()) {
+    if (conditions_.has_base && conditions_.failed_base_tries > 0)
+      return TryBase();
+    if (!conditions_.has_base || comparisons_[0].screened()) {
       if (std::optional<Step> step = NextAlone(running))
         return *std::move(step);
     }
-    if (!standing_.has_base) {
-      contests_[0].table().FailGone();
+    if (!conditions_.has_base) {
+      comparisons_[0].table().FailGone();
       return {};
     }
     if (!shuffled_.empty()) {
       // Two at a time, so that it ends as soon as it can confirm nothing.
       return Run(Purpose::kShuffled, {shuffled_.end() - 2, shuffled_.end()});
     }
-    if (std::vector<size_t> open = Candidates(&Contest::NeedsPairs);
+    if (std::vector<size_t> open = Candidates(&CandidateComparison::NeedsPairs);
         !open.empty()) {
       return NextRound(std::move(open));
     }
-    return Candidates(&Contest::NeedsBaseTry).empty() ? Step() : TryBase();
+    return Candidates(&CandidateComparison::NeedsBaseTry).empty() ? Step()
+                                                                  : TryBase();
   }
 
   Step TryBase() {
@@ -217,11 +225,11 @@ class Comparison::State {
 
   // None once the candidates have had all their launches alone.
   std::optional<Step> NextAlone(std::vector<size_t> sides) {
-    Contest& first = contests_[0];
+    CandidateComparison& first = comparisons_[0];
     if (alone_ == 0 && !first.SkippedAll() &&
         warmed_[sides[0]] < job_.warmup() &&
-        (pace_.left() > 0 ||
-         (warmed_[sides[0]] == 0 && standing_.failed_base_tries == 0))) {
+        (time_.left() > 0 ||
+         (warmed_[sides[0]] == 0 && conditions_.failed_base_tries == 0))) {
       return Run(Purpose::kWarmUp, std::move(sides));
     }
     // One launch clears most of what is screened.
@@ -232,12 +240,12 @@ class Comparison::State {
     }
     const bool wanted =
         alone_ == 0 ? !first.SkippedAll() : first.NeedsMoreLaunches();
-    if (!wanted || alone_ >= launches() || (alone_ > 0 && pace_.left() <= 0)) {
+    if (!wanted || alone_ >= launches() || (alone_ > 0 && time_.left() <= 0)) {
       return std::nullopt;
     }
     const size_t most = glance || sides.size() > 1 ? 1 : kMostLaunches;
     if (sides.size() == 1) {
-      sides.resize(pace_.Affordable(std::min(launches() - alone_, most)),
+      sides.resize(time_.Affordable(std::min(launches() - alone_, most)),
                    sides[0]);
     }
     return Run(Purpose::kAlone, std::move(sides));
@@ -248,7 +256,8 @@ class Comparison::State {
     sides.push_back(kBase);
     stats::Shuffle(sides, random_);
     const bool refresh =
-        !refreshed_ && !Candidates(&Contest::NeedsFreshPairs).empty();
+        !refreshed_ &&
+        !Candidates(&CandidateComparison::NeedsFreshPairs).empty();
     if (refresh) std::ranges::fill(warmed_, 0);
     refreshed_ |= refresh;
 
@@ -270,13 +279,13 @@ class Comparison::State {
   // A budget is overrun by one pair at most: one that starts within it, or else
   // the first, without which nothing is known.
   bool CanAfford(const Step& step) const {
-    if (purpose_ == Purpose::kAlone || !standing_.has_base) return true;
-    if (trying_base_) return pace_.left() > 0;
+    if (purpose_ == Purpose::kAlone || !conditions_.has_base) return true;
+    if (trying_base_) return time_.left() > 0;
     if (std::ranges::max(warmed_) == 0 && !step.refresh) return true;
     const double launches =
         static_cast<double>(step.sides.size()) * (step.refresh ? 2 : 1);
-    return pace_.left() > 0 &&
-           (pairs_ < 2 || pace_.left() >= pace_.Cost(launches));
+    return time_.left() > 0 &&
+           (pairs_ < 2 || time_.left() >= time_.Cost(launches));
   }
 
   void Count() {
@@ -288,11 +297,11 @@ class Comparison::State {
     if (purpose_ != Purpose::kPair) return;
     refreshed_ = false;
     if (!may_shuffle_) return;
-    const int size = contests_[0].BeginShuffled();
+    const int size = comparisons_[0].BeginShuffled();
     if (size == 0) return;
     // Half of one would be of no use.
-    if (pace_.left() < pace_.Cost(2.0 * (size + 1)))
-      return contests_[0].EndShuffled(false);
+    if (time_.left() < time_.Cost(2.0 * (size + 1)))
+      return comparisons_[0].EndShuffled(false);
     shuffled_.assign(size, kBase);
     shuffled_.resize(2 * shuffled_.size(), kCandidate);
     stats::Shuffle(shuffled_, random_);
@@ -302,39 +311,40 @@ class Comparison::State {
   void GoOnShuffling(bool counts) {
     shuffled_.resize(shuffled_.size() - 2);
     const bool sound =
-        counts && !standing_.stateful && contests_[0].shuffling();
+        counts && !conditions_.stateful && comparisons_[0].shuffling();
     if (sound && !shuffled_.empty()) return;
-    contests_[0].EndShuffled(sound);
+    comparisons_[0].EndShuffled(sound);
     shuffled_.clear();
   }
 
   double SecondsLeft(double block_seconds) const {
     double launches = 0;
-    if (!standing_.has_base) {
-      launches =
-          static_cast<double>((this->launches() - alone_) * contests_.size());
+    if (!conditions_.has_base) {
+      launches = static_cast<double>((this->launches() - alone_) *
+                                     comparisons_.size());
     } else if (!shuffled_.empty()) {
       launches = static_cast<double>(shuffled_.size());
     } else {
       double rounds = 0;
-      for (const Contest& contest : contests_) {
-        const double pairs = contest.running() ? contest.PairsToGo() : 0;
+      for (const CandidateComparison& comparison : comparisons_) {
+        const double pairs = comparison.running() ? comparison.PairsToGo() : 0;
         launches += pairs;
         rounds = std::max(rounds, pairs);
       }
       launches += rounds;
-      if (!Candidates(&Contest::NeedsFreshPairs).empty()) launches *= 2;
+      if (!Candidates(&CandidateComparison::NeedsFreshPairs).empty())
+        launches *= 2;
     }
     return std::max(
-        std::min(pace_.Cost(launches), pace_.left() - block_seconds), 0.0);
+        std::min(time_.Cost(launches), time_.left() - block_seconds), 0.0);
   }
 
   const v1::Assignment& assignment_;
   const v1::JobSpec& job_;
   stats::Random random_;
-  Standing standing_;
-  Pace pace_;
-  std::deque<Contest> contests_;
+  AttemptConditions conditions_;
+  AttemptTime time_;
+  std::deque<CandidateComparison> comparisons_;
 
   // Of the last step.
   Purpose purpose_ = Purpose::kWarmUp;

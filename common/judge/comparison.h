@@ -94,7 +94,7 @@ class Comparison {
   void LeftBehind(size_t side, int processes, bool working);
 
   // A result that is held to one of its `builds`, and needs pairs, is left
-  // inconclusive: see Passes.
+  // inconclusive: see BaselineRounds.
   void SetBaselines(const v1::GetBaselinesResponse& baselines);
 
   // Appends to the outcome's `results`, `failures` (with `allowed` filled in)

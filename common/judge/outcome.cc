@@ -41,24 +41,24 @@ bool WasCompared(const v1::Result& result) {
   return !cut_short;
 }
 
-Bearing BearingOf(const v1::Result& result, bool strict) {
-  if (!result.gates()) return Bearing::kAside;
-  if (result.verdict() == v1::VERDICT_REGRESSED) return Bearing::kRegressed;
+Severity SeverityOf(const v1::Result& result, bool strict) {
+  if (!result.gates()) return Severity::kAside;
+  if (result.verdict() == v1::VERDICT_REGRESSED) return Severity::kRegressed;
   if (result.unsafe() ||
       (strict && (IsUndecided(result) || result.base_failed()))) {
-    return Bearing::kBlocking;
+    return Severity::kBlocking;
   }
   switch (result.verdict()) {
     case v1::VERDICT_SUSPECT:
-      return Bearing::kSuspect;
+      return Severity::kSuspect;
     case v1::VERDICT_IMPROVED:
-      return Bearing::kImproved;
+      return Severity::kImproved;
     case v1::VERDICT_INCONCLUSIVE:
-      return Bearing::kInconclusive;
+      return Severity::kInconclusive;
     case v1::VERDICT_NEW:
-      return Bearing::kNew;
+      return Severity::kNew;
     default:
-      return Bearing::kQuiet;
+      return Severity::kQuiet;
   }
 }
 

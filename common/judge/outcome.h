@@ -23,7 +23,7 @@ bool IsUndecided(const v1::Result& result);
 bool WasCompared(const v1::Result& result);
 
 // How a result bears on its batch, from the gravest.
-enum class Bearing {
+enum class Severity {
   kRegressed,
   // It keeps the batch from passing: exit 4.
   kBlocking,
@@ -37,7 +37,7 @@ enum class Bearing {
 };
 
 // `strict` is the batch's.
-Bearing BearingOf(const v1::Result& result, bool strict);
+Severity SeverityOf(const v1::Result& result, bool strict);
 
 // The largest slowdown that a compared result leaves open. None if one of them
 // rules out nothing, or if none was compared.

@@ -26,7 +26,7 @@ struct Trials {
 };
 
 // The means over seeded trials, with the candidate slower by the log `shift`.
-Trials Simulate(const Setting& setting, double shift) {
+Trials Simulate(const NoiseScenario& setting, double shift) {
   Rule rule(setting.alpha, setting.margin, Required(0, setting.margin));
   rule.most_pairs = size_t{kBlockPairs} * BlockLimit(setting.max_blocks);
   Trials means;
@@ -68,7 +68,7 @@ std::optional<int> BlocksToSettle(const v1::Result& result,
   return static_cast<int>(blocks);
 }
 
-std::optional<double> SmallestDetectableChange(const Setting& setting) {
+std::optional<double> SmallestDetectableChange(const NoiseScenario& setting) {
   const auto found = [&](double shift) {
     return Simulate(setting, shift).flagged > 0.895;
   };
@@ -87,7 +87,7 @@ std::optional<double> SmallestDetectableChange(const Setting& setting) {
   return std::expm1(high);
 }
 
-double ExpectedPairs(const Setting& setting) {
+double ExpectedPairs(const NoiseScenario& setting) {
   return Simulate(setting, 0).pairs;
 }
 

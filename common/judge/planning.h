@@ -14,7 +14,7 @@ std::optional<int> BlocksToSettle(const v1::Result& result,
                                   const v1::Method& method);
 
 // A gating result under normal noise.
-struct Setting {
+struct NoiseScenario {
   // RobustNoise() of the launches.
   double noise = 0;
   double margin = 0.02;
@@ -25,10 +25,10 @@ struct Setting {
 
 // The smallest change that is flagged 9 times in 10. It is never below the
 // margin. None if not even a hundredfold one is.
-std::optional<double> SmallestDetectableChange(const Setting& setting);
+std::optional<double> SmallestDetectableChange(const NoiseScenario& setting);
 
 // The mean number of pairs that it takes when it is unchanged, and launches are
 // slow.
-double ExpectedPairs(const Setting& setting);
+double ExpectedPairs(const NoiseScenario& setting);
 
 }  // namespace samerig::judge

@@ -56,10 +56,10 @@ void Tally(const v1::BatchSpec& spec, const v1::Job& job, v1::Batch& batch,
       unused ? target.set_builds_unused(true) : target.set_builds_used(true);
     }
     if (IsUndecided(result)) batch.set_undecided(batch.undecided() + 1);
-    const Bearing bearing = BearingOf(result, spec.strict());
-    if (bearing == Bearing::kRegressed)
+    const Severity severity = SeverityOf(result, spec.strict());
+    if (severity == Severity::kRegressed)
       batch.set_regressed(batch.regressed() + 1);
-    if (bearing == Bearing::kBlocking)
+    if (severity == Severity::kBlocking)
       bookkeeping.set_unsafe(bookkeeping.unsafe() + 1);
   }
 }

@@ -202,7 +202,7 @@ class Reader {
   }
 
   Report& report_;
-  Namesakes names_;
+  RowNamer names_;
   Place place_;
   int devices_ = 0;
   std::string test_;

@@ -204,7 +204,7 @@ class Reader {
   std::string last_row_;
   std::set<std::string> begun_;
   // Two labels of one row can come to one name, such as `instructions`.
-  std::map<std::string, Namesakes> metrics_;
+  std::map<std::string, RowNamer> metrics_;
   bool failed_check_ = false;
   std::string cause_;
   std::string summary_;

@@ -13,8 +13,8 @@ void Parse(const ToolOutput& output, Report& report) {
       R"(\bFAILED\b|^Failed\b|^SYCL exception caught)");
   static const LinePattern passed(R"(\b(?:PASSED|Passed)\b)");
   // A test that times several kernels prints a pair of lines for each.
-  Namesakes kernels(report);
-  Namesakes overalls(report);
+  RowNamer kernels(report);
+  RowNamer overalls(report);
   const bool is_old =
       !kernel.Find(output.results) && !kernel.Find(output.messages);
   bool verified = false;

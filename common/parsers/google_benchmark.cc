@@ -327,7 +327,7 @@ void Parse(const ToolOutput& output, Report& report) {
   MarkAggregates(runs);
   const bool indexed = std::ranges::all_of(
       runs, [](const Run& run) { return run.Has("family_index"); });
-  Namesakes names(report);
+  RowNamer names(report);
   for (const Benchmark& rows :
        indexed ? GroupByIndex(runs) : GroupByAggregates(runs)) {
     const std::string name = names.Next(rows[0]->Name());

@@ -22,7 +22,7 @@ void AddResult(const std::string& command, JsonView result, Report& report) {
   }
 }
 
-void AddMarkdownRow(const TableRow& row, Namesakes& names, Report& report) {
+void AddMarkdownRow(const TableRow& row, RowNamer& names, Report& report) {
   static const LinePattern mean(R"(^Mean \[(.*)\]$)");
   for (size_t i = 0; i < row.header.size(); ++i) {
     absl::string_view unit;
@@ -34,7 +34,7 @@ void AddMarkdownRow(const TableRow& row, Namesakes& names, Report& report) {
   }
 }
 
-void ReadConsole(const ToolOutput& output, Namesakes& names, Report& report) {
+void ReadConsole(const ToolOutput& output, RowNamer& names, Report& report) {
   static const LinePattern heading(R"(^Benchmark #?\d+: (.*))");
   static const LinePattern time(R"(^Time \((?:mean|abs) .*?\):\s+(\S+) (\S+))");
   std::string command;
@@ -56,7 +56,7 @@ void ReadConsole(const ToolOutput& output, Namesakes& names, Report& report) {
 
 void Parse(const ToolOutput& output, Report& report) {
   // One command may be timed twice, as after different `--prepare` steps.
-  Namesakes names(report);
+  RowNamer names(report);
   const bool json =
       ForEachJson(output.results, "results", report, [&](JsonView document) {
         for (const JsonView result : document["results"].Items()) {

@@ -97,7 +97,7 @@ std::vector<Test> ReadTests(absl::string_view text, Report& report) {
 void Parse(const ToolOutput& output, Report& report) {
   const std::vector<Test> tests = ReadTests(output.results, report);
   std::map<std::string, std::string> models;
-  Namesakes names(report);
+  RowNamer names(report);
   for (const Test& test : tests) {
     if (report.full()) return;
     std::string row =

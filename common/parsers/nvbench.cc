@@ -140,7 +140,7 @@ std::string NameOf(const TableRow& row, Report& report) {
 }
 
 void ReadCsv(const ToolOutput& output, Report& report) {
-  Namesakes names(report);
+  RowNamer names(report);
   ForEachRow(output.results, {"Skipped", "Benchmark"}, report,
              [&](const TableRow& row) {
                const std::string name = names.Next(NameOf(row, report));
@@ -166,7 +166,7 @@ void ReadCsv(const ToolOutput& output, Report& report) {
 }
 
 void Parse(const ToolOutput& output, Report& report) {
-  Namesakes names(report);
+  RowNamer names(report);
   const bool json =
       ForEachJson(output.results, "benchmarks", report, [&](JsonView document) {
         for (const JsonView benchmark : document["benchmarks"].Items()) {

@@ -154,7 +154,7 @@ class Reader {
   void ReadRegex(const v1::MetricSpec& metric,
                  std::span<const absl::string_view> texts) {
     const std::string label = Label(job_, metric, metric.name(), {});
-    const absl::StatusOr<Measure> measure = FindMeasure(metric, texts);
+    const absl::StatusOr<MatchedNumber> measure = FindMeasure(metric, texts);
     if (measure.ok()) {
       Add(label, {metric.name(), measure->unit}, measure->value, metric,
           measure->last_digit);

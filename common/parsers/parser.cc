@@ -143,7 +143,7 @@ void Report::SetBuildType(absl::string_view type) {
     build_type_ = absl::AsciiStrToLower(Clean(type.substr(0, kLongest)));
 }
 
-std::string Namesakes::Next(const std::string& name) {
+std::string RowNamer::Next(const std::string& name) {
   std::string chosen = name;
   if (!report_.Hold(name.size())) return chosen;
   // A test's own name may end in such a number.
@@ -154,8 +154,7 @@ std::string Namesakes::Next(const std::string& name) {
   return chosen;
 }
 
-std::string Namesakes::Of(const std::string& name,
-                          const std::string& identity) {
+std::string RowNamer::Of(const std::string& name, const std::string& identity) {
   if (report_.full()) return name;
   const auto [entry, fresh] = given_.try_emplace({name, identity});
   if (fresh && report_.Hold(2 * name.size() + identity.size()))

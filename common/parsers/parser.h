@@ -98,9 +98,9 @@ class Report {
 
 // Keeps apart different tests that a tool gives one name. The first keeps it,
 // so that a later row never renames an earlier one; the next is "NAME #2".
-class Namesakes {
+class RowNamer {
  public:
-  explicit Namesakes(Report& report) : report_(report) {}
+  explicit RowNamer(Report& report) : report_(report) {}
 
   // For a test that is none of those before it.
   std::string Next(const std::string& name);

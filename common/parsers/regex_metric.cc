@@ -149,13 +149,14 @@ double LastDigit(absl::string_view number) {
 }
 
 // Each in the unit of the first.
-absl::StatusOr<std::vector<Measure>> ReadMatches(
+absl::StatusOr<std::vector<MatchedNumber>> ReadMatches(
     const std::vector<Match>& matches, const std::string& regex) {
-  std::vector<Measure> measures;
+  std::vector<MatchedNumber> measures;
   for (const Match& match : matches) {
     const std::string unit =
         stats::NormalUnit(Printable(match.unit.substr(0, kLongestCapture)));
-    Measure measure = {.unit = measures.empty() ? unit : measures[0].unit};
+    MatchedNumber measure = {.unit =
+                                 measures.empty() ? unit : measures[0].unit};
     ASSIGN_OR_RETURN(const double value, NumberIn(match, regex));
     ASSIGN_OR_RETURN(measure.value,
                      stats::ConvertUnit(value, unit, measure.unit));
@@ -167,14 +168,15 @@ absl::StatusOr<std::vector<Measure>> ReadMatches(
   return measures;
 }
 
-Measure Combine(std::vector<Measure> measures, v1::MetricSpec::Match how) {
-  std::ranges::sort(measures, {}, &Measure::value);
-  Measure result = {.unit = measures[0].unit};
+MatchedNumber Combine(std::vector<MatchedNumber> measures,
+                      v1::MetricSpec::Match how) {
+  std::ranges::sort(measures, {}, &MatchedNumber::value);
+  MatchedNumber result = {.unit = measures[0].unit};
   switch (how) {
     case v1::MetricSpec::MATCH_MAX:
       return measures.back();
     case v1::MetricSpec::MATCH_SUM:
-      for (const Measure& measure : measures) {
+      for (const MatchedNumber& measure : measures) {
         result.value += measure.value;
         result.last_digit += measure.last_digit;
       }
@@ -200,8 +202,8 @@ std::string ShortAnswer(absl::string_view text) {
 
 }  // namespace
 
-absl::StatusOr<Measure> FindMeasure(const v1::MetricSpec& metric,
-                                    std::span<const absl::string_view> texts) {
+absl::StatusOr<MatchedNumber> FindMeasure(
+    const v1::MetricSpec& metric, std::span<const absl::string_view> texts) {
   ASSIGN_OR_RETURN(const std::unique_ptr<RE2> pattern,
                    CompileOutputPattern(metric.regex()));
   const v1::MetricSpec::Match how = metric.match();
@@ -224,7 +226,7 @@ absl::StatusOr<Measure> FindMeasure(const v1::MetricSpec& metric,
         "`match` to first, last, min, max, sum or median",
         matches[0].QuotedLine(), matches[1].QuotedLine()));
   }
-  ASSIGN_OR_RETURN(std::vector<Measure> measures,
+  ASSIGN_OR_RETURN(std::vector<MatchedNumber> measures,
                    ReadMatches(matches, metric.regex()));
   return Combine(std::move(measures), how);
 }

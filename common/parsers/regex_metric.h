@@ -12,7 +12,7 @@
 
 namespace samerig::parsers {
 
-struct Measure {
+struct MatchedNumber {
   double value = 0;
   std::string unit;
   // One step of the last digit that was printed. Those of a sum add up.
@@ -24,8 +24,8 @@ struct Measure {
 //
 // NotFound: nothing matches.
 // InvalidArgument: too much matches, or what does is not one whole number.
-absl::StatusOr<Measure> FindMeasure(const v1::MetricSpec& metric,
-                                    std::span<const absl::string_view> texts);
+absl::StatusOr<MatchedNumber> FindMeasure(
+    const v1::MetricSpec& metric, std::span<const absl::string_view> texts);
 
 // Every match, in order. Text that is long or not printable is stood for by a
 // digest, so equal lists still mean equal output. With a tolerance, each is a

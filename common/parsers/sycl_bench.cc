@@ -59,7 +59,7 @@ void Parse(const ToolOutput& output, Report& report) {
 
   // The program appends to its file, which may so hold several sizes.
   std::map<std::string, std::string> first_sizes;
-  Namesakes names(report);
+  RowNamer names(report);
   for (const Test& test : tests) {
     const bool first_size =
         first_sizes.try_emplace(test.name, test.size).first->second ==

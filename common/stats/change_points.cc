@@ -170,7 +170,7 @@ std::optional<size_t> RecentSplit(std::span<const double> values) {
 
 // The edges of the segments, from 0 to the number of values.
 std::vector<size_t> Divide(std::span<const double> values, uint64_t seed,
-                           const Hints& hints) {
+                           const KnownSteps& hints) {
   std::set<size_t> given(hints.certain.begin(), hints.certain.end());
   given.insert({0, values.size()});
   for (const size_t index :
@@ -223,7 +223,7 @@ double StepSize(const ChangePoint& point) {
 
 std::vector<ChangePoint> FindChangePoints(std::span<const double> values,
                                           double min_change, uint64_t seed,
-                                          const Hints& hints) {
+                                          const KnownSteps& hints) {
   if (values.empty()) return {};
   std::vector<double> scaled(values.begin(), values.end());
   if (*std::min_element(values.begin(), values.end()) > 0) {

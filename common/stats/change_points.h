@@ -21,7 +21,7 @@ struct ChangePoint {
 
 // What is known of a history besides its values, as indexes of the first value
 // after something.
-struct Hints {
+struct KnownSteps {
   // Steps that need no test.
   std::vector<size_t> certain;
   // Where a step would be no surprise, so that one value can show it.
@@ -35,6 +35,6 @@ struct Hints {
 std::vector<ChangePoint> FindChangePoints(std::span<const double> values,
                                           double min_change = 0.01,
                                           uint64_t seed = 1,
-                                          const Hints& hints = {});
+                                          const KnownSteps& hints = {});
 
 }  // namespace samerig::stats

@@ -74,7 +74,8 @@ void ReadService(const Node& map, ValueReader& read, v1::Service& service) {
     service.set_restart(read.Flag(*node, "restart"));
 }
 
-void ReadProcess(const Layers& layers, ValueReader& read, v1::JobSpec& spec) {
+void ReadProcess(const InheritedKeys& layers, ValueReader& read,
+                 v1::JobSpec& spec) {
   if (const Node* node = layers.Find("command")) {
     *spec.mutable_command() = ReadCommand(*node, "command", read);
   } else {
@@ -90,7 +91,8 @@ void ReadProcess(const Layers& layers, ValueReader& read, v1::JobSpec& spec) {
     ReadService(*node, read, *spec.mutable_service());
 }
 
-void ReadSandbox(const Layers& layers, ValueReader& read, v1::JobSpec& spec) {
+void ReadSandbox(const InheritedKeys& layers, ValueReader& read,
+                 v1::JobSpec& spec) {
   if (const Node* node = layers.Find("isolation")) {
     static const std::string kLevels[] = {"basic", "namespaces", "full"};
     spec.set_isolation(static_cast<v1::Isolation>(
@@ -124,7 +126,8 @@ void ReadSandbox(const Layers& layers, ValueReader& read, v1::JobSpec& spec) {
   }
 }
 
-void ReadPaths(const Layers& layers, ValueReader& read, v1::JobSpec& spec) {
+void ReadPaths(const InheritedKeys& layers, ValueReader& read,
+               v1::JobSpec& spec) {
   if (const Node* node = layers.Find("workdir")) {
     spec.set_workdir(read.Text(*node, "workdir"));
     read.CheckInside(*node, "workdir", spec.workdir());
@@ -148,7 +151,8 @@ void ReadPaths(const Layers& layers, ValueReader& read, v1::JobSpec& spec) {
   }
 }
 
-void ReadLimits(const Layers& layers, ValueReader& read, v1::JobSpec& spec) {
+void ReadLimits(const InheritedKeys& layers, ValueReader& read,
+                v1::JobSpec& spec) {
   const auto whole = [&](const char* key, int fallback, int least, int most) {
     const Node* node = layers.Find(key);
     return node == nullptr ? fallback : read.Whole(*node, key, least, most);
@@ -196,7 +200,7 @@ void ReadAllowFailure(const Node& node, ValueReader& read, v1::JobSpec& spec) {
 
 }  // namespace
 
-std::string Reach::WhyNot(const std::string& target) const {
+std::string TargetFilter::WhyNot(const std::string& target) const {
   if (const auto found = skip.find(target); found != skip.end())
     return found->second;
   for (const std::vector<std::string>& names : only) {
@@ -206,8 +210,9 @@ std::string Reach::WhyNot(const std::string& target) const {
   return "";
 }
 
-void Reach::Read(const Node* only_node, const Node* skip_node,
-                 const std::vector<std::string>& targets, ValueReader& read) {
+void TargetFilter::Read(const Node* only_node, const Node* skip_node,
+                        const std::vector<std::string>& targets,
+                        ValueReader& read) {
   const auto target_at = [&](const Node& node, const char* key) {
     std::string name = read.Text(node, key);
     if (read.status().ok() &&
@@ -234,18 +239,19 @@ void Reach::Read(const Node* only_node, const Node* skip_node,
   }
 }
 
-Layers::Layers(std::vector<const Node*> maps) : maps_(std::move(maps)) {
+InheritedKeys::InheritedKeys(std::vector<const Node*> maps)
+    : maps_(std::move(maps)) {
   for (const Node* map : maps_) {
     for (const auto& [key, value] : map->entries) strongest_[key->text] = value;
   }
 }
 
-const Node* Layers::Find(absl::string_view key) const {
+const Node* InheritedKeys::Find(absl::string_view key) const {
   const auto found = strongest_.find(Std(key));
   return found == strongest_.end() ? nullptr : found->second;
 }
 
-const Node* Layers::FindSet(absl::string_view key) const {
+const Node* InheritedKeys::FindSet(absl::string_view key) const {
   const Node* node = Find(key);
   return node == nullptr || node->kind == Node::Kind::kNull ? nullptr : node;
 }
@@ -281,7 +287,7 @@ const std::vector<std::string>& BenchmarkKeys() {
   return keys;
 }
 
-Benchmark ReadBenchmark(const Layers& layers,
+Benchmark ReadBenchmark(const InheritedKeys& layers,
                         const std::vector<std::string>& targets,
                         ValueReader& read) {
   Benchmark benchmark{.node = layers.own().Find("name")};

@@ -11,7 +11,7 @@
 namespace samerig::suite {
 
 // Which targets something runs on.
-struct Reach {
+struct TargetFilter {
   // Each list must hold the target.
   std::vector<std::vector<std::string>> only;
   // A target's name, and why not.
@@ -36,15 +36,15 @@ struct Benchmark {
   v1::JobSpec spec;
   Settings defaults;
   Settings own;
-  Reach reach;
+  TargetFilter reach;
   const Node* node = nullptr;
 };
 
 // The keys of one entry of `benchmarks`, and of the files above it.
-class Layers {
+class InheritedKeys {
  public:
   // `maps` runs from the weakest to the benchmark's own.
-  explicit Layers(std::vector<const Node*> maps);
+  explicit InheritedKeys(std::vector<const Node*> maps);
 
   // The strongest value of `key`, or nullptr.
   const Node* Find(absl::string_view key) const;
@@ -64,12 +64,13 @@ const std::vector<std::string>& BenchmarkKeys();
 absl::Status CheckRequire(const v1::JobSpec& spec);
 
 // Errors go to `read`, which holds the matrix's values.
-Benchmark ReadBenchmark(const Layers& layers,
+Benchmark ReadBenchmark(const InheritedKeys& layers,
                         const std::vector<std::string>& targets,
                         ValueReader& read);
 
 // The keys that say what is measured: `parser`, `metrics`, `gate`, `label`,
 // `keep`, `rows` and `answer`.
-void ReadMetrics(const Layers& layers, ValueReader& read, v1::JobSpec& spec);
+void ReadMetrics(const InheritedKeys& layers, ValueReader& read,
+                 v1::JobSpec& spec);
 
 }  // namespace samerig::suite

@@ -138,7 +138,7 @@ absl::Status NoneChosen(const Selection& selection, size_t total) {
 
 absl::StatusOr<std::vector<std::vector<Benchmark>>> ChooseBenchmarks(
     const std::vector<Suite>& suites, const Selection& selection,
-    const Choices& choices, Workload& workload) {
+    const CheckedSelection& choices, Workload& workload) {
   size_t total = 0;
   for (const Suite& suite : suites) {
     ASSIGN_OR_RETURN(total, CountBenchmarks(suite, total));

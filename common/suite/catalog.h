@@ -15,6 +15,6 @@ namespace samerig::suite {
 // choosing none is an error.
 absl::StatusOr<std::vector<std::vector<Benchmark>>> ChooseBenchmarks(
     const std::vector<Suite>& suites, const Selection& selection,
-    const Choices& choices, Workload& workload);
+    const CheckedSelection& choices, Workload& workload);
 
 }  // namespace samerig::suite

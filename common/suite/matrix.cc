@@ -103,7 +103,7 @@ absl::StatusOr<std::vector<Benchmark>> ExpandMatrix(
   for (const SuiteFile* file : definition.scope)
     maps.push_back(&file->document->root());
   maps.push_back(definition.node);
-  const Layers layers(maps);
+  const InheritedKeys layers(maps);
   ASSIGN_OR_RETURN(std::vector<Axis> axes, ReadAxes(MatrixOf(definition)));
 
   std::vector<Benchmark> benchmarks;

@@ -172,7 +172,8 @@ void ReadAnswer(const Node& node, ValueReader& read, v1::Answer& answer) {
 
 }  // namespace
 
-void ReadMetrics(const Layers& layers, ValueReader& read, v1::JobSpec& spec) {
+void ReadMetrics(const InheritedKeys& layers, ValueReader& read,
+                 v1::JobSpec& spec) {
   if (const Node* node = layers.FindSet("parser")) {
     spec.set_parser(read.Text(*node, "parser"));
     read.Check(*node, "parser", parsers::CheckParser(spec.parser()));

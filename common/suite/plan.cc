@@ -45,7 +45,7 @@ void Place(const Benchmark& benchmark, const Target& target,
 class Planner {
  public:
   Planner(const std::vector<Suite>& suites, const Selection& selection,
-          const Choices& choices, Workload& workload)
+          const CheckedSelection& choices, Workload& workload)
       : suites_(suites),
         selection_(selection),
         choices_(choices),
@@ -259,7 +259,7 @@ class Planner {
 
   const std::vector<Suite>& suites_;
   const Selection& selection_;
-  const Choices& choices_;
+  const CheckedSelection& choices_;
   Workload& workload_;
   Plan plan_;
   std::set<std::string> listed_;
@@ -269,7 +269,8 @@ class Planner {
 absl::StatusOr<Plan> PlanLoaded(const std::vector<Suite>& suites,
                                 const Selection& selection,
                                 Workload& workload) {
-  ASSIGN_OR_RETURN(const Choices choices, Choices::Read(selection));
+  ASSIGN_OR_RETURN(const CheckedSelection choices,
+                   CheckedSelection::Read(selection));
   return Planner(suites, selection, choices, workload).Run();
 }
 

@@ -99,8 +99,9 @@ absl::StatusOr<std::unique_ptr<RE2>> ReadPattern(const char* flag,
 
 }  // namespace
 
-absl::StatusOr<Choices> Choices::Read(const Selection& selection) {
-  Choices choices;
+absl::StatusOr<CheckedSelection> CheckedSelection::Read(
+    const Selection& selection) {
+  CheckedSelection choices;
   ASSIGN_OR_RETURN(choices.targets, ReadTargets(selection));
   ASSIGN_OR_RETURN(choices.filter, ReadPattern("--filter", selection.filter));
   ASSIGN_OR_RETURN(choices.allow_failure,
@@ -141,7 +142,7 @@ absl::StatusOr<Choices> Choices::Read(const Selection& selection) {
   return choices;
 }
 
-void Choices::Apply(v1::JobSpec& spec) const {
+void CheckedSelection::Apply(v1::JobSpec& spec) const {
   for (const auto& [name, value] : env) (*spec.mutable_env())[name] = value;
   spec.set_gate_labels(gate);
   if (max_blocks) spec.set_max_blocks(*max_blocks);
@@ -155,7 +156,7 @@ void Choices::Apply(v1::JobSpec& spec) const {
     spec.set_allow_failure("allowed by --allow-failure");
 }
 
-bool Choices::AllowsFailure(const v1::JobSpec& spec) const {
+bool CheckedSelection::AllowsFailure(const v1::JobSpec& spec) const {
   return allow_failure != nullptr &&
          (RE2::PartialMatch(spec.name(), *allow_failure) ||
           (!spec.label().empty() &&

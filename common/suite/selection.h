@@ -24,8 +24,8 @@ struct WantedTarget {
   std::vector<v1::Need> needs;
 };
 
-struct Choices {
-  static absl::StatusOr<Choices> Read(const Selection& selection);
+struct CheckedSelection {
+  static absl::StatusOr<CheckedSelection> Read(const Selection& selection);
 
   // Sets what the flags override, but for `prepare`, whose variables the
   // caller fills in.

@@ -206,9 +206,9 @@ std::vector<int> MatchDevices(const Demand& demand, const Host& host,
   return matched;
 }
 
-Seat FindSeat(const Demand& demand, const Host& host,
-              const std::vector<int>& matched, const Occupancy& occupancy,
-              std::string* why) {
+DeviceFit FindSeat(const Demand& demand, const Host& host,
+                   const std::vector<int>& matched, const Occupancy& occupancy,
+                   std::string* why) {
   if (!host.closed.empty()) {
     Refuse(why, host.closed);
     return {Fit::kUnavailable, {}};

@@ -71,7 +71,7 @@ enum class Fit {
 std::vector<int> MatchDevices(const Demand& demand, const Host& host,
                               std::string* why = nullptr);
 
-struct Seat {
+struct DeviceFit {
   Fit fit = Fit::kNever;
   // With kNow, indexes of devices of one model.
   std::vector<int> devices;
@@ -79,8 +79,8 @@ struct Seat {
 
 // `matched` is from MatchDevices(), and is not empty. Unless the fit is kNow,
 // `why` (if given) says what is in the way.
-Seat FindSeat(const Demand& demand, const Host& host,
-              const std::vector<int>& matched, const Occupancy& occupancy,
-              std::string* why = nullptr);
+DeviceFit FindSeat(const Demand& demand, const Host& host,
+                   const std::vector<int>& matched, const Occupancy& occupancy,
+                   std::string* why = nullptr);
 
 }  // namespace samerig::schedule

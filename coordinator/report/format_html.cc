@@ -248,7 +248,7 @@ std::string Launches(const std::vector<Row>& rows) {
   for (size_t i = 0; i < rows.size(); ++i) {
     const v1::Result& result = *rows[i].result;
     const v1::Job& job = *rows[i].job;
-    const bool moved = rows[i].bearing <= judge::Bearing::kImproved;
+    const bool moved = rows[i].severity <= judge::Severity::kImproved;
     std::string about = absl::StrCat("On ", job.machine(), " (",
                                      absl::StrJoin(job.devices(), ", "), ")");
     if (result.better() != v1::BETTER_UNSPECIFIED)

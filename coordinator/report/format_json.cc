@@ -154,7 +154,7 @@ Json ResultJson(const Row& row) {
        {"pairs", result.pairs()},
        {"fresh", result.fresh()},
        {"base_failed", result.base_failed()},
-       {"blocking", row.bearing <= judge::Bearing::kBlocking},
+       {"blocking", row.severity <= judge::Severity::kBlocking},
        {"blocks", result.blocks()},
        {"unsafe", result.unsafe()},
        {"screened", result.screened()},

@@ -118,7 +118,7 @@ class JunitWriter {
                      RuledOutText(result));
     if (const std::optional<NextSteps> steps = NextStepsOf(model_, row)) {
       Mark(test, "failure", "regressed", line, line + "\n" + steps->Text());
-    } else if (row.bearing == judge::Bearing::kBlocking) {
+    } else if (row.severity == judge::Severity::kBlocking) {
       Mark(test, "error", Word(result.verdict()), line, result.reason());
     } else {
       test.append_child("system-out").text() = Printable(line).c_str();

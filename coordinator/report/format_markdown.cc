@@ -50,10 +50,10 @@ enum Rank {
 };
 
 Rank RankOf(const Row& row) {
-  if (row.bearing <= judge::Bearing::kSuspect) return kBlocking;
-  if (row.bearing == judge::Bearing::kImproved) return kImproved;
-  if (row.bearing == judge::Bearing::kInconclusive) return kUndecided;
-  return row.bearing == judge::Bearing::kAside ? kAside : kQuiet;
+  if (row.severity <= judge::Severity::kSuspect) return kBlocking;
+  if (row.severity == judge::Severity::kImproved) return kImproved;
+  if (row.severity == judge::Severity::kInconclusive) return kUndecided;
+  return row.severity == judge::Severity::kAside ? kAside : kQuiet;
 }
 
 absl::string_view Sign(const Model& model) {
@@ -83,12 +83,12 @@ class MarkdownWriter {
     Failures();
     const std::vector<Row> rows = ByImportance(model_.rows);
     Ranking();
-    Moved("Regressions", rows, {judge::Bearing::kRegressed});
+    Moved("Regressions", rows, {judge::Severity::kRegressed});
     Next();
     RegressedGroups();
     Moved("Undecided", rows,
-          {judge::Bearing::kBlocking, judge::Bearing::kSuspect});
-    Moved("Improvements", rows, {judge::Bearing::kImproved});
+          {judge::Severity::kBlocking, judge::Severity::kSuspect});
+    Moved("Improvements", rows, {judge::Severity::kImproved});
     Notices("Warnings", model_.warnings);
     Groups();
     Skipped();
@@ -225,13 +225,13 @@ class MarkdownWriter {
   }
 
   void Moved(absl::string_view title, const std::vector<Row>& rows,
-             const std::set<judge::Bearing>& bearings) {
+             const std::set<judge::Severity>& severities) {
     const bool with_verdict = title == "Undecided";
     text_.Section(absl::StrCat("\n### ", title, "\n\n",
                                ResultsHead(several_targets_, with_verdict)),
                   "");
     for (const Row& row : rows) {
-      if (bearings.contains(row.bearing))
+      if (severities.contains(row.severity))
         AddResult(row, several_targets_, with_verdict);
     }
   }

@@ -25,16 +25,16 @@ constexpr int kScreenLines = 30;
 constexpr size_t kSubjectsShown = 5;
 constexpr size_t kNextStepsShown = 3;
 
-Tone ToneOf(judge::Bearing bearing) {
-  switch (bearing) {
-    case judge::Bearing::kRegressed:
+Tone ToneOf(judge::Severity severity) {
+  switch (severity) {
+    case judge::Severity::kRegressed:
       return Tone::kBad;
-    case judge::Bearing::kBlocking:
-    case judge::Bearing::kSuspect:
+    case judge::Severity::kBlocking:
+    case judge::Severity::kSuspect:
       return Tone::kWarning;
-    case judge::Bearing::kImproved:
+    case judge::Severity::kImproved:
       return Tone::kGood;
-    case judge::Bearing::kAside:
+    case judge::Severity::kAside:
       return Tone::kFaint;
     default:
       return Tone::kPlain;
@@ -155,7 +155,7 @@ class TableWriter {
                  MedianText(result, result.base()),
                  MedianText(result, result.candidate()), ChangeText(result),
                  Interval(result), RuledOutText(result), VerdictText(result)},
-                ToneOf(row.bearing));
+                ToneOf(row.severity));
     }
     return table.Render(style_.color);
   }

@@ -15,7 +15,7 @@
 namespace samerig::report {
 namespace {
 
-using judge::Bearing;
+using judge::Severity;
 
 // Some results, and the largest of one figure of theirs.
 struct Largest {
@@ -46,9 +46,9 @@ Findings Gather(const Model& model) {
   Findings found;
   for (const Row& row : model.rows) {
     const v1::Result& result = *row.result;
-    if (row.bearing == Bearing::kAside) continue;
+    if (row.severity == Severity::kAside) continue;
     found.older_method |= row.job->outcome().method().version() == 1;
-    if (row.bearing == Bearing::kRegressed) {
+    if (row.severity == Severity::kRegressed) {
       found.regressed.Add(result.has_change() ? Worsening(result) : HUGE_VAL);
     } else if (result.unsafe()) {
       found.open.Add(result.require());
@@ -60,8 +60,8 @@ Findings Gather(const Model& model) {
     } else {
       (judge::IsUndecided(result) ? found.noisy : found.quiet)
           .Add(result.ruled_out());
-      found.improved += row.bearing == Bearing::kImproved ? 1 : 0;
-      found.strict += row.bearing == Bearing::kBlocking ? 1 : 0;
+      found.improved += row.severity == Severity::kImproved ? 1 : 0;
+      found.strict += row.severity == Severity::kBlocking ? 1 : 0;
     }
   }
   return found;

@@ -208,7 +208,7 @@ Model::Model(const v1::Report& report)
     const v1::AttemptOutcome& outcome = job.outcome();
     for (const v1::Result& result : outcome.results())
       rows.push_back(
-          {&job, &result, judge::BearingOf(result, batch.spec().strict())});
+          {&job, &result, judge::SeverityOf(result, batch.spec().strict())});
     for (const v1::Failure& failure : outcome.failures())
       failures.push_back({&job, &failure});
     for (const v1::Skip& skip : outcome.skipped()) {
@@ -233,8 +233,8 @@ std::vector<Row> ByImportance(std::vector<Row> rows) {
     // A change from 0 has no percentage, and is larger than any.
     const double size =
         row.result->has_change() ? std::abs(row.result->change()) : HUGE_VAL;
-    return std::pair(row.bearing,
-                     row.bearing < judge::Bearing::kNew ? -size : 0);
+    return std::pair(row.severity,
+                     row.severity < judge::Severity::kNew ? -size : 0);
   });
 }
 

@@ -13,7 +13,7 @@ namespace samerig::report {
 struct Row {
   const v1::Job* job;
   const v1::Result* result;
-  judge::Bearing bearing = judge::Bearing::kAside;
+  judge::Severity severity = judge::Severity::kAside;
 };
 
 struct FailureRow {

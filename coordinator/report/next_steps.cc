@@ -148,7 +148,7 @@ const v1::Regression* RegressionOf(const v1::Report& report, const v1::Job& job,
 }
 
 std::optional<NextSteps> NextStepsOf(const Model& model, const Row& row) {
-  if (row.bearing != judge::Bearing::kRegressed) return std::nullopt;
+  if (row.severity != judge::Severity::kRegressed) return std::nullopt;
   const v1::JobSpec& job = row.job->spec();
   const v1::Result& result = *row.result;
   const v1::Regression* regression =
@@ -201,7 +201,7 @@ std::optional<NextSteps> NextStepsOf(const Model& model, const Row& row) {
 NextStepsList NextStepsOfWorst(const Model& model, size_t most) {
   std::vector<Row> rows = model.rows;
   std::erase_if(rows, [](const Row& row) {
-    return row.bearing != judge::Bearing::kRegressed;
+    return row.severity != judge::Severity::kRegressed;
   });
   NextStepsList list;
   std::set<std::tuple<const v1::Job*, std::string, std::string>> seen;

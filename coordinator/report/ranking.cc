@@ -22,8 +22,8 @@ std::vector<Ranked> RankVariants(const Model& model) {
   for (const Row& row : model.rows) {
     results[row.result->variant()].push_back(row.result);
     Ranked& ranked = by_name[row.result->variant()];
-    ranked.regressed += row.bearing == judge::Bearing::kRegressed ? 1 : 0;
-    ranked.improved += row.bearing == judge::Bearing::kImproved ? 1 : 0;
+    ranked.regressed += row.severity == judge::Severity::kRegressed ? 1 : 0;
+    ranked.improved += row.severity == judge::Severity::kImproved ? 1 : 0;
     ranked.undecided += judge::IsUndecided(*row.result) ? 1 : 0;
   }
   for (const FailureRow& row : model.failures)

@@ -132,9 +132,10 @@ absl::StatusOr<std::string> QueryHistory(const Project& project,
   return std::move(catalog.json);
 }
 
-absl::StatusOr<Json> Accept(Gate& gate, absl::string_view name,
+absl::StatusOr<Json> Accept(Authenticator& authenticator,
+                            absl::string_view name,
                             const http::Request& request) {
-  ASSIGN_OR_RETURN(const std::string pass, PassIn(gate, request));
+  ASSIGN_OR_RETURN(const std::string pass, PassIn(authenticator, request));
   // A browser adds its cookie to a form that any page posts. Only a page of
   // this origin can add a header, whatever the browser's age.
   if (!absl::StartsWithIgnoreCase(FieldOf(request.headers, "authorization"),
@@ -149,7 +150,7 @@ absl::StatusOr<Json> Accept(Gate& gate, absl::string_view name,
   acceptance.add_ids(id);
   acceptance.set_reason(ValidUtf8(FieldOf(request.query, "reason")));
   ASSIGN_OR_RETURN(const auto accepted,
-                   gate.Accept(pass, request.peer, acceptance));
+                   authenticator.Accept(pass, request.peer, acceptance));
   return Json::Object({{"regressions", Json::List(accepted.regressions(),
                                                   RegressionEntryJson)}});
 }
@@ -201,9 +202,10 @@ std::optional<absl::string_view> RegressionToAccept(absl::string_view path) {
   return path;
 }
 
-absl::StatusOr<http::Response> ServeAccept(Gate& gate, absl::string_view id,
+absl::StatusOr<http::Response> ServeAccept(Authenticator& authenticator,
+                                           absl::string_view id,
                                            const http::Request& request) {
-  return Respond(Accept(gate, id, request));
+  return Respond(Accept(authenticator, id, request));
 }
 
 }  // namespace samerig::web

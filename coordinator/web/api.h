@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "common/json/json.h"
-#include "coordinator/web/gate.h"
+#include "coordinator/web/authenticator.h"
 #include "coordinator/web/http/http.h"
 #include "coordinator/web/source.h"
 
@@ -18,7 +18,8 @@ absl::StatusOr<http::Response> ServeApi(Source& source, absl::string_view path,
 // This gives the ID, or nothing for another path.
 std::optional<absl::string_view> RegressionToAccept(absl::string_view path);
 // The gate checks who is asking.
-absl::StatusOr<http::Response> ServeAccept(Gate& gate, absl::string_view id,
+absl::StatusOr<http::Response> ServeAccept(Authenticator& authenticator,
+                                           absl::string_view id,
                                            const http::Request& request);
 
 http::Response JsonResponse(const Json& json);

@@ -47,21 +47,21 @@ struct Log {
 // What a job came to, in the words of its gravest failure or result.
 std::string StandingOf(const v1::Job& job, std::span<const report::Row> rows,
                        bool group_regressed) {
-  using judge::Bearing;
+  using judge::Severity;
   if (job.state() != v1::JOB_STATE_DONE) return report::Word(job.state());
   if (judge::HasFailed(job)) return "failed";
-  const auto has = [&](Bearing bearing) {
-    return std::ranges::count(rows, bearing, &report::Row::bearing) > 0;
+  const auto has = [&](Severity severity) {
+    return std::ranges::count(rows, severity, &report::Row::severity) > 0;
   };
-  if (has(Bearing::kRegressed)) return "regressed";
+  if (has(Severity::kRegressed)) return "regressed";
   if (group_regressed) return "group regressed";
-  if (has(Bearing::kBlocking)) return "inconclusive";
+  if (has(Severity::kBlocking)) return "inconclusive";
   if (!job.outcome().failures().empty()) return "allowed failure";
   if (rows.empty()) return "skipped";
   const auto gravest = std::ranges::min_element(rows, {}, [](const auto& row) {
-    return std::pair(!judge::IsUndecided(*row.result), row.bearing);
+    return std::pair(!judge::IsUndecided(*row.result), row.severity);
   });
-  return gravest->bearing == Bearing::kAside
+  return gravest->severity == Severity::kAside
              ? "measured"
              : report::Word(gravest->result->verdict());
 }

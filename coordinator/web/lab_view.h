@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "coordinator/web/gate.h"
+#include "coordinator/web/authenticator.h"
 #include "coordinator/web/source.h"
 
 namespace samerig::web {
 
 // All that `--http` needs of the coordinator that leads.
-class LabView : public Source, public Gate {
+class LabView : public Source, public Authenticator {
  public:
   // OK unless the store is failing. It does not block.
   virtual absl::Status Health() = 0;

@@ -99,15 +99,17 @@ Response Refusal(const absl::Status& failure) {
   return response;
 }
 
-Response Post(Gate& gate, const SiteOptions& options, const Request& request) {
+Response Post(Authenticator& authenticator, const SiteOptions& options,
+              const Request& request) {
   const std::string site = FieldOf(request.headers, "sec-fetch-site");
   if (!site.empty() && site != "same-origin") {
     return {.status = 403, .body = "another site may not post this form\n"};
   }
-  if (request.path == "/login") return SignIn(gate, request, options.secure);
+  if (request.path == "/login")
+    return SignIn(authenticator, request, options.secure);
   if (request.path == "/logout") return SignOut(request, options.secure);
   if (const auto id = RegressionToAccept(request.path)) {
-    absl::StatusOr<Response> answer = ServeAccept(gate, *id, request);
+    absl::StatusOr<Response> answer = ServeAccept(authenticator, *id, request);
     return answer.ok() ? *std::move(answer) : Refusal(answer.status());
   }
   return {.status = 405,
@@ -116,18 +118,20 @@ Response Post(Gate& gate, const SiteOptions& options, const Request& request) {
 }
 
 // Anyone may read an open lab, and a token still says who they are.
-absl::StatusOr<Reader> ReaderOf(Gate& gate, const SiteOptions& options,
+absl::StatusOr<Reader> ReaderOf(Authenticator& authenticator,
+                                const SiteOptions& options,
                                 const Request& request) {
-  absl::StatusOr<Reader> reader = Admit(gate, request);
+  absl::StatusOr<Reader> reader = Admit(authenticator, request);
   if (!reader.ok() && options.open) return Reader();
   return reader;
 }
 
-absl::StatusOr<Response> Answer(Source& source, Gate& gate,
+absl::StatusOr<Response> Answer(Source& source, Authenticator& authenticator,
                                 const SiteOptions& options,
                                 absl::string_view path,
                                 const Request& request) {
-  ASSIGN_OR_RETURN(const Reader reader, ReaderOf(gate, options, request));
+  ASSIGN_OR_RETURN(const Reader reader,
+                   ReaderOf(authenticator, options, request));
   if (path == "site") {
     ASSIGN_OR_RETURN(const auto projects, source.Projects());
     return JsonResponse(SiteJson(options.open, reader, projects));
@@ -139,17 +143,17 @@ absl::StatusOr<Response> Answer(Source& source, Gate& gate,
   return ServeApi(source, path, query);
 }
 
-Response Get(Source& source, Gate& gate, const SiteOptions& options,
-             const Request& request) {
+Response Get(Source& source, Authenticator& authenticator,
+             const SiteOptions& options, const Request& request) {
   absl::string_view path = request.path;
   if (absl::ConsumePrefix(&path, kApi)) {
     absl::StatusOr<Response> answer =
-        Answer(source, gate, options, path, request);
+        Answer(source, authenticator, options, path, request);
     return answer.ok() ? *std::move(answer) : Refusal(answer.status());
   }
   absl::ConsumePrefix(&path, "/");
   if (path.empty() || path == "index.html") {
-    return ReaderOf(gate, options, request).ok()
+    return ReaderOf(authenticator, options, request).ok()
                ? ServeAsset("index.html", request)
                : Redirect("login");
   }
@@ -164,17 +168,18 @@ Response Get(Source& source, Gate& gate, const SiteOptions& options,
 
 }  // namespace
 
-http::Admission AdmitToPages(Gate& gate, const SiteOptions& options,
+http::Admission AdmitToPages(Authenticator& authenticator,
+                             const SiteOptions& options,
                              const Request& request) {
   using enum http::Admission::Lane;
   if (request.method == "GET") {
     const bool reads = absl::StartsWith(request.path, kApi) &&
-                       ReaderOf(gate, options, request).ok();
+                       ReaderOf(authenticator, options, request).ok();
     return {.lane = reads ? kTrusted : kAtOnce};
   }
   if (request.path == "/login") return {.body_bytes = kSignInBytes};
   if (!RegressionToAccept(request.path)) return {};
-  if (const auto reader = Admit(gate, request);
+  if (const auto reader = Admit(authenticator, request);
       reader.ok() && reader->may_accept) {
     return {.lane = kTrusted, .body_bytes = kAcceptBytes};
   }
@@ -182,11 +187,11 @@ http::Admission AdmitToPages(Gate& gate, const SiteOptions& options,
   return {.lane = kPublic};
 }
 
-Response ServePages(Source& source, Gate& gate, const SiteOptions& options,
-                    const Request& request) {
+Response ServePages(Source& source, Authenticator& authenticator,
+                    const SiteOptions& options, const Request& request) {
   Response response = request.method == "GET"
-                          ? Get(source, gate, options, request)
-                          : Post(gate, options, request);
+                          ? Get(source, authenticator, options, request)
+                          : Post(authenticator, options, request);
   for (const auto& [name, value] : kHeaders) {
     if (!response.headers.contains(name)) response.headers.emplace(name, value);
   }

@@ -2,7 +2,7 @@
 // them.
 #pragma once
 
-#include "coordinator/web/gate.h"
+#include "coordinator/web/authenticator.h"
 #include "coordinator/web/http/http.h"
 #include "coordinator/web/source.h"
 
@@ -16,11 +16,12 @@ struct SiteOptions {
 };
 
 // Only a request whose token has the role gets a body read, or the lab's time.
-http::Admission AdmitToPages(Gate& gate, const SiteOptions& options,
+http::Admission AdmitToPages(Authenticator& authenticator,
+                             const SiteOptions& options,
                              const http::Request& request);
 
-// Thread-safe. It changes the lab only by Gate::Accept.
-http::Response ServePages(Source& source, Gate& gate,
+// Thread-safe. It changes the lab only by Authenticator::Accept.
+http::Response ServePages(Source& source, Authenticator& authenticator,
                           const SiteOptions& options,
                           const http::Request& request);
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "common/json/json.h"
-#include "coordinator/web/gate.h"
+#include "coordinator/web/authenticator.h"
 #include "coordinator/web/source.h"
 
 namespace samerig::web {

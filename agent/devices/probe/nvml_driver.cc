@@ -29,9 +29,9 @@ class NvmlDriver : public Driver {
   absl::StatusOr<std::vector<wire::Gpu>> List() override {
     std::vector<wire::Gpu> cards;
     unsigned count = 0;
-    absl::Status trouble = nvml_.Start();
-    if (trouble.ok()) {
-      trouble = nvml_.Check("counting GPUs",
+    absl::Status problem = nvml_.Start();
+    if (problem.ok()) {
+      problem = nvml_.Check("counting GPUs",
                             nvml_.Call("nvmlDeviceGetCount_v2", &count));
     }
     unsigned usable = 0;
@@ -43,11 +43,11 @@ class NvmlDriver : public Driver {
       if (result == nvml::kNoPermission || result == nvml::kBlockedBySystem) {
         continue;
       }
-      trouble.Update(nvml_.Check("opening the GPU", result));
+      problem.Update(nvml_.Check("opening the GPU", result));
       if (result == nvml::kSuccess) {
         const std::string uuid = nvml_.Text("nvmlDeviceGetUUID", device);
         if (uuid.empty()) {
-          trouble.Update(absl::UnavailableError("NVML cannot read its UUID"));
+          problem.Update(absl::UnavailableError("NVML cannot read its UUID"));
         } else {
           NameGpu("nvidia", nvml_.Text("nvmlDeviceGetName", device), "", 0,
                   cards.emplace_back(Card(uuid, usable)));
@@ -55,8 +55,8 @@ class NvmlDriver : public Driver {
       }
       ++usable;
     }
-    if (!trouble.ok()) AddBrokenCards(trouble, cards);
-    if (cards.empty()) RETURN_IF_ERROR(trouble);
+    if (!problem.ok()) AddBrokenCards(problem, cards);
+    if (cards.empty()) RETURN_IF_ERROR(problem);
     return cards;
   }
 

@@ -7,7 +7,7 @@
 
 #include "common/base/ids.h"
 #include "common/base/status.h"
-#include "coordinator/client/bisect/undoers.h"
+#include "coordinator/client/bisect/likely_reverts.h"
 #include "coordinator/client/console/command.h"
 #include "coordinator/client/submit/draft.h"
 #include "coordinator/client/submit/waiting.h"
@@ -43,7 +43,7 @@ std::string WhyNone(const v1::AttemptOutcome& outcome, uint64_t batch) {
                       BatchName(batch), "` lists the labels for --benchmark");
 }
 
-bisect::Reading ReadingOf(const v1::Result& result, uint64_t batch) {
+bisect::MeasuredChange ReadingOf(const v1::Result& result, uint64_t batch) {
   const auto worse = [&](double change) {
     // A fall to zero has no logarithm.
     const double logarithm = std::log1p(std::max(change, -0.999));
@@ -63,7 +63,7 @@ absl::StatusOr<bool> LabComparer::HasBuild(size_t commit) {
   return source.has_value();
 }
 
-absl::StatusOr<std::optional<bisect::Reading>> LabComparer::Compare(
+absl::StatusOr<std::optional<bisect::MeasuredChange>> LabComparer::Compare(
     size_t base, size_t candidate) {
   ASSIGN_OR_RETURN(const uint64_t batch, Measure(base, candidate));
   ASSIGN_OR_RETURN(const v1::Report fetched, FetchReport(lab_, batch));
@@ -83,8 +83,8 @@ absl::StatusOr<std::optional<bisect::Reading>> LabComparer::Compare(
   return ReadingOf(*result, batch);
 }
 
-std::vector<size_t> LabComparer::Undoers(size_t commit) {
-  return FindUndoers(commits_, commit);
+std::vector<size_t> LabComparer::LikelyReverts(size_t commit) {
+  return FindLikelyReverts(commits_, commit);
 }
 
 absl::StatusOr<uint64_t> LabComparer::Measure(size_t base, size_t candidate) {

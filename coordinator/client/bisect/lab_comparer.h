@@ -27,9 +27,9 @@ class LabComparer : public bisect::CommitComparer {
   absl::StatusOr<bool> HasBuild(size_t commit) override;
   // The first reading chooses the gating result that worsened most, and the
   // later ones follow that result alone.
-  absl::StatusOr<std::optional<bisect::Reading>> Compare(
+  absl::StatusOr<std::optional<bisect::MeasuredChange>> Compare(
       size_t base, size_t candidate) override;
-  std::vector<size_t> Undoers(size_t commit) override;
+  std::vector<size_t> LikelyReverts(size_t commit) override;
 
   // That result, as first read.
   const v1::Result& followed() const { return followed_; }

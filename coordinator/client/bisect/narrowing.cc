@@ -31,7 +31,8 @@ absl::StatusOr<Finding> Narrower::Run(Finding found, bool falling) {
   return found;
 }
 
-absl::StatusOr<std::optional<Reading>> Narrower::Compare(const Range& range) {
+absl::StatusOr<std::optional<MeasuredChange>> Narrower::Compare(
+    const Range& range) {
   return falling_ ? comparer_.Compare(range.bad, range.good)
                   : comparer_.Compare(range.good, range.bad);
 }

@@ -31,7 +31,7 @@ class Narrower {
   };
 
   absl::StatusOr<Finding> Run(Finding found, bool falling);
-  absl::StatusOr<std::optional<Reading>> Compare(const Range& range);
+  absl::StatusOr<std::optional<MeasuredChange>> Compare(const Range& range);
   absl::StatusOr<std::vector<Range>> Descend(const Finding& from);
   std::optional<size_t> Middle(const Range& range) const;
   absl::StatusOr<std::optional<bool>> IsPastHalf(const Finding& from,

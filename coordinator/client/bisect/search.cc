@@ -91,7 +91,7 @@ class Searcher {
     }
     std::vector<std::pair<size_t, size_t>> ranges;
     if (rise.is_one_commit()) {
-      for (const size_t commit : comparer_.Undoers(rise.bad)) {
+      for (const size_t commit : comparer_.LikelyReverts(rise.bad)) {
         ASSIGN_OR_RETURN(const bool has_parent, comparer_.HasBuild(commit - 1));
         ranges.emplace_back(has_parent ? commit - 1 : rise.bad, commit);
       }
@@ -142,7 +142,7 @@ class Searcher {
 }  // namespace
 
 absl::StatusOr<Conclusion> Search(CommitComparer& comparer, size_t last,
-                                  const Reading& ends) {
+                                  const MeasuredChange& ends) {
   return Searcher(comparer, {0, last, ends}).Run();
 }
 

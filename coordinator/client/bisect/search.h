@@ -11,7 +11,7 @@
 namespace samerig::bisect {
 
 // One comparison. Changes are logarithms, turned so that above 0 is worse.
-struct Reading {
+struct MeasuredChange {
   double change = 0;
   double low = 0;
   double high = 0;
@@ -26,17 +26,17 @@ class CommitComparer {
   // Whether the commit has a build, or can be built.
   virtual absl::StatusOr<bool> HasBuild(size_t commit) = 0;
   // Always a fresh comparison. Nothing if the benchmark does not run there.
-  virtual absl::StatusOr<std::optional<Reading>> Compare(size_t base,
-                                                         size_t candidate) = 0;
+  virtual absl::StatusOr<std::optional<MeasuredChange>> Compare(
+      size_t base, size_t candidate) = 0;
   // A few later commits that may have undone this one, the likeliest first.
-  virtual std::vector<size_t> Undoers(size_t commit) = 0;
+  virtual std::vector<size_t> LikelyReverts(size_t commit) = 0;
 };
 
 // A range whose ends were compared, and differ.
 struct Finding {
   size_t good = 0;
   size_t bad = 0;
-  Reading reading;
+  MeasuredChange reading;
 
   // `bad` is the guilty commit.
   bool is_one_commit() const { return bad == good + 1; }
@@ -64,6 +64,6 @@ struct Conclusion {
 
 // `ends` is the comparison of 0 with `last`, which regressed.
 absl::StatusOr<Conclusion> Search(CommitComparer& comparer, size_t last,
-                                  const Reading& ends);
+                                  const MeasuredChange& ends);
 
 }  // namespace samerig::bisect

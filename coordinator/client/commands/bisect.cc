@@ -4,9 +4,9 @@
 
 #include "common/base/digest.h"
 #include "common/base/text.h"
-#include "coordinator/client/bisect/account.h"
+#include "coordinator/client/bisect/bisect_report.h"
+#include "coordinator/client/bisect/bisect_task.h"
 #include "coordinator/client/bisect/lab_comparer.h"
-#include "coordinator/client/bisect/question.h"
 #include "coordinator/client/connection/lab_client.h"
 #include "coordinator/client/git/git.h"
 #include "coordinator/client/submit/waiting.h"
@@ -17,21 +17,21 @@ namespace {
 constexpr int kNoSingleCommit = 4;
 
 struct Answer {
-  bisect::Reading ends;
+  bisect::MeasuredChange ends;
   bisect::Conclusion conclusion;
 };
 
-absl::StatusOr<Answer> Investigate(const Question& question,
+absl::StatusOr<Answer> Investigate(const BisectTask& task,
                                    LabComparer& comparer) {
-  const size_t last = question.commits.size() - 1;
+  const size_t last = task.commits.size() - 1;
   for (const size_t end : {size_t{0}, last}) {
     ASSIGN_OR_RETURN(const bool built, comparer.HasBuild(end));
     if (built) continue;
     return absl::FailedPreconditionError(
         absl::StrCat("the ", end == 0 ? "good" : "bad", " commit ",
-                     ShortCommit(question.commits[end]),
-                     question.recipe.command.empty()
-                         ? " has no stored build; give " + question.how_to_build
+                     ShortCommit(task.commits[end]),
+                     task.recipe.command.empty()
+                         ? " has no stored build; give " + task.how_to_build
                          : " does not build, and both ends must"));
   }
   ASSIGN_OR_RETURN(const auto ends, comparer.Compare(0, last));
@@ -46,7 +46,7 @@ absl::StatusOr<Answer> Investigate(const Question& question,
 }
 
 absl::StatusOr<int> Conclude(const Context& context, LabClient& lab,
-                             const Question& question,
+                             const BisectTask& task,
                              const LabComparer& comparer,
                              const Answer& answer) {
   const bisect::Finding& found = answer.conclusion.found;
@@ -59,22 +59,24 @@ absl::StatusOr<int> Conclude(const Context& context, LabClient& lab,
                row.result->metric() == comparer.followed().metric();
       });
   SAMERIG_CHECK(row != model.rows.end());
-  const Account account = {question.commits, answer.ends, answer.conclusion,
-                           *row, comparer.comparisons()};
-  Print(context.json() ? account.ToJson().Dump() : account.ToText());
-  if (account.names_commit()) return 0;
-  if (found.reading.regressed && question.recipe.command.empty())
+  const BisectReport bisect_report = {task.commits, answer.ends,
+                                      answer.conclusion, *row,
+                                      comparer.comparisons()};
+  Print(context.json() ? bisect_report.ToJson().Dump()
+                       : bisect_report.ToText());
+  if (bisect_report.names_commit()) return 0;
+  if (found.reading.regressed && task.recipe.command.empty())
     Note("To build the commits that have no stored build, give " +
-         question.how_to_build);
+         task.how_to_build);
   return kNoSingleCommit;
 }
 
 // The same question to the same lab finds the same folder.
-absl::StatusOr<Path> ScratchFor(LabClient& lab, const Question& question) {
+absl::StatusOr<Path> ScratchFor(LabClient& lab, const BisectTask& task) {
   ASSIGN_OR_RETURN(const Path home, Home());
   const std::string text = absl::StrJoin(
-      {question.spec.DebugString(), question.commits.front(),
-       question.commits.back(), question.recipe.command, question.recipe.output,
+      {task.spec.DebugString(), task.commits.front(), task.commits.back(),
+       task.recipe.command, task.recipe.output,
        lab.local() != nullptr ? "local" : lab.connection().Describe()},
       "\n");
   Path scratch = home / "bisect" / Digest(text).substr(0, 16);
@@ -83,10 +85,10 @@ absl::StatusOr<Path> ScratchFor(LabClient& lab, const Question& question) {
 }
 
 absl::StatusOr<int> Bisect(Context& context, const BisectFlags& flags) {
-  ASSIGN_OR_RETURN(const Question question, AskQuestion(context, flags));
-  ASSIGN_OR_RETURN(const Builder builder, Builder::Open(question.recipe));
+  ASSIGN_OR_RETURN(const BisectTask task, MakeBisectTask(context, flags));
+  ASSIGN_OR_RETURN(const Builder builder, Builder::Open(task.recipe));
   ASSIGN_OR_RETURN(LabClient * lab, context.Connect(LabUse::kMeasure));
-  ASSIGN_OR_RETURN(const Path scratch, ScratchFor(*lab, question));
+  ASSIGN_OR_RETURN(const Path scratch, ScratchFor(*lab, task));
   ASSIGN_OR_RETURN(const Fd lock, LockFile(scratch / "lock"));
   if (flags.restart) RETURN_IF_ERROR(RemoveAll(scratch / "journal"));
   bisect::Journal journal(scratch / "journal");
@@ -95,13 +97,13 @@ absl::StatusOr<int> Bisect(Context& context, const BisectFlags& flags) {
         "Carrying on from where this bisection stopped; --restart starts it "
         "afresh.");
 
-  CommitBuilds builds(*lab, question.spec.jobs(0).target(),
-                      question.recipe.command.empty() ? nullptr : &builder,
-                      scratch, journal);
-  for (const v1::Source& build : question.builds)
+  CommitBuilds builds(*lab, task.spec.jobs(0).target(),
+                      task.recipe.command.empty() ? nullptr : &builder, scratch,
+                      journal);
+  for (const v1::Source& build : task.builds)
     RETURN_IF_ERROR(builds.Use(build));
-  LabComparer comparer(*lab, question.spec, question.commits, builds, journal);
-  const absl::StatusOr<Answer> answer = Investigate(question, comparer);
+  LabComparer comparer(*lab, task.spec, task.commits, builds, journal);
+  const absl::StatusOr<Answer> answer = Investigate(task, comparer);
   const bool resumable = absl::IsCancelled(answer.status()) ||
                          absl::IsAborted(answer.status()) ||
                          rpc::IsTransient(answer.status());
@@ -112,7 +114,7 @@ absl::StatusOr<int> Bisect(Context& context, const BisectFlags& flags) {
                      "; the same command carries on from here"));
   RETURN_IF_ERROR(RemoveAll(scratch));
   RETURN_IF_ERROR(answer.status());
-  return Conclude(context, *lab, question, comparer, *answer);
+  return Conclude(context, *lab, task, comparer, *answer);
 }
 
 }  // namespace

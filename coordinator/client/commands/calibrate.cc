@@ -136,14 +136,14 @@ absl::Status RunAll(LabClient& lab, std::vector<Trial>& trials) {
 
 Figures Summarize(const report::Model& model) {
   Figures figures;
-  std::vector<judge::Setting> settings;
+  std::vector<judge::NoiseScenario> settings;
   std::map<const v1::Job*, double> seconds;
-  for (const auto& [job, result, bearing] : model.rows) {
+  for (const auto& [job, result, severity] : model.rows) {
     if (!result->gates() || result->base().values().empty()) continue;
     ++figures.results;
     if (result->verdict() == v1::VERDICT_INCONCLUSIVE) ++figures.inconclusive;
-    if (bearing == judge::Bearing::kRegressed ||
-        bearing == judge::Bearing::kImproved)
+    if (severity == judge::Severity::kRegressed ||
+        severity == judge::Severity::kImproved)
       ++figures.alarms;
     const double noise = std::midpoint(
         stats::RobustNoise(stats::Span(result->base().values())),
@@ -172,7 +172,7 @@ Figures Summarize(const report::Model& model) {
   }
   if (settings.empty()) return figures;
   const auto typical = settings.begin() + std::ssize(settings) / 2;
-  std::ranges::nth_element(settings, typical, {}, &judge::Setting::noise);
+  std::ranges::nth_element(settings, typical, {}, &judge::NoiseScenario::noise);
   figures.noise = typical->noise;
   figures.detectable = judge::SmallestDetectableChange(*typical);
   return figures;

@@ -34,7 +34,7 @@ struct DashboardFlags {
 
 // Keeps the machine's other users out. Whoever has the secret acts with this
 // command's token, so the lab checks the role and keeps the audit log.
-class OneSecret : public web::Gate {
+class OneSecret : public web::Authenticator {
  public:
   OneSecret(LabClient& lab, web::Reader reader)
       : lab_(lab), reader_(std::move(reader)) {}
@@ -116,14 +116,14 @@ bool Announce(const Context& context, const DashboardFlags& flags,
 absl::StatusOr<int> Serve(const Context& context, const DashboardFlags& flags,
                           LabClient& lab, const web::Reader& reader) {
   const std::unique_ptr<web::Source> source = MakeRemoteSource(lab);
-  OneSecret gate(lab, reader);
+  OneSecret authenticator(lab, reader);
   const CatchInterrupts interrupts;
   const auto server = http::Server::Listen(
       {.host = "127.0.0.1", .port = static_cast<int>(flags.port)},
-      {.admit = std::bind_front(web::AdmitToPages, std::ref(gate),
+      {.admit = std::bind_front(web::AdmitToPages, std::ref(authenticator),
                                 web::SiteOptions()),
        .serve = std::bind_front(web::ServePages, std::ref(*source),
-                                std::ref(gate), web::SiteOptions())});
+                                std::ref(authenticator), web::SiteOptions())});
   if (!server.ok()) {
     return absl::InvalidArgumentError(
         absl::StrCat("port ", flags.port, ": ", server.status().message(),
@@ -131,7 +131,7 @@ absl::StatusOr<int> Serve(const Context& context, const DashboardFlags& flags,
   }
   Note("Serving the dashboard on this machine only. Ctrl-C stops it.");
   const std::string url = absl::StrCat("http://127.0.0.1:", (*server)->port(),
-                                       "/login#token=", gate.secret());
+                                       "/login#token=", authenticator.secret());
   Path page;
   if (Announce(context, flags, url))
     page = OpenBrowserPrivately(url, (*server)->port()).value_or("");

@@ -54,7 +54,7 @@ void AddRows(const v1::Machine& machine, TextTable& table) {
   for (const v1::Device& device : machine.info().devices()) {
     const v1::Calibration* calibration = CalibrationOf(machine, device);
     const std::string activity = Activity(machine, device);
-    const bool trouble =
+    const bool unavailable =
         !hindrance.empty() || device.health() != v1::Device::HEALTH_UNSPECIFIED;
     cells.insert(
         cells.end(),
@@ -65,7 +65,7 @@ void AddRows(const v1::Machine& machine, TextTable& table) {
                       hindrance.empty() || activity.empty() ? "" : "; ",
                       activity)});
     table.Add(std::exchange(cells, {"", "", ""}),
-              trouble ? Tone::kWarning : Tone::kPlain);
+              unavailable ? Tone::kWarning : Tone::kPlain);
     hindrance.clear();
   }
 }

@@ -27,7 +27,7 @@ constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
 struct SeriesRow {
   StoredSeries stored;
   std::string metric;
-  Place place;
+  SeriesScope place;
   v1::Better better = v1::BETTER_UNSPECIFIED;
   bool imported = false;
   bool minor = false;
@@ -48,7 +48,7 @@ bool Convertible(const std::string& from, const std::string& to) {
 }
 
 void ReadSeries(Transaction& transaction, const std::string& project,
-                const std::string& label, const Place& place,
+                const std::string& label, const SeriesScope& place,
                 const std::set<std::string>& branches,
                 std::vector<SeriesRow>& rows) {
   static const std::string kOfAnyBranch =
@@ -120,8 +120,8 @@ void AdoptMeasuredMetrics(std::vector<SeriesRow>& rows) {
   }
 }
 
-Line StartLine(const Benchmark& benchmark, const SeriesRow& row) {
-  Line line;
+JoinedSeries StartLine(const Benchmark& benchmark, const SeriesRow& row) {
+  JoinedSeries line;
   line.head.set_benchmark(benchmark.label);
   line.total_memory = row.total_memory;
   line.latest_ms = row.latest_ms;
@@ -136,7 +136,7 @@ Line StartLine(const Benchmark& benchmark, const SeriesRow& row) {
 }
 
 // A suite's description of a benchmark replaces an import's.
-void Describe(const SeriesRow& row, Line& line) {
+void Describe(const SeriesRow& row, JoinedSeries& line) {
   const bool blank = line.head.group().empty() && line.head.tags().empty();
   if (!line.imported || (row.imported && !blank)) return;
   line.head.set_group(row.group);
@@ -148,8 +148,8 @@ void Describe(const SeriesRow& row, Line& line) {
 }
 
 // `lines` differ only in their unit, or in how memory was counted.
-void AddNotes(std::span<Line> lines) {
-  for (Line& line : lines) {
+void AddNotes(std::span<JoinedSeries> lines) {
+  for (JoinedSeries& line : lines) {
     std::set<std::string> notes;
     for (const StoredSeries& part : line.parts) {
       if (part.label != line.head.benchmark()) {
@@ -161,7 +161,7 @@ void AddNotes(std::span<Line> lines) {
                                   Quote(line.head.unit())));
       }
     }
-    for (const Line& older : lines.subspan(1)) {
+    for (const JoinedSeries& older : lines.subspan(1)) {
       if (&line != &older && &line != &lines.front()) continue;
       if (older.total_memory != lines.front().total_memory) {
         notes.insert(line.total_memory ? "of all processes together; the "
@@ -217,7 +217,7 @@ absl::StatusOr<std::vector<Benchmark>> FindBenchmarks(
   return benchmarks;
 }
 
-std::vector<int64_t> Line::part_ids() const {
+std::vector<int64_t> JoinedSeries::part_ids() const {
   std::vector<int64_t> ids;
   ids.reserve(parts.size());
   for (const StoredSeries& part : parts) ids.push_back(part.id);
@@ -236,8 +236,10 @@ Benchmark BenchmarkNamed(const std::string& project, const Aliases& aliases,
   return benchmark;
 }
 
-std::vector<Line> LinesOf(Transaction& transaction, const Benchmark& benchmark,
-                          const Place& place, std::set<std::string> branches) {
+std::vector<JoinedSeries> LinesOf(Transaction& transaction,
+                                  const Benchmark& benchmark,
+                                  const SeriesScope& place,
+                                  std::set<std::string> branches) {
   if (branches.empty() && !place.branch.empty()) branches = {place.branch};
   std::vector<SeriesRow> rows;
   for (const std::string& label : benchmark.stored_labels) {
@@ -249,13 +251,13 @@ std::vector<Line> LinesOf(Transaction& transaction, const Benchmark& benchmark,
     return std::tie(a.latest_ms, a.stored.id) >
            std::tie(b.latest_ms, b.stored.id);
   });
-  std::vector<Line> lines;
+  std::vector<JoinedSeries> lines;
   for (auto row = rows.begin(); row != rows.end();) {
     const size_t first = lines.size();
     const auto identity = row->Identity();
     for (; row != rows.end() && row->Identity() == identity; ++row) {
       auto line = std::find_if(
-          lines.begin() + first, lines.end(), [&](const Line& each) {
+          lines.begin() + first, lines.end(), [&](const JoinedSeries& each) {
             return row->total_memory == each.total_memory &&
                    Convertible(row->stored.unit, each.head.unit());
           });
@@ -272,7 +274,8 @@ std::vector<Line> LinesOf(Transaction& transaction, const Benchmark& benchmark,
   return lines;
 }
 
-std::vector<v1::Point> PointsOf(Transaction& transaction, const Line& line,
+std::vector<v1::Point> PointsOf(Transaction& transaction,
+                                const JoinedSeries& line,
                                 const PointFilter& filter) {
   // Its place, and then its batch.
   using Order = std::tuple<int64_t, int64_t, int64_t, int64_t>;

@@ -38,7 +38,7 @@ struct StoredSeries {
 };
 
 // The stored series that read as one.
-struct Line {
+struct JoinedSeries {
   // Without points, or anything that comes from them.
   v1::Series head;
   // The one with the latest point first. All convert to the unit of `head`.
@@ -56,7 +56,7 @@ struct Line {
 };
 
 // An empty field does not filter.
-struct Place {
+struct SeriesScope {
   std::string target;
   std::string device_model;
   std::string branch;
@@ -65,9 +65,10 @@ struct Place {
 // By suite, metric, target, device model and branch, and then the latest first.
 // Each has a point. Any `branches` stand for that of `place`, and among them an
 // empty name is no branch.
-std::vector<Line> LinesOf(sql::Transaction& transaction,
-                          const Benchmark& benchmark, const Place& place,
-                          std::set<std::string> branches = {});
+std::vector<JoinedSeries> LinesOf(sql::Transaction& transaction,
+                                  const Benchmark& benchmark,
+                                  const SeriesScope& place,
+                                  std::set<std::string> branches = {});
 
 // A zero or empty field does not filter.
 struct PointFilter {
@@ -80,7 +81,8 @@ struct PointFilter {
 
 // In the line's unit, in commit order, and one for each run that is not
 // excluded.
-std::vector<v1::Point> PointsOf(sql::Transaction& transaction, const Line& line,
+std::vector<v1::Point> PointsOf(sql::Transaction& transaction,
+                                const JoinedSeries& line,
                                 const PointFilter& filter);
 
 }  // namespace samerig::history

@@ -96,10 +96,10 @@ std::vector<Finding> ReadFindings(Transaction& transaction, int64_t series) {
   return findings;
 }
 
-std::vector<Reading> ReadingsOf(Transaction& transaction, int64_t series,
-                                const v1::Source& build, int64_t conditions,
-                                uint32_t limit) {
-  std::vector<Reading> readings;
+std::vector<BuildValue> ReadingsOf(Transaction& transaction, int64_t series,
+                                   const v1::Source& build, int64_t conditions,
+                                   uint32_t limit) {
+  std::vector<BuildValue> readings;
   // A screened result has no value of its base.
   transaction.Each(
       "SELECT findings.batch, machine, result, own.content FROM findings "

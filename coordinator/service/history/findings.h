@@ -31,15 +31,15 @@ std::vector<Finding> ReadFindings(sql::Transaction& transaction,
                                   int64_t series);
 
 // What a build gave in one run, as the candidate or as the base.
-struct Reading {
+struct BuildValue {
   uint64_t batch = 0;
   std::string machine;
   double value = 0;
 };
 
 // The latest `limit` under those conditions, newest first.
-std::vector<Reading> ReadingsOf(sql::Transaction& transaction, int64_t series,
-                                const v1::Source& build, int64_t conditions,
-                                uint32_t limit);
+std::vector<BuildValue> ReadingsOf(sql::Transaction& transaction,
+                                   int64_t series, const v1::Source& build,
+                                   int64_t conditions, uint32_t limit);
 
 }  // namespace samerig::history

@@ -24,13 +24,13 @@ constexpr int kMaxBranches = 1000;
 constexpr uint32_t kLeadIn = 10;
 constexpr size_t kMaxListed = 10;
 
-bool Chosen(const Line& line, const v1::ReadHistoryRequest& request) {
+bool Chosen(const JoinedSeries& line, const v1::ReadHistoryRequest& request) {
   return (request.suite().empty() || request.suite() == line.head.suite()) &&
          (request.tag().empty() ||
           std::ranges::count(line.head.tags(), request.tag()) > 0);
 }
 
-bool Wanted(const Line& line, const v1::ReadHistoryRequest& request) {
+bool Wanted(const JoinedSeries& line, const v1::ReadHistoryRequest& request) {
   return request.metric().empty() ? request.all_metrics() || !line.minor
                                   : request.metric() == line.head.metric();
 }
@@ -67,7 +67,7 @@ std::string WhyNone(Transaction& transaction,
   }
   std::set<std::string> suites, tags, branches, targets, models, metrics;
   for (const Benchmark& benchmark : benchmarks) {
-    for (const Line& line : LinesOf(transaction, benchmark, {})) {
+    for (const JoinedSeries& line : LinesOf(transaction, benchmark, {})) {
       suites.insert(line.head.suite());
       tags.insert(line.head.tags().begin(), line.head.tags().end());
       if (!Chosen(line, request)) continue;
@@ -94,7 +94,7 @@ struct Window {
   size_t lead_in = 0;
 };
 
-Window ReadWindow(Transaction& transaction, const Line& line,
+Window ReadWindow(Transaction& transaction, const JoinedSeries& line,
                   const v1::ReadHistoryRequest& request) {
   if (request.only_heads()) {
     return {PointsOf(
@@ -126,7 +126,8 @@ Window ReadWindow(Transaction& transaction, const Line& line,
 }
 
 // Adds the baseline, and marks the points at which pairs confirmed a change.
-void AddLedger(Transaction& transaction, const Line& line, v1::Series& series) {
+void AddLedger(Transaction& transaction, const JoinedSeries& line,
+               v1::Series& series) {
   if (line.imported || line.minor || series.branch().empty()) return;
   const std::vector<int64_t> parts = line.part_ids();
   if (const auto moves = ReadMoves(transaction, parts); !moves.empty()) {
@@ -182,8 +183,8 @@ absl::StatusOr<v1::ReadHistoryResponse> ReadSeries(
       const std::vector<Benchmark> benchmarks,
       FindBenchmarks(transaction, project, ReadAliases(transaction, project),
                      request.pattern()));
-  const Place place = {request.target(), request.device_model(),
-                       request.branch()};
+  const SeriesScope place = {request.target(), request.device_model(),
+                             request.branch()};
   const std::set<std::string> branches(request.branches().begin(),
                                        request.branches().end());
   v1::ReadHistoryResponse response;
@@ -192,7 +193,8 @@ absl::StatusOr<v1::ReadHistoryResponse> ReadSeries(
   size_t total = 0;
   for (const Benchmark& benchmark : benchmarks) {
     if (benchmark.label < after.benchmark()) continue;
-    for (const Line& line : LinesOf(transaction, benchmark, place, branches)) {
+    for (const JoinedSeries& line :
+         LinesOf(transaction, benchmark, place, branches)) {
       if (!Chosen(line, request) || !Wanted(line, request) ||
           OrderOf(line.head) <= OrderOf(after)) {
         continue;

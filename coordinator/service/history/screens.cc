@@ -28,10 +28,11 @@ constexpr uint32_t kRunsSearched = 10 * stats::kHistoryRuns;
 // The line that `wanted` would continue. An import's metric and suite are only
 // guesses until a suite measures it, so a sole line of a fitting unit serves
 // too.
-const Line* Choose(const std::vector<Line>& lines, const std::string& suite,
-                   const v1::Baseline& wanted) {
-  std::vector<const Line*> imported;
-  for (const Line& line : lines) {
+const JoinedSeries* Choose(const std::vector<JoinedSeries>& lines,
+                           const std::string& suite,
+                           const v1::Baseline& wanted) {
+  std::vector<const JoinedSeries*> imported;
+  for (const JoinedSeries& line : lines) {
     if (line.total_memory != wanted.total_memory()) continue;
     if (line.head.suite() == suite && line.head.metric() == wanted.metric()) {
       return &line;
@@ -42,7 +43,7 @@ const Line* Choose(const std::vector<Line>& lines, const std::string& suite,
     }
   }
   if (imported.size() > 1) {
-    std::erase_if(imported, [&](const Line* line) {
+    std::erase_if(imported, [&](const JoinedSeries* line) {
       return line->head.metric() != wanted.metric();
     });
   }
@@ -50,11 +51,11 @@ const Line* Choose(const std::vector<Line>& lines, const std::string& suite,
 }
 
 // The latest of `readings`, which are newest first, from oldest to newest.
-std::vector<double> LatestValues(const std::vector<Reading>& readings,
+std::vector<double> LatestValues(const std::vector<BuildValue>& readings,
                                  const std::string& machine, size_t enough) {
   std::vector<double> all;
   std::vector<double> own;
-  for (const Reading& reading : readings) {
+  for (const BuildValue& reading : readings) {
     all.push_back(reading.value);
     if (reading.machine == machine) own.push_back(reading.value);
   }
@@ -143,14 +144,14 @@ class Screener {
   }
 
   void Add(const v1::Baseline& wanted) {
-    const std::vector<Line> lines =
+    const std::vector<JoinedSeries> lines =
         LinesOf(transaction_,
                 BenchmarkNamed(spec_.project(), aliases_, wanted.benchmark()),
                 {job_.target(), hardware_.device_model, job_.against()});
     v1::Baseline baseline = wanted;
     if (held_) {
       std::vector<int64_t> parts;
-      for (const Line& line : lines) {
+      for (const JoinedSeries& line : lines) {
         if (line.head.suite() != job_.suite() ||
             line.head.metric() != wanted.metric()) {
           continue;
@@ -159,7 +160,7 @@ class Screener {
       }
       Hold(parts, baseline);
     }
-    if (const Line* line = Choose(lines, job_.suite(), wanted)) {
+    if (const JoinedSeries* line = Choose(lines, job_.suite(), wanted)) {
       AddValues(*line, baseline);
     }
     if (baseline.build() != 0 || !baseline.values().empty()) {
@@ -167,7 +168,7 @@ class Screener {
     }
   }
 
-  void AddValues(const Line& line, v1::Baseline& baseline) {
+  void AddValues(const JoinedSeries& line, v1::Baseline& baseline) {
     const v1::Source& base =
         baseline.build() != 0
             ? response_.builds(static_cast<int>(baseline.build() - 1))
@@ -192,11 +193,11 @@ class Screener {
 
   // The branch's runs, newest first, less the steps that have a cause. What is
   // left tells how far runs scatter.
-  std::vector<Reading> Scatter(const Line& line,
-                               std::span<const v1::Point> points) {
+  std::vector<BuildValue> Scatter(const JoinedSeries& line,
+                                  std::span<const v1::Point> points) {
     const std::map<uint64_t, double> confirmed =
         ConfirmedChanges(transaction_, line.part_ids());
-    std::vector<Reading> runs;
+    std::vector<BuildValue> runs;
     double scale = 1;
     const v1::Point* later = nullptr;
     for (const v1::Point& point : std::views::reverse(points)) {
@@ -216,10 +217,10 @@ class Screener {
   }
 
   // With no base, the branch's runs are the level too. Newest first.
-  std::vector<Reading> LikeRuns(const Line& line,
-                                std::span<const v1::Point> points) {
+  std::vector<BuildValue> LikeRuns(const JoinedSeries& line,
+                                   std::span<const v1::Point> points) {
     const std::map<uint64_t, bool> suspect = Screened(line);
-    std::vector<Reading> runs;
+    std::vector<BuildValue> runs;
     bool unlike = false;
     bool taken_as_is = false;
     for (const v1::Point& point : std::views::reverse(points)) {
@@ -249,7 +250,7 @@ class Screener {
   }
 
   // By batch, for the held runs: whether it was a suspect.
-  std::map<uint64_t, bool> Screened(const Line& line) {
+  std::map<uint64_t, bool> Screened(const JoinedSeries& line) {
     std::map<uint64_t, bool> suspect;
     for (const int64_t part : line.part_ids()) {
       transaction_.Each(
@@ -262,15 +263,15 @@ class Screener {
   }
 
   // What `base` gave, in the line's unit.
-  std::vector<double> ValuesOf(const v1::Source& base, const Line& line,
+  std::vector<double> ValuesOf(const v1::Source& base, const JoinedSeries& line,
                                const v1::Baseline& wanted) {
     // What is installed on a host may have changed since it was measured.
     if (base.tree().empty()) return {};
     const int64_t conditions = ConditionsKey(
         workload_, hardware_.driver, wanted.unit(), wanted.total_memory());
-    std::vector<Reading> readings;
+    std::vector<BuildValue> readings;
     for (const int64_t part : line.part_ids()) {
-      for (Reading& reading :
+      for (BuildValue& reading :
            ReadingsOf(transaction_, part, base, conditions, kRunsSearched)) {
         const auto value =
             stats::ConvertUnit(reading.value, wanted.unit(), line.head.unit());
@@ -279,7 +280,7 @@ class Screener {
         readings.push_back(std::move(reading));
       }
     }
-    std::ranges::sort(readings, std::greater(), &Reading::batch);
+    std::ranges::sort(readings, std::greater(), &BuildValue::batch);
     return LatestValues(readings, hardware_.machine, /*enough=*/1);
   }
 

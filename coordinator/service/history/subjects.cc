@@ -27,7 +27,7 @@ using sql::Row;
 using sql::Transaction;
 
 // Nothing means that the name is not of that kind.
-using Reading = absl::StatusOr<std::optional<Subject>>;
+using BuildValue = absl::StatusOr<std::optional<Subject>>;
 
 class SubjectReader {
  public:
@@ -40,9 +40,9 @@ class SubjectReader {
     ASSIGN_OR_RETURN(const auto benchmarks,
                      FindBenchmarks(transaction_, request_.project(), aliases_,
                                     request_.pattern()));
-    const Place place = {request_.target(), "", request_.branch()};
+    const SeriesScope place = {request_.target(), "", request_.branch()};
     for (const Benchmark& benchmark : benchmarks) {
-      for (Line& line : LinesOf(transaction_, benchmark, place)) {
+      for (JoinedSeries& line : LinesOf(transaction_, benchmark, place)) {
         if (line.minor && !request_.all_metrics()) continue;
         for (const StoredSeries& part : line.parts) {
           parts_[part.id] = {lines_.size(), part.unit};
@@ -54,8 +54,8 @@ class SubjectReader {
   }
 
   absl::StatusOr<Subject> Read(const std::string& typed) {
-    using Kind =
-        std::pair<const char*, Reading (SubjectReader::*)(const std::string&)>;
+    using Kind = std::pair<const char*,
+                           BuildValue (SubjectReader::*)(const std::string&)>;
     std::vector<Kind> kinds = {{"batch:", &SubjectReader::Batch},
                                {"run:", &SubjectReader::Run},
                                {"commit:", &SubjectReader::Commit},
@@ -102,7 +102,7 @@ class SubjectReader {
                 : "; `samerig batches` and `samerig history .` show what is"));
   }
 
-  Reading Batch(const std::string& name) {
+  BuildValue Batch(const std::string& name) {
     const absl::StatusOr<uint64_t> batch = ParseBatchName(name);
     if (!batch.ok() || !transaction_.Integer(
                            "SELECT id FROM batches WHERE id = $1", {*batch})) {
@@ -155,7 +155,7 @@ class SubjectReader {
   }
 
   // The latest run of that name that has results.
-  Reading Run(const std::string& name) {
+  BuildValue Run(const std::string& name) {
     std::optional<std::array<int64_t, 3>> found;
     transaction_.Each(
         "SELECT id, batch, time_ms FROM runs WHERE name = $1 AND project = $2 "
@@ -174,7 +174,7 @@ class SubjectReader {
     return subject;
   }
 
-  Reading Commit(const std::string& name) {
+  BuildValue Commit(const std::string& name) {
     std::vector<int64_t> runs;
     std::vector<std::string> commits;
     transaction_.Each(
@@ -226,9 +226,9 @@ class SubjectReader {
 
   // Of the main branch where it has one, so that a pull request is not taken
   // for the target's state.
-  Reading Target(const std::string& name) {
+  BuildValue Target(const std::string& name) {
     std::set<std::string> branches;
-    for (const Line& line : lines_) {
+    for (const JoinedSeries& line : lines_) {
       if (line.head.target() == name) branches.insert(line.head.branch());
     }
     if (branches.empty()) return std::nullopt;
@@ -244,7 +244,7 @@ class SubjectReader {
     return subject;
   }
 
-  Reading Branch(const std::string& name) {
+  BuildValue Branch(const std::string& name) {
     Subject subject = Latest("", name);
     if (subject.measurements.empty()) return std::nullopt;
     subject.description =
@@ -254,7 +254,7 @@ class SubjectReader {
 
   Subject Latest(const std::string& target, const std::string& branch) {
     Subject subject;
-    for (const Line& line : lines_) {
+    for (const JoinedSeries& line : lines_) {
       if (!target.empty() && line.head.target() != target) continue;
       if (!branch.empty() && line.head.branch() != branch) continue;
       for (const v1::Point& point : PointsOf(transaction_, line, {.last = 1})) {
@@ -270,7 +270,7 @@ class SubjectReader {
   Transaction& transaction_;
   const v1::CompareRequest& request_;
   const Aliases aliases_;
-  std::vector<Line> lines_;
+  std::vector<JoinedSeries> lines_;
   // By stored series: its place in `lines_`, and its unit.
   absl::flat_hash_map<int64_t, std::pair<size_t, std::string>> parts_;
 };

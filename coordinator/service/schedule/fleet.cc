@@ -22,10 +22,12 @@ Fit Kind::Reach() const {
   return capable > 0 ? Fit::kUnavailable : Fit::kNever;
 }
 
-Seat Node::SeatFor(const Link& link, std::string* why) const {
-  Seat seat = FindSeat(link.kind->demand, host, link.matched, occupancy, why);
-  if (seat.fit != Fit::kNow || held_for == nullptr || held_for == link.kind) {
-    return seat;
+DeviceFit Node::DeviceFitFor(const Link& link, std::string* why) const {
+  DeviceFit device_fit =
+      FindSeat(link.kind->demand, host, link.matched, occupancy, why);
+  if (device_fit.fit != Fit::kNow || held_for == nullptr ||
+      held_for == link.kind) {
+    return device_fit;
   }
   if (why != nullptr) {
     *why = absl::StrCat(
@@ -37,17 +39,17 @@ Seat Node::SeatFor(const Link& link, std::string* why) const {
 
 void Fleet::Enter(Node& node, Link& link) {
   Kind& kind = *link.kind;
-  link.seat = node.SeatFor(link);
-  if (link.seat.fit <= Fit::kBusy) ++kind.in_service;
-  if (link.seat.fit == Fit::kNow) {
+  link.device_fit = node.DeviceFitFor(link);
+  if (link.device_fit.fit <= Fit::kBusy) ++kind.in_service;
+  if (link.device_fit.fit == Fit::kNow) {
     kind.ready.emplace(OrderOf(node), &node);
     opened_.insert(kind.id);
   }
 }
 
 void Fleet::Leave(const Node& node, const Link& link) {
-  if (link.seat.fit <= Fit::kBusy) --link.kind->in_service;
-  if (link.seat.fit == Fit::kNow) link.kind->ready.erase(OrderOf(node));
+  if (link.device_fit.fit <= Fit::kBusy) --link.kind->in_service;
+  if (link.device_fit.fit == Fit::kNow) link.kind->ready.erase(OrderOf(node));
 }
 
 template <typename Change>
@@ -98,7 +100,7 @@ void Fleet::SetHost(Host host) {
   for (auto& [key, kind] : kinds_) Connect(node, kind);
   if (held_for == nullptr) return;
   const auto link = node.links.find(held_for->id);
-  if (link != node.links.end() && link->second.seat.fit <= Fit::kBusy) {
+  if (link != node.links.end() && link->second.device_fit.fit <= Fit::kBusy) {
     Hold(node, *held_for);
   }
 }

@@ -46,12 +46,12 @@ struct Kind {
 struct Link {
   Kind* kind = nullptr;
   std::vector<int> matched;
-  Seat seat;
+  DeviceFit device_fit;
 };
 
 struct Node {
   // Unless the fit is kNow, `why` (if given) says what is in the way.
-  Seat SeatFor(const Link& link, std::string* why = nullptr) const;
+  DeviceFit DeviceFitFor(const Link& link, std::string* why = nullptr) const;
 
   uint64_t id = 0;
   Host host;

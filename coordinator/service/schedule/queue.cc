@@ -28,7 +28,7 @@ void Queue::Detach(Lane& lane) {
 }
 
 void Queue::Add(const GroupId& id, const Share& share, const Demand& demand,
-                std::span<const Ticket> tickets) {
+                std::span<const QueuedJob> tickets) {
   Group& group = groups_[id];
   Lane& lane = group.lanes[demand.Key()];
   if (lane.id == 0) {
@@ -46,7 +46,7 @@ void Queue::Add(const GroupId& id, const Share& share, const Demand& demand,
   grown_.insert(lane.kind->id);
 }
 
-void Queue::Remove(Lane& lane, Ticket ticket) {
+void Queue::Remove(Lane& lane, QueuedJob ticket) {
   lane.tickets.erase(ticket);
   if (lane.tickets.empty()) RemoveLane(lane);
 }

@@ -23,9 +23,9 @@ namespace samerig::schedule {
 inline constexpr double kUnknownSeconds =
     std::numeric_limits<double>::infinity();
 
-struct Ticket {
+struct QueuedJob {
   // Longest first, then in the order of submission.
-  bool operator<(const Ticket& other) const {
+  bool operator<(const QueuedJob& other) const {
     return std::tie(other.seconds, job) < std::tie(seconds, other.job);
   }
 
@@ -67,7 +67,7 @@ struct Lane {
   // whole of it, narrowed to the group's device models.
   Kind* asked = nullptr;
   Kind* kind = nullptr;
-  std::set<Ticket> tickets;
+  std::set<QueuedJob> tickets;
   // Since when no machine in service could run them, if that is so.
   std::optional<absl::Duration> stranded_since;
 };
@@ -88,9 +88,9 @@ class Queue {
   explicit Queue(Fleet& fleet) : fleet_(fleet) {}
 
   void Add(const GroupId& id, const Share& share, const Demand& demand,
-           std::span<const Ticket> tickets);
+           std::span<const QueuedJob> tickets);
   // These may destroy the lane and its stream.
-  void Remove(Lane& lane, Ticket ticket);
+  void Remove(Lane& lane, QueuedJob ticket);
   void RemoveLane(Lane& lane);
   void RemoveBatch(uint64_t batch);
 

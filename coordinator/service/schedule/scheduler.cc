@@ -21,9 +21,9 @@ constexpr absl::Duration kSweepInterval = absl::Minutes(1);
 constexpr size_t kMachinesInDetail = 3;
 
 // The longest job of the lane that the machine has time for, or null.
-const Ticket* LongestThatFits(const Lane& lane, const Node& node,
-                              absl::Duration now) {
-  const Ticket& front = *lane.tickets.begin();
+const QueuedJob* LongestThatFits(const Lane& lane, const Node& node,
+                                 absl::Duration now) {
+  const QueuedJob& front = *lane.tickets.begin();
   const absl::Duration left = node.ends - now;
   if (left == absl::InfiniteDuration()) return &front;
   if (front.seconds == kUnknownSeconds &&
@@ -38,7 +38,7 @@ const Ticket* LongestThatFits(const Lane& lane, const Node& node,
 }  // namespace
 
 Rank Scheduler::RankOf(const Stream& stream, const Lane& lane,
-                       const Ticket& ticket, absl::Duration now) const {
+                       const QueuedJob& ticket, absl::Duration now) const {
   const int64_t periods =
       (now - stream.passed_since.value_or(now)) / policy_.ageing;
   const int64_t level =
@@ -61,7 +61,7 @@ std::optional<Scheduler::Choice> Scheduler::ChooseIn(Stream& stream,
     if (best && best->lane->group.batch != lane->group.batch) break;
     for (Node* node :
          fleet_.Shortlist(*stream.kind, *lane->tickets.begin()->trees)) {
-      const Ticket* ticket = LongestThatFits(*lane, *node, now);
+      const QueuedJob* ticket = LongestThatFits(*lane, *node, now);
       if (ticket == nullptr) continue;
       const Rank rank = RankOf(stream, *lane, *ticket, now);
       if (!best || rank < best->rank) best = {rank, &stream, lane, node};
@@ -104,7 +104,7 @@ bool Scheduler::Reserve(const Choice& choice, absl::Duration now) {
   Kind* winner = nullptr;
   for (const auto& [id, link] : node.links) {
     const Queue::Streams* streams = queue_.StreamsOf(id);
-    if (streams == nullptr || link.seat.fit != Fit::kBusy ||
+    if (streams == nullptr || link.device_fit.fit != Fit::kBusy ||
         !link.kind->demand.wide() || link.kind->held != nullptr) {
       continue;
     }
@@ -122,7 +122,7 @@ Placement Scheduler::Start(const Choice& choice, absl::Duration now) {
   Kind& kind = *choice.stream->kind;
   for (const auto& [id, link] : node.links) {
     Queue::Streams* streams = queue_.StreamsOf(id);
-    if (streams == nullptr || link.seat.fit > Fit::kBusy) continue;
+    if (streams == nullptr || link.device_fit.fit > Fit::kBusy) continue;
     for (auto& [share, stream] : *streams) {
       if (share.priority < choice.stream->share.priority &&
           !stream.passed_since) {
@@ -132,9 +132,9 @@ Placement Scheduler::Start(const Choice& choice, absl::Duration now) {
   }
   choice.stream->passed_since.reset();
 
-  const Ticket ticket = std::get<Ticket>(choice.rank);
+  const QueuedJob ticket = std::get<QueuedJob>(choice.rank);
   Placement placement = {ticket.job, node.host.name, {}, {}};
-  for (const int index : node.links.at(kind.id).seat.devices) {
+  for (const int index : node.links.at(kind.id).device_fit.devices) {
     placement.devices.push_back(node.host.info.devices(index).id());
     placement.model = node.host.info.devices(index).model();
   }

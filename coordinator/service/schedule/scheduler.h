@@ -50,7 +50,7 @@ struct Explanation {
 };
 
 // Lower goes first: level of priority (negated), the owner's use, batch, job.
-using Rank = std::tuple<int64_t, double, uint64_t, Ticket>;
+using Rank = std::tuple<int64_t, double, uint64_t, QueuedJob>;
 
 class Scheduler {
  public:
@@ -93,7 +93,7 @@ class Scheduler {
     Node* node = nullptr;
   };
 
-  Rank RankOf(const Stream& stream, const Lane& lane, const Ticket& ticket,
+  Rank RankOf(const Stream& stream, const Lane& lane, const QueuedJob& ticket,
               absl::Duration now) const;
   Rank FrontRank(const Stream& stream, absl::Duration now) const;
   std::optional<Choice> ChooseIn(Stream& stream, absl::Duration now) const;

@@ -25,7 +25,7 @@ std::string PassedOverFor(const Node& node, const Kind& kind,
     MatchDevices(kind.demand, node.host, &why);
   } else if (node.host.prospective) {
     why = node.host.status;
-  } else if (node.SeatFor(link->second, &why).fit == Fit::kNow) {
+  } else if (node.DeviceFitFor(link->second, &why).fit == Fit::kNow) {
     why = absl::StrFormat("has %s of its allocation left, which is too short",
                           HumanDuration(std::max(node.ends - now, {})));
   }
@@ -39,7 +39,7 @@ std::vector<std::pair<std::string, std::string>> PassedOver(
     const auto link = node.links.find(kind.id);
     const Fit fit = link == node.links.end() ? Fit::kNever
                     : node.host.prospective  ? Fit::kNow
-                                             : link->second.seat.fit;
+                                             : link->second.device_fit.fit;
     by_fit[static_cast<int>(fit)].push_back(&node);
   }
   std::vector<std::pair<std::string, std::string>> machines;
@@ -59,7 +59,7 @@ std::vector<std::pair<std::string, std::string>> PassedOver(
 const Node* AnyInService(const Fleet& fleet, const Kind& kind) {
   for (const auto& [name, node] : fleet.nodes()) {
     const auto link = node.links.find(kind.id);
-    if (link != node.links.end() && link->second.seat.fit <= Fit::kBusy) {
+    if (link != node.links.end() && link->second.device_fit.fit <= Fit::kBusy) {
       return &node;
     }
   }
@@ -76,7 +76,7 @@ std::string Scheduler::WhoGoesFirst(const Lane& lane,
   const Stream* first = &own;
   for (const auto& [id, link] : AnyInService(fleet_, *lane.kind)->links) {
     const auto streams = queue_.streams().find(id);
-    if (streams == queue_.streams().end() || link.seat.fit > Fit::kBusy) {
+    if (streams == queue_.streams().end() || link.device_fit.fit > Fit::kBusy) {
       continue;
     }
     for (const auto& [share, stream] : streams->second) {
@@ -137,7 +137,7 @@ Explanation Scheduler::ExplainLane(const Lane& lane, absl::Duration now,
                              lane.kind->Reach() == Fit::kNever,
                              Summary(lane, now),
                              machines->second};
-  for (const Ticket& ticket : lane.tickets) {
+  for (const QueuedJob& ticket : lane.tickets) {
     if (explanation.jobs.size() == most_jobs) break;
     explanation.jobs.push_back(ticket.job);
   }

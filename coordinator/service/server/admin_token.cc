@@ -11,40 +11,40 @@ namespace samerig::server {
 namespace {
 
 // A standby with a folder of its own must not replace the leader's token.
-std::string NameFor(const Parts& parts) {
-  const bool taken =
-      std::ranges::any_of(parts.keyring.List(), [](const v1::TokenInfo& token) {
+std::string NameFor(const Components& components) {
+  const bool taken = std::ranges::any_of(
+      components.keyring.List(), [](const v1::TokenInfo& token) {
         return token.name() == "admin" && !token.revoked();
       });
-  if (!taken || !parts.options.postgres()) return "admin";
-  return "admin-" + Digest(HostName() + parts.options.data).substr(0, 8);
+  if (!taken || !components.options.postgres()) return "admin";
+  return "admin-" + Digest(HostName() + components.options.data).substr(0, 8);
 }
 
-absl::StatusOr<std::string> Mint(Parts& parts) {
+absl::StatusOr<std::string> Mint(Components& components) {
   v1::CreateTokenRequest request;
-  request.set_name(NameFor(parts));
+  request.set_name(NameFor(components));
   request.set_role(v1::ROLE_ADMIN);
   std::string secret;
-  RETURN_IF_ERROR(
-      parts.engine.Commit([&](state::Lab&, Now now) -> absl::Status {
-        parts.keyring.Forget(request.name());
-        ASSIGN_OR_RETURN(secret, parts.keyring.Create(request, now.unix_ms));
-        parts.engine.Audit({.peer = "the coordinator"}, "CreateToken",
-                           request.name() + ", for admin.token");
-        return absl::OkStatus();
-      }));
+  RETURN_IF_ERROR(components.engine.Commit([&](state::Lab&,
+                                               Now now) -> absl::Status {
+    components.keyring.Forget(request.name());
+    ASSIGN_OR_RETURN(secret, components.keyring.Create(request, now.unix_ms));
+    components.engine.Audit({.peer = "the coordinator"}, "CreateToken",
+                            request.name() + ", for admin.token");
+    return absl::OkStatus();
+  }));
   return secret;
 }
 
 }  // namespace
 
-absl::Status WriteAdminToken(Parts& parts) {
-  const Path file = Path(parts.options.data) / "admin.token";
+absl::Status WriteAdminToken(Components& components) {
+  const Path file = Path(components.options.data) / "admin.token";
   const std::string old_text = ReadFile(file).value_or("");
   std::string secret = rpc::ParseToken(old_text).value_or(rpc::Token()).secret;
-  const auto known = parts.keyring.Find(access::Keyring::Hash(secret));
+  const auto known = components.keyring.Find(access::Keyring::Hash(secret));
   if (!known) {
-    ASSIGN_OR_RETURN(secret, Mint(parts));
+    ASSIGN_OR_RETURN(secret, Mint(components));
     LogInfo("made a new admin token, in %s", file.string());
   } else if (known->revoked()) {
     LogWarning(
@@ -52,7 +52,7 @@ absl::Status WriteAdminToken(Parts& parts) {
         "and send SIGHUP or restart",
         file.string());
   }
-  const std::string text = parts.token_line(secret) + "\n";
+  const std::string text = components.token_line(secret) + "\n";
   return text == old_text ? absl::OkStatus() : ReplaceFile(file, text, 0600);
 }
 

@@ -9,6 +9,6 @@ namespace samerig::server {
 // Brings DIR/admin.token up to date with the lab's addresses and authority. If
 // the file is absent, or its secret is unknown, a new token replaces the lost
 // one. A revoked one stays revoked, with a warning, until the file is deleted.
-absl::Status WriteAdminToken(Parts& parts);
+absl::Status WriteAdminToken(Components& components);
 
 }  // namespace samerig::server

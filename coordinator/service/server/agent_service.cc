@@ -129,24 +129,26 @@ class Sessions {
   std::unordered_map<std::string, int> streams_of_;
 };
 
-absl::StatusOr<v1::JoinResponse> Join(Parts& parts, const Sessions& sessions,
+absl::StatusOr<v1::JoinResponse> Join(Components& components,
+                                      const Sessions& sessions,
                                       const Caller& caller,
                                       const v1::JoinRequest& request) {
-  RETURN_IF_ERROR(parts.engine.Commit([&](state::Lab&, Now now) {
-    RETURN_IF_ERROR(parts.keyring.Join(
+  RETURN_IF_ERROR(components.engine.Commit([&](state::Lab&, Now now) {
+    RETURN_IF_ERROR(components.keyring.Join(
         caller, request, sessions.IsConnected(request.machine()), now.unix_ms));
-    parts.engine.Audit(caller, "Join", request.machine());
+    components.engine.Audit(caller, "Join", request.machine());
     return absl::OkStatus();
   }));
   return v1::JoinResponse();
 }
 
 absl::StatusOr<v1::GetBaselinesResponse> GetBaselines(
-    Parts& parts, const Caller& caller,
+    Components& components, const Caller& caller,
     const v1::GetBaselinesRequest& request) {
   std::optional<state::HeldAttempt> attempt;
   history::Hardware hardware{.machine = caller.token.machine()};
-  RETURN_IF_ERROR(parts.engine.Read([&](state::Lab& lab, Now) -> absl::Status {
+  RETURN_IF_ERROR(components.engine.Read([&](state::Lab& lab,
+                                             Now) -> absl::Status {
     attempt = lab.FindAttempt(request.id());
     if (!attempt || attempt->machine != hardware.machine) {
       return NotYours(caller, absl::StrCat("attempt ", request.id().attempt(),
@@ -163,10 +165,11 @@ absl::StatusOr<v1::GetBaselinesResponse> GetBaselines(
   }));
   ASSIGN_OR_RETURN(
       v1::GetBaselinesResponse response,
-      history::GetBaselines(parts.store.database(), attempt->assignment,
+      history::GetBaselines(components.store.database(), attempt->assignment,
                             hardware, request));
-  RETURN_IF_ERROR(parts.engine.Read([&](state::Lab& lab, Now) {
-    parts.loans.Lend(lab, hardware.machine, request.id(), response);
+  RETURN_IF_ERROR(components.engine.Read([&](state::Lab& lab, Now) {
+    components.lent_baselines.Lend(lab, hardware.machine, request.id(),
+                                   response);
     return absl::OkStatus();
   }));
   return response;
@@ -174,17 +177,18 @@ absl::StatusOr<v1::GetBaselinesResponse> GetBaselines(
 
 }  // namespace
 
-void AddAgentService(Router& router, Parts& parts) {
-  const auto sessions = std::make_shared<Sessions>(parts.engine, parts.vault);
-  parts.engine.Listen(
+void AddAgentService(Router& router, Components& components) {
+  const auto sessions =
+      std::make_shared<Sessions>(components.engine, components.vault);
+  components.engine.Listen(
       [sessions](state::Effects& effects) { sessions->Deliver(effects); });
   router.Add(v1::SessionRequest::descriptor(),
              [sessions](const auto& call) { sessions->Open(call); });
   router.Unary<v1::JoinRequest>(
-      [&parts, sessions](const Caller& caller, const auto& request) {
-        return Join(parts, *sessions, caller, request);
+      [&components, sessions](const Caller& caller, const auto& request) {
+        return Join(components, *sessions, caller, request);
       });
-  router.Unary<v1::GetBaselinesRequest>(With(parts, GetBaselines));
+  router.Unary<v1::GetBaselinesRequest>(With(components, GetBaselines));
 }
 
 }  // namespace samerig::server

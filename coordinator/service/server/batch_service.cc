@@ -36,26 +36,28 @@ absl::Status SealSecrets(const secrets::Vault& vault, v1::BatchSpec& spec) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::SubmitResponse> Submit(Parts& parts, const Caller& caller,
+absl::StatusOr<v1::SubmitResponse> Submit(Components& components,
+                                          const Caller& caller,
                                           v1::SubmitRequest request) {
   v1::BatchSpec& spec = *request.mutable_spec();
   spec.clear_aliases();
   spec.set_project(request.project());
   RETURN_IF_ERROR(state::ValidateBatch(spec));
-  RETURN_IF_ERROR(SealSecrets(parts.vault, spec));
+  RETURN_IF_ERROR(SealSecrets(components.vault, spec));
   spec.set_work_digest(spec.key().empty() ? "" : state::WorkDigest(spec));
-  RETURN_IF_ERROR(CheckTrees(parts.blobs, spec));
-  ASSIGN_OR_RETURN(auto aliases, history::ListAliases(parts.store.database(),
-                                                      spec.project()));
+  RETURN_IF_ERROR(CheckTrees(components.blobs, spec));
+  ASSIGN_OR_RETURN(
+      auto aliases,
+      history::ListAliases(components.store.database(), spec.project()));
   spec.mutable_aliases()->swap(*aliases.mutable_aliases());
 
   const int jobs = spec.jobs_size();
   state::PreparedBatch prepared(std::move(spec));
   v1::SubmitResponse response;
-  RETURN_IF_ERROR(parts.engine.Commit([&](state::Lab& lab,
-                                          Now now) -> absl::Status {
+  RETURN_IF_ERROR(components.engine.Commit([&](state::Lab& lab,
+                                               Now now) -> absl::Status {
     ASSIGN_OR_RETURN(response, lab.Submit(caller.token.name(), prepared, now));
-    parts.engine.Audit(
+    components.engine.Audit(
         caller, "Submit",
         absl::StrCat(BatchName(response.batch().id()), ", ",
                      response.repeated() ? "again" : Count(jobs, "job")));
@@ -63,36 +65,38 @@ absl::StatusOr<v1::SubmitResponse> Submit(Parts& parts, const Caller& caller,
   }));
   if (response.batch().outcome() != v1::OUTCOME_RUNNING) {
     ASSIGN_OR_RETURN(*response.mutable_batch(),
-                     parts.store.ReadBatch(response.batch().id()));
+                     components.store.ReadBatch(response.batch().id()));
   }
   return response;
 }
 
-absl::StatusOr<v1::CancelResponse> Cancel(Parts& parts, const Caller& caller,
+absl::StatusOr<v1::CancelResponse> Cancel(Components& components,
+                                          const Caller& caller,
                                           const v1::CancelRequest& request) {
   const std::string name = BatchName(request.batch());
   ASSIGN_OR_RETURN(const v1::Batch batch,
-                   parts.store.ReadBatch(request.batch()));
+                   components.store.ReadBatch(request.batch()));
   if (!Controls(caller, batch)) {
     return absl::PermissionDeniedError(
         absl::StrCat("permission denied: ", name, " belongs to ", batch.owner(),
                      ", and only its owner or an admin may cancel it"));
   }
-  RETURN_IF_ERROR(parts.engine.Commit([&](state::Lab& lab, Now now) {
+  RETURN_IF_ERROR(components.engine.Commit([&](state::Lab& lab, Now now) {
     if (lab.Cancel(batch.id(), "cancelled by " + caller.token.name(), now)) {
-      parts.engine.Audit(caller, "Cancel", name);
+      components.engine.Audit(caller, "Cancel", name);
     }
     return absl::OkStatus();
   }));
   v1::CancelResponse response;
   ASSIGN_OR_RETURN(*response.mutable_batch(),
-                   parts.store.ReadBatch(batch.id()));
+                   components.store.ReadBatch(batch.id()));
   return response;
 }
 
 absl::StatusOr<v1::ListBatchesResponse> ListBatches(
-    Parts& parts, const Caller&, const v1::ListBatchesRequest& request) {
-  ASSIGN_OR_RETURN(auto batches, parts.store.ListBatches(request));
+    Components& components, const Caller&,
+    const v1::ListBatchesRequest& request) {
+  ASSIGN_OR_RETURN(auto batches, components.store.ListBatches(request));
   v1::ListBatchesResponse response;
   for (v1::Batch& batch : batches) *response.add_batches() = std::move(batch);
   return response;
@@ -100,47 +104,48 @@ absl::StatusOr<v1::ListBatchesResponse> ListBatches(
 
 // An unfinished batch as it is on disk. Nothing means that the store has its
 // end, or that there is no such batch.
-absl::StatusOr<std::optional<v1::WatchResponse>> Progress(Parts& parts,
-                                                          uint64_t batch) {
+absl::StatusOr<std::optional<v1::WatchResponse>> Progress(
+    Components& components, uint64_t batch) {
   std::optional<v1::WatchResponse> progress;
-  RETURN_IF_ERROR(parts.engine.Commit([&](state::Lab& lab, Now now) {
+  RETURN_IF_ERROR(components.engine.Commit([&](state::Lab& lab, Now now) {
     progress = lab.Progress(batch, now);
     return absl::OkStatus();
   }));
   return progress;
 }
 
-absl::StatusOr<Source> Watch(Parts& parts, const Caller&,
+absl::StatusOr<Source> Watch(Components& components, const Caller&,
                              const v1::WatchRequest& request) {
-  return [&parts, batch = request.batch()](Outbox& outbox) -> absl::Status {
-    ASSIGN_OR_RETURN(auto progress, Progress(parts, batch));
-    if (!progress) {
-      ASSIGN_OR_RETURN(*progress.emplace().mutable_batch(),
-                       parts.store.ReadBatch(batch));
-      outbox.last = true;
-    }
-    outbox.Add(*progress);
-    outbox.await_batch = batch;
-    return absl::OkStatus();
-  };
+  return
+      [&components, batch = request.batch()](Outbox& outbox) -> absl::Status {
+        ASSIGN_OR_RETURN(auto progress, Progress(components, batch));
+        if (!progress) {
+          ASSIGN_OR_RETURN(*progress.emplace().mutable_batch(),
+                           components.store.ReadBatch(batch));
+          outbox.last = true;
+        }
+        outbox.Add(*progress);
+        outbox.await_batch = batch;
+        return absl::OkStatus();
+      };
 }
 
-absl::StatusOr<Source> GetReport(Parts& parts, const Caller& caller,
+absl::StatusOr<Source> GetReport(Components& components, const Caller& caller,
                                  const v1::GetReportRequest& request) {
   // The batch is read before its jobs, so one that has ended has them all.
   v1::GetReportResponse next;
   ASSIGN_OR_RETURN(*next.mutable_report(),
-                   ReadReportHead(parts, request.batch()));
+                   ReadReportHead(components, request.batch()));
   const bool controls = Controls(caller, next.report().batch());
-  return [&parts, request, next, controls,
+  return [&components, request, next, controls,
           after = uint64_t{0}](Outbox& outbox) mutable -> absl::Status {
-    ASSIGN_OR_RETURN(auto jobs, parts.store.ReadJobs(
+    ASSIGN_OR_RETURN(auto jobs, components.store.ReadJobs(
                                     request.batch(), request.with_blocks(),
                                     after, kStepBytes, request.benchmark()));
     for (v1::Job& job : jobs) {
       after = job.id();
       history::ShowBaseline(job);
-      ShowSecrets(parts, controls, *job.mutable_spec());
+      ShowSecrets(components, controls, *job.mutable_spec());
       *next.mutable_report()->add_jobs() = std::move(job);
     }
     if (next.has_report()) outbox.Add(next);
@@ -150,17 +155,17 @@ absl::StatusOr<Source> GetReport(Parts& parts, const Caller& caller,
   };
 }
 
-absl::StatusOr<Source> ReadLogs(Parts& parts, const Caller&,
+absl::StatusOr<Source> ReadLogs(Components& components, const Caller&,
                                 const v1::ReadLogsRequest& request) {
-  return [&parts, request,
+  return [&components, request,
           cursor = store::LogCursor()](Outbox& outbox) mutable -> absl::Status {
     // Asked first, so that the last pieces are read after the end.
     std::optional<v1::WatchResponse> running;
     if (request.follow()) {
-      ASSIGN_OR_RETURN(running, Progress(parts, request.batch()));
+      ASSIGN_OR_RETURN(running, Progress(components, request.batch()));
     }
     ASSIGN_OR_RETURN(const auto pieces,
-                     parts.store.ReadLogs(request, cursor, kStepBytes));
+                     components.store.ReadLogs(request, cursor, kStepBytes));
     for (const v1::ReadLogsResponse& piece : pieces) outbox.Add(piece);
     outbox.last = pieces.empty() && !running;
     if (pieces.empty()) outbox.await_batch = request.batch();
@@ -168,14 +173,14 @@ absl::StatusOr<Source> ReadLogs(Parts& parts, const Caller&,
   };
 }
 
-absl::StatusOr<v1::WhyResponse> Why(Parts& parts, const Caller&,
+absl::StatusOr<v1::WhyResponse> Why(Components& components, const Caller&,
                                     const v1::WhyRequest& request) {
   ASSIGN_OR_RETURN(v1::WhyResponse response,
-                   parts.engine.Ask([&](const state::Lab& lab, Now now) {
+                   components.engine.Ask([&](const state::Lab& lab, Now now) {
                      return lab.Why(request.batch(), now);
                    }));
   if (response.waiting().empty() && request.batch() != 0) {
-    RETURN_IF_ERROR(parts.store.ReadBatch(request.batch()).status());
+    RETURN_IF_ERROR(components.store.ReadBatch(request.batch()).status());
   }
   return response;
 }
@@ -188,30 +193,31 @@ bool Controls(const Caller& caller, const v1::Batch& batch) {
           caller.token.name() == batch.owner());
 }
 
-void ShowSecrets(Parts& parts, bool controls, v1::JobSpec& job) {
+void ShowSecrets(Components& components, bool controls, v1::JobSpec& job) {
   if (controls) {
-    parts.vault.Unseal(job);
+    components.vault.Unseal(job);
   } else {
     secrets::MaskSecrets(job);
   }
 }
 
-absl::StatusOr<v1::Report> ReadReportHead(Parts& parts, uint64_t batch) {
+absl::StatusOr<v1::Report> ReadReportHead(Components& components,
+                                          uint64_t batch) {
   v1::Report report;
-  ASSIGN_OR_RETURN(*report.mutable_batch(), parts.store.ReadBatch(batch));
-  RETURN_IF_ERROR(history::AddToReport(parts.store.database(), report));
-  report.set_dashboard_url(parts.dashboard_url);
+  ASSIGN_OR_RETURN(*report.mutable_batch(), components.store.ReadBatch(batch));
+  RETURN_IF_ERROR(history::AddToReport(components.store.database(), report));
+  report.set_dashboard_url(components.dashboard_url);
   return report;
 }
 
-void AddBatchService(Router& router, Parts& parts) {
-  router.Unary<v1::SubmitRequest>(With(parts, Submit));
-  router.Unary<v1::CancelRequest>(With(parts, Cancel));
-  router.Unary<v1::ListBatchesRequest>(With(parts, ListBatches));
-  router.Stream<v1::WatchRequest>(With(parts, Watch));
-  router.Stream<v1::GetReportRequest>(With(parts, GetReport));
-  router.Stream<v1::ReadLogsRequest>(With(parts, ReadLogs));
-  router.Unary<v1::WhyRequest>(With(parts, Why));
+void AddBatchService(Router& router, Components& components) {
+  router.Unary<v1::SubmitRequest>(With(components, Submit));
+  router.Unary<v1::CancelRequest>(With(components, Cancel));
+  router.Unary<v1::ListBatchesRequest>(With(components, ListBatches));
+  router.Stream<v1::WatchRequest>(With(components, Watch));
+  router.Stream<v1::GetReportRequest>(With(components, GetReport));
+  router.Stream<v1::ReadLogsRequest>(With(components, ReadLogs));
+  router.Unary<v1::WhyRequest>(With(components, Why));
 }
 
 }  // namespace samerig::server

@@ -9,10 +9,11 @@ namespace samerig::server {
 namespace {
 
 absl::StatusOr<v1::FindMissingResponse> FindMissing(
-    Parts& parts, const Caller& caller, const v1::FindMissingRequest& request) {
+    Components& components, const Caller& caller,
+    const v1::FindMissingRequest& request) {
   const std::vector<std::string> digests(request.digests().begin(),
                                          request.digests().end());
-  ASSIGN_OR_RETURN(const auto missing, parts.blobs.FindMissing(digests));
+  ASSIGN_OR_RETURN(const auto missing, components.blobs.FindMissing(digests));
   v1::FindMissingResponse response;
   response.mutable_digests()->Add(missing.begin(), missing.end());
   if (request.tree().empty()) return response;
@@ -20,18 +21,19 @@ absl::StatusOr<v1::FindMissingResponse> FindMissing(
   const bool patched =
       request.has_patch() && caller.token.role() != v1::ROLE_AGENT;
   response.set_whole(
-      (patched ? parts.blobs.PatchTree(request.tree(), request.patch())
-               : parts.blobs.CheckTree(request.tree()))
+      (patched ? components.blobs.PatchTree(request.tree(), request.patch())
+               : components.blobs.CheckTree(request.tree()))
           .ok());
   return response;
 }
 
-absl::Status CheckMayRead(Parts& parts, const Caller& caller,
+absl::Status CheckMayRead(Components& components, const Caller& caller,
                           const v1::DownloadRequest& request) {
   if (caller.token.role() == v1::ROLE_AGENT) {
-    RETURN_IF_ERROR(parts.engine.Read([&](state::Lab& lab, Now) {
+    RETURN_IF_ERROR(components.engine.Read([&](state::Lab& lab, Now) {
       if (lab.MayRead(caller.token.machine(), request.tree()) ||
-          parts.loans.MayRead(lab, caller.token.machine(), request.tree())) {
+          components.lent_baselines.MayRead(lab, caller.token.machine(),
+                                            request.tree())) {
         return absl::OkStatus();
       }
       return absl::PermissionDeniedError(absl::StrCat(
@@ -42,8 +44,8 @@ absl::Status CheckMayRead(Parts& parts, const Caller& caller,
   absl::flat_hash_set<absl::string_view> strangers(request.digests().begin(),
                                                    request.digests().end());
   strangers.erase(request.tree());
-  RETURN_IF_ERROR(
-      parts.blobs.VisitTree(request.tree(), [&](const v1::Tree::Entry& entry) {
+  RETURN_IF_ERROR(components.blobs.VisitTree(
+      request.tree(), [&](const v1::Tree::Entry& entry) {
         if (entry.kind() == v1::Tree::Entry::KIND_FILE)
           strangers.erase(entry.digest());
       }));
@@ -58,22 +60,23 @@ absl::Status CheckMayRead(Parts& parts, const Caller& caller,
 
 }  // namespace
 
-void AddFileService(Router& router, Parts& parts) {
-  router.Unary<v1::FindMissingRequest>(With(parts, FindMissing));
+void AddFileService(Router& router, Components& components) {
+  router.Unary<v1::FindMissingRequest>(With(components, FindMissing));
   const auto transfers = std::make_shared<Transfers>(
-      parts.blobs, parts.transfers,
-      TransferLimits{.max_upload_bytes = parts.options.max_upload_bytes});
+      components.blobs, components.transfers,
+      TransferLimits{.max_upload_bytes = components.options.max_upload_bytes});
   router.Add(v1::UploadRequest::descriptor(),
              [transfers](const auto& call) { transfers->Upload(call); });
-  router.Open(v1::DownloadRequest::descriptor(), &parts.transfers,
-              [transfers, &parts](const std::shared_ptr<Call>& call,
-                                  const std::string& bytes) -> absl::Status {
-                v1::DownloadRequest request;
-                RETURN_IF_ERROR(Parse(bytes, request));
-                RETURN_IF_ERROR(CheckMayRead(parts, call->caller(), request));
-                transfers->Download(call, std::move(request));
-                return absl::OkStatus();
-              });
+  router.Open(
+      v1::DownloadRequest::descriptor(), &components.transfers,
+      [transfers, &components](const std::shared_ptr<Call>& call,
+                               const std::string& bytes) -> absl::Status {
+        v1::DownloadRequest request;
+        RETURN_IF_ERROR(Parse(bytes, request));
+        RETURN_IF_ERROR(CheckMayRead(components, call->caller(), request));
+        transfers->Download(call, std::move(request));
+        return absl::OkStatus();
+      });
 }
 
 }  // namespace samerig::server

@@ -38,15 +38,16 @@ Source InParts(Response whole, Items* (Response::*items)()) {
 }
 
 // A page at a time, so that a reader costs the same however long history is.
-absl::StatusOr<Source> ReadHistory(Parts& parts, const Caller&,
+absl::StatusOr<Source> ReadHistory(Components& components, const Caller&,
                                    v1::ReadHistoryRequest request) {
   const bool one_page = request.page_size() != 0;
   request.set_page_size(one_page ? std::min(request.page_size(), kPagePoints)
                                  : kPagePoints);
-  return Source([&parts, one_page, request = std::move(request)](
+  return Source([&components, one_page, request = std::move(request)](
                     Outbox& outbox) mutable -> absl::Status {
-    ASSIGN_OR_RETURN(const v1::ReadHistoryResponse page,
-                     history::ReadHistory(parts.store.database(), request));
+    ASSIGN_OR_RETURN(
+        const v1::ReadHistoryResponse page,
+        history::ReadHistory(components.store.database(), request));
     outbox.Add(page);
     outbox.last = one_page || page.next_page_token().empty();
     request.set_page_token(page.next_page_token());
@@ -54,18 +55,19 @@ absl::StatusOr<Source> ReadHistory(Parts& parts, const Caller&,
   });
 }
 
-absl::StatusOr<Source> Compare(Parts& parts, const Caller&,
+absl::StatusOr<Source> Compare(Components& components, const Caller&,
                                const v1::CompareRequest& request) {
   ASSIGN_OR_RETURN(auto response,
-                   history::Compare(parts.store.database(), request));
+                   history::Compare(components.store.database(), request));
   return InParts(std::move(response), &v1::CompareResponse::mutable_rows);
 }
 
 absl::StatusOr<v1::ImportRunResponse> ImportRun(
-    Parts& parts, const Caller& caller, const v1::ImportRunRequest& request) {
-  auto response = history::ImportRun(parts.store.database(), request);
+    Components& components, const Caller& caller,
+    const v1::ImportRunRequest& request) {
+  auto response = history::ImportRun(components.store.database(), request);
   if (response.ok() && (response->added() > 0 || response->moved())) {
-    parts.engine.Audit(
+    components.engine.Audit(
         caller, "ImportRun",
         absl::StrCat(Quote(request.run().name()), ", ",
                      Count(request.run().values_size(), "result"),
@@ -75,65 +77,71 @@ absl::StatusOr<v1::ImportRunResponse> ImportRun(
 }
 
 absl::StatusOr<v1::SetAliasResponse> SetAlias(
-    Parts& parts, const Caller& caller, const v1::SetAliasRequest& request) {
-  ASSIGN_OR_RETURN(
-      auto response,
-      history::SetAlias(parts.store.database(), request, ReadClock().unix_ms));
-  parts.engine.Audit(caller, "SetAlias",
-                     absl::StrCat(Quote(request.old_label()), " to ",
-                                  Quote(request.new_label())));
+    Components& components, const Caller& caller,
+    const v1::SetAliasRequest& request) {
+  ASSIGN_OR_RETURN(auto response,
+                   history::SetAlias(components.store.database(), request,
+                                     ReadClock().unix_ms));
+  components.engine.Audit(caller, "SetAlias",
+                          absl::StrCat(Quote(request.old_label()), " to ",
+                                       Quote(request.new_label())));
   return response;
 }
 
 absl::StatusOr<v1::SaveBuildResponse> SaveBuild(
-    Parts& parts, const Caller& caller, const v1::SaveBuildRequest& request) {
+    Components& components, const Caller& caller,
+    const v1::SaveBuildRequest& request) {
   for (const v1::StoredBuild& build : request.builds()) {
-    RETURN_IF_ERROR(parts.blobs.CheckTree(build.tree()));
+    RETURN_IF_ERROR(components.blobs.CheckTree(build.tree()));
   }
-  ASSIGN_OR_RETURN(
-      auto response,
-      history::SaveBuild(parts.store.database(), request, ReadClock().unix_ms));
-  parts.engine.Audit(caller, "SaveBuild", request.name());
+  ASSIGN_OR_RETURN(auto response,
+                   history::SaveBuild(components.store.database(), request,
+                                      ReadClock().unix_ms));
+  components.engine.Audit(caller, "SaveBuild", request.name());
   return response;
 }
 
 absl::StatusOr<v1::PinBuildResponse> PinBuild(
-    Parts& parts, const Caller& caller, const v1::PinBuildRequest& request) {
+    Components& components, const Caller& caller,
+    const v1::PinBuildRequest& request) {
   ASSIGN_OR_RETURN(auto response,
-                   history::PinBuild(parts.store.database(), request));
-  parts.engine.Audit(caller, "PinBuild",
-                     absl::StrCat(Quote(request.ref()),
-                                  request.pinned() ? " pinned" : " unpinned"));
+                   history::PinBuild(components.store.database(), request));
+  components.engine.Audit(
+      caller, "PinBuild",
+      absl::StrCat(Quote(request.ref()),
+                   request.pinned() ? " pinned" : " unpinned"));
   return response;
 }
 
 absl::StatusOr<Source> ListRegressions(
-    Parts& parts, const Caller&, const v1::ListRegressionsRequest& request) {
-  ASSIGN_OR_RETURN(auto response,
-                   history::ListRegressions(parts.store.database(), request));
+    Components& components, const Caller&,
+    const v1::ListRegressionsRequest& request) {
+  ASSIGN_OR_RETURN(auto response, history::ListRegressions(
+                                      components.store.database(), request));
   return InParts(std::move(response),
                  &v1::ListRegressionsResponse::mutable_regressions);
 }
 
 absl::StatusOr<v1::GetRegressionResponse> GetRegression(
-    Parts& parts, const Caller& caller,
+    Components& components, const Caller& caller,
     const v1::GetRegressionRequest& request) {
-  ASSIGN_OR_RETURN(auto response, history::GetRegression(parts.store.database(),
-                                                         request.id()));
+  ASSIGN_OR_RETURN(
+      auto response,
+      history::GetRegression(components.store.database(), request.id()));
   if (response.has_job()) {
-    ShowSecrets(parts, Controls(caller, response.batch()),
+    ShowSecrets(components, Controls(caller, response.batch()),
                 *response.mutable_job()->mutable_spec());
   }
   return response;
 }
 
 absl::StatusOr<v1::ExcludeBatchResponse> ExcludeBatch(
-    Parts& parts, const Caller& caller,
+    Components& components, const Caller& caller,
     const v1::ExcludeBatchRequest& request) {
   ASSIGN_OR_RETURN(auto response,
-                   history::ExcludeBatch(parts.store.database(), request,
+                   history::ExcludeBatch(components.store.database(), request,
                                          ReadClock().unix_ms));
-  parts.engine.Audit(
+  components.engine.Audit(
       caller, "ExcludeBatch",
       absl::StrCat(BatchName(request.batch()),
                    request.undo() ? " put back" : ": " + request.reason()));
@@ -143,34 +151,35 @@ absl::StatusOr<v1::ExcludeBatchResponse> ExcludeBatch(
 }  // namespace
 
 absl::StatusOr<v1::AcceptRegressionsResponse> AcceptRegressions(
-    Parts& parts, const Caller& caller,
+    Components& components, const Caller& caller,
     const v1::AcceptRegressionsRequest& request) {
   ASSIGN_OR_RETURN(
       auto response,
-      history::AcceptRegressions(parts.store.database(), request,
+      history::AcceptRegressions(components.store.database(), request,
                                  caller.token.name(), ReadClock().unix_ms));
   std::string names;
   for (const v1::Regression& regression : response.regressions()) {
     absl::StrAppend(&names, names.empty() ? "" : " ",
                     RegressionName(regression.id()));
   }
-  parts.engine.Audit(caller, "AcceptRegressions",
-                     absl::StrCat(names, ": ", request.reason()));
+  components.engine.Audit(caller, "AcceptRegressions",
+                          absl::StrCat(names, ": ", request.reason()));
   return response;
 }
 
-void AddHistoryService(Router& router, Parts& parts) {
-  sql::Database& database = parts.store.database();
-  router.Stream<v1::ReadHistoryRequest>(With(parts, ReadHistory));
-  router.Stream<v1::CompareRequest>(With(parts, Compare));
-  router.Unary<v1::ImportRunRequest>(With(parts, ImportRun));
-  router.Unary<v1::SetAliasRequest>(With(parts, SetAlias));
-  router.Unary<v1::SaveBuildRequest>(With(parts, SaveBuild));
-  router.Unary<v1::PinBuildRequest>(With(parts, PinBuild));
-  router.Stream<v1::ListRegressionsRequest>(With(parts, ListRegressions));
-  router.Unary<v1::GetRegressionRequest>(With(parts, GetRegression));
-  router.Unary<v1::AcceptRegressionsRequest>(With(parts, AcceptRegressions));
-  router.Unary<v1::ExcludeBatchRequest>(With(parts, ExcludeBatch));
+void AddHistoryService(Router& router, Components& components) {
+  sql::Database& database = components.store.database();
+  router.Stream<v1::ReadHistoryRequest>(With(components, ReadHistory));
+  router.Stream<v1::CompareRequest>(With(components, Compare));
+  router.Unary<v1::ImportRunRequest>(With(components, ImportRun));
+  router.Unary<v1::SetAliasRequest>(With(components, SetAlias));
+  router.Unary<v1::SaveBuildRequest>(With(components, SaveBuild));
+  router.Unary<v1::PinBuildRequest>(With(components, PinBuild));
+  router.Stream<v1::ListRegressionsRequest>(With(components, ListRegressions));
+  router.Unary<v1::GetRegressionRequest>(With(components, GetRegression));
+  router.Unary<v1::AcceptRegressionsRequest>(
+      With(components, AcceptRegressions));
+  router.Unary<v1::ExcludeBatchRequest>(With(components, ExcludeBatch));
   router.Unary<v1::ListProjectsRequest>([&](const Caller&, const auto&) {
     return history::ListProjects(database);
   });

@@ -12,31 +12,32 @@ constexpr uint32_t kMaxAuditEntries = 20'000;
 
 // Runs an admin's change, and commits it with its entry in the audit log.
 template <typename Response>
-absl::StatusOr<Response> Change(Parts& parts, const Caller& caller,
+absl::StatusOr<Response> Change(Components& components, const Caller& caller,
                                 const std::string& action,
                                 const std::string& detail,
                                 engine::Engine::Step step) {
-  RETURN_IF_ERROR(parts.engine.Commit([&](state::Lab& lab, Now now) {
+  RETURN_IF_ERROR(components.engine.Commit([&](state::Lab& lab, Now now) {
     RETURN_IF_ERROR(step(lab, now));
-    parts.engine.Audit(caller, action, detail);
+    components.engine.Audit(caller, action, detail);
     return absl::OkStatus();
   }));
   return Response();
 }
 
-absl::StatusOr<v1::IdentifyResponse> Identify(Parts& parts,
+absl::StatusOr<v1::IdentifyResponse> Identify(Components& components,
                                               const Caller& caller,
                                               const v1::IdentifyRequest&) {
   v1::IdentifyResponse response;
   *response.mutable_token() = caller.token;
   response.set_version(Version());
-  response.set_dashboard_url(parts.dashboard_url);
+  response.set_dashboard_url(components.dashboard_url);
   return response;
 }
 
 absl::StatusOr<v1::ListMachinesResponse> ListMachines(
-    Parts& parts, const Caller&, const v1::ListMachinesRequest& request) {
-  ASSIGN_OR_RETURN(auto machines, ReadMachines(parts, request.name()));
+    Components& components, const Caller&,
+    const v1::ListMachinesRequest& request) {
+  ASSIGN_OR_RETURN(auto machines, ReadMachines(components, request.name()));
   v1::ListMachinesResponse response;
   for (v1::Machine& machine : machines) {
     *response.add_machines() = std::move(machine);
@@ -45,7 +46,7 @@ absl::StatusOr<v1::ListMachinesResponse> ListMachines(
 }
 
 absl::StatusOr<v1::LabelMachineResponse> Label(
-    Parts& parts, const Caller& caller,
+    Components& components, const Caller& caller,
     const v1::LabelMachineRequest& request) {
   std::string detail = request.name();
   for (const auto& label : request.set()) {
@@ -55,15 +56,15 @@ absl::StatusOr<v1::LabelMachineResponse> Label(
     absl::StrAppend(&detail, " -", key);
   }
   return Change<v1::LabelMachineResponse>(
-      parts, caller, "LabelMachine", detail,
+      components, caller, "LabelMachine", detail,
       [&](state::Lab& lab, Now now) { return lab.Label(request, now); });
 }
 
 absl::StatusOr<v1::DrainMachineResponse> Drain(
-    Parts& parts, const Caller& caller,
+    Components& components, const Caller& caller,
     const v1::DrainMachineRequest& request) {
   return Change<v1::DrainMachineResponse>(
-      parts, caller, "DrainMachine",
+      components, caller, "DrainMachine",
       absl::StrCat(request.name(), request.reason().empty() ? "" : ": ",
                    request.reason()),
       [&](state::Lab& lab, Now now) {
@@ -72,72 +73,76 @@ absl::StatusOr<v1::DrainMachineResponse> Drain(
 }
 
 absl::StatusOr<v1::ResumeMachineResponse> Resume(
-    Parts& parts, const Caller& caller,
+    Components& components, const Caller& caller,
     const v1::ResumeMachineRequest& request) {
   return Change<v1::ResumeMachineResponse>(
-      parts, caller, "ResumeMachine", request.name(),
+      components, caller, "ResumeMachine", request.name(),
       [&](state::Lab& lab, Now now) {
         return lab.Resume(request.name(), now);
       });
 }
 
 absl::StatusOr<v1::RemoveMachineResponse> Remove(
-    Parts& parts, const Caller& caller,
+    Components& components, const Caller& caller,
     const v1::RemoveMachineRequest& request) {
   return Change<v1::RemoveMachineResponse>(
-      parts, caller, "RemoveMachine", request.name(),
+      components, caller, "RemoveMachine", request.name(),
       [&](state::Lab& lab, Now now) {
         const absl::Status removed = lab.Remove(request.name(), now);
         // An agent may have joined and never connected.
-        const bool joined =
-            parts.keyring.Forget(access::Keyring::MachineToken(request.name()));
+        const bool joined = components.keyring.Forget(
+            access::Keyring::MachineToken(request.name()));
         return joined ? absl::OkStatus() : removed;
       });
 }
 
 absl::StatusOr<v1::CreateTokenResponse> CreateToken(
-    Parts& parts, const Caller& caller, const v1::CreateTokenRequest& request) {
+    Components& components, const Caller& caller,
+    const v1::CreateTokenRequest& request) {
   std::string secret;
   ASSIGN_OR_RETURN(auto response,
                    Change<v1::CreateTokenResponse>(
-                       parts, caller, "CreateToken",
+                       components, caller, "CreateToken",
                        absl::StrCat(request.name(), ", role ",
                                     access::RoleName(request.role())),
                        [&](state::Lab&, Now now) -> absl::Status {
-                         ASSIGN_OR_RETURN(secret, parts.keyring.Create(
+                         ASSIGN_OR_RETURN(secret, components.keyring.Create(
                                                       request, now.unix_ms));
                          return absl::OkStatus();
                        }));
-  response.set_token(parts.token_line(secret));
+  response.set_token(components.token_line(secret));
   return response;
 }
 
 absl::StatusOr<v1::ListTokensResponse> ListTokens(
-    Parts& parts, const Caller&, const v1::ListTokensRequest&) {
+    Components& components, const Caller&, const v1::ListTokensRequest&) {
   v1::ListTokensResponse response;
-  for (v1::TokenInfo& token : parts.keyring.List()) {
+  for (v1::TokenInfo& token : components.keyring.List()) {
     *response.add_tokens() = std::move(token);
   }
   return response;
 }
 
 absl::StatusOr<v1::RevokeTokenResponse> RevokeToken(
-    Parts& parts, const Caller& caller, const v1::RevokeTokenRequest& request) {
+    Components& components, const Caller& caller,
+    const v1::RevokeTokenRequest& request) {
   auto response = Change<v1::RevokeTokenResponse>(
-      parts, caller, "RevokeToken", request.name(),
-      [&](state::Lab&, Now) { return parts.keyring.Revoke(request.name()); });
-  parts.cut_dead_tokens();
+      components, caller, "RevokeToken", request.name(), [&](state::Lab&, Now) {
+        return components.keyring.Revoke(request.name());
+      });
+  components.cut_dead_tokens();
   return response;
 }
 
 absl::StatusOr<v1::ReadAuditLogResponse> ReadAuditLog(
-    Parts& parts, const Caller&, const v1::ReadAuditLogRequest& request) {
+    Components& components, const Caller&,
+    const v1::ReadAuditLogRequest& request) {
   // Lets the latest entries land. With a failing store, the rest still help.
-  parts.engine.Commit([](state::Lab&, Now) { return absl::OkStatus(); })
+  components.engine.Commit([](state::Lab&, Now) { return absl::OkStatus(); })
       .IgnoreError();
   const uint32_t limit = request.limit() == 0 ? 100 : request.limit();
-  ASSIGN_OR_RETURN(auto entries,
-                   parts.store.ReadAudit(std::min(limit, kMaxAuditEntries)));
+  ASSIGN_OR_RETURN(auto entries, components.store.ReadAudit(
+                                     std::min(limit, kMaxAuditEntries)));
   v1::ReadAuditLogResponse response;
   for (v1::AuditEntry& entry : entries)
     *response.add_entries() = std::move(entry);
@@ -146,17 +151,18 @@ absl::StatusOr<v1::ReadAuditLogResponse> ReadAuditLog(
 
 }  // namespace
 
-absl::StatusOr<std::vector<v1::Machine>> ReadMachines(Parts& parts,
+absl::StatusOr<std::vector<v1::Machine>> ReadMachines(Components& components,
                                                       const std::string& name) {
   std::vector<v1::Machine> machines;
-  RETURN_IF_ERROR(parts.engine.Read([&](state::Lab& lab, Now) -> absl::Status {
-    ASSIGN_OR_RETURN(machines, lab.Machines(name));
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(
+      components.engine.Read([&](state::Lab& lab, Now) -> absl::Status {
+        ASSIGN_OR_RETURN(machines, lab.Machines(name));
+        return absl::OkStatus();
+      }));
   // An admin needs the list most when the store is in trouble.
-  if (!parts.engine.Health().ok()) return machines;
+  if (!components.engine.Health().ok()) return machines;
   ASSIGN_OR_RETURN(auto calibrations,
-                   history::ReadCalibrations(parts.store.database()));
+                   history::ReadCalibrations(components.store.database()));
   for (v1::Machine& machine : machines) {
     const std::vector<v1::Calibration>& own = calibrations[machine.name()];
     machine.mutable_calibrations()->Assign(own.begin(), own.end());
@@ -164,17 +170,17 @@ absl::StatusOr<std::vector<v1::Machine>> ReadMachines(Parts& parts,
   return machines;
 }
 
-void AddLabService(Router& router, Parts& parts) {
-  router.Unary<v1::IdentifyRequest>(With(parts, Identify));
-  router.Unary<v1::ListMachinesRequest>(With(parts, ListMachines));
-  router.Unary<v1::LabelMachineRequest>(With(parts, Label));
-  router.Unary<v1::DrainMachineRequest>(With(parts, Drain));
-  router.Unary<v1::ResumeMachineRequest>(With(parts, Resume));
-  router.Unary<v1::RemoveMachineRequest>(With(parts, Remove));
-  router.Unary<v1::CreateTokenRequest>(With(parts, CreateToken));
-  router.Unary<v1::ListTokensRequest>(With(parts, ListTokens));
-  router.Unary<v1::RevokeTokenRequest>(With(parts, RevokeToken));
-  router.Unary<v1::ReadAuditLogRequest>(With(parts, ReadAuditLog));
+void AddLabService(Router& router, Components& components) {
+  router.Unary<v1::IdentifyRequest>(With(components, Identify));
+  router.Unary<v1::ListMachinesRequest>(With(components, ListMachines));
+  router.Unary<v1::LabelMachineRequest>(With(components, Label));
+  router.Unary<v1::DrainMachineRequest>(With(components, Drain));
+  router.Unary<v1::ResumeMachineRequest>(With(components, Resume));
+  router.Unary<v1::RemoveMachineRequest>(With(components, Remove));
+  router.Unary<v1::CreateTokenRequest>(With(components, CreateToken));
+  router.Unary<v1::ListTokensRequest>(With(components, ListTokens));
+  router.Unary<v1::RevokeTokenRequest>(With(components, RevokeToken));
+  router.Unary<v1::ReadAuditLogRequest>(With(components, ReadAuditLog));
 }
 
 }  // namespace samerig::server

@@ -54,31 +54,31 @@ Leader::Leader(const Setting& setting, state::Snapshot snapshot,
       keyring_(tokens),
       engine_(options_.lab, std::move(snapshot), setting.store, keyring_,
               std::bind_front(&Signals::Fail, &setting.signals)),
-      parts_{.options = options_,
-             .store = setting.store,
-             .blobs = *blobs_,
-             .keyring = keyring_,
-             .vault = vault_,
-             .engine = engine_,
-             .transfers = transfers_,
-             .upkeep = upkeep_,
-             .backups = backups_,
-             .token_line = std::bind_front(&Leader::TokenLine, this),
-             .dashboard_url = setting.dashboard_url,
-             .cut_dead_tokens = [this] { transport_->CutDeadTokens(); }},
+      components_{.options = options_,
+                  .store = setting.store,
+                  .blobs = *blobs_,
+                  .keyring = keyring_,
+                  .vault = vault_,
+                  .engine = engine_,
+                  .transfers = transfers_,
+                  .upkeep = upkeep_,
+                  .backups = backups_,
+                  .token_line = std::bind_front(&Leader::TokenLine, this),
+                  .dashboard_url = setting.dashboard_url,
+                  .cut_dead_tokens = [this] { transport_->CutDeadTokens(); }},
       router_(engine_, workers_),
       next_gc_(ReadClock().steady + std::min(kFirstGc, options_.gc_interval)) {
-  AddAgentService(router_, parts_);
-  AddBatchService(router_, parts_);
-  AddFileService(router_, parts_);
-  AddHistoryService(router_, parts_);
-  AddLabService(router_, parts_);
-  AddUpkeepService(router_, parts_);
+  AddAgentService(router_, components_);
+  AddBatchService(router_, components_);
+  AddFileService(router_, components_);
+  AddHistoryService(router_, components_);
+  AddLabService(router_, components_);
+  AddUpkeepService(router_, components_);
   engine_.Listen(
       [this](const state::Effects& effects) { metrics_.Count(effects); });
   transport_ =
       std::make_unique<Transport>(router_, keyring_, engine_, metrics_);
-  view_ = MakeView(parts_, metrics_, certificates_);
+  view_ = MakeView(components_, metrics_, certificates_);
 }
 
 Leader::~Leader() {
@@ -90,9 +90,10 @@ Leader::~Leader() {
 }
 
 absl::Status Leader::Serve() {
-  ASSIGN_OR_RETURN(notifiers_, outbox::Notifier::Start(options_.webhooks,
-                                                       parts_.store.database(),
-                                                       parts_.dashboard_url));
+  ASSIGN_OR_RETURN(
+      notifiers_,
+      outbox::Notifier::Start(options_.webhooks, components_.store.database(),
+                              components_.dashboard_url));
   engine_.Start();
   std::unique_lock lock(addresses_mutex_);
   ASSIGN_OR_RETURN(const rpc::Address bound,
@@ -102,13 +103,13 @@ absl::Status Leader::Serve() {
   }
   if (addresses_.empty()) addresses_.push_back(Dialable(bound).ToString());
   lock.unlock();
-  RETURN_IF_ERROR(WriteAdminToken(parts_));
+  RETURN_IF_ERROR(WriteAdminToken(components_));
   for (const slurm::PoolConfig& pool : options_.pools) {
     pools_.emplace_back(pool, certificates_.trust().authority, engine_,
-                        keyring_, parts_.token_line);
+                        keyring_, components_.token_line);
   }
   LogInfo("samerig-coordinator %s is listening on %s, with its state in %s",
-          Version(), bound.ToString(), parts_.store.database().name());
+          Version(), bound.ToString(), components_.store.database().name());
   return absl::OkStatus();
 }
 
@@ -138,8 +139,8 @@ void Leader::KeepHouse() {
 }
 
 void Leader::CollectGarbage() {
-  const auto dropped =
-      server::CollectGarbage(parts_, options_.retention, /*dry_run=*/false);
+  const auto dropped = server::CollectGarbage(components_, options_.retention,
+                                              /*dry_run=*/false);
   if (!dropped.ok()) {
     LogError("gc failed: %s", dropped.status().message());
   } else if (dropped->builds() + dropped->logs() + dropped->blobs() > 0) {
@@ -151,7 +152,7 @@ void Leader::CollectGarbage() {
 }
 
 void Leader::RewriteAdminToken() {
-  if (const absl::Status status = WriteAdminToken(parts_); !status.ok()) {
+  if (const absl::Status status = WriteAdminToken(components_); !status.ok()) {
     LogError("cannot write the admin's token: %s", status.message());
   }
   transport_->CutDeadTokens();

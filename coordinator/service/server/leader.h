@@ -63,7 +63,7 @@ class Leader {
   loop::WorkerPool transfers_{8};
   loop::WorkerPool upkeep_{1};
   loop::WorkerPool backups_{kMaxBackups + 1};
-  Parts parts_;
+  Components components_;
   Router router_;
   std::unique_ptr<Transport> transport_;
   std::unique_ptr<web::LabView> view_;

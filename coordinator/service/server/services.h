@@ -8,7 +8,7 @@
 #include "common/secrets/vault.h"
 #include "coordinator/service/access/keyring.h"
 #include "coordinator/service/engine/engine.h"
-#include "coordinator/service/server/loans.h"
+#include "coordinator/service/server/lent_baselines.h"
 #include "coordinator/service/server/options.h"
 #include "coordinator/service/server/router.h"
 #include "coordinator/service/store/blob_store.h"
@@ -20,7 +20,7 @@ namespace samerig::server {
 inline constexpr int kMaxBackups = 2;
 
 // What handlers work with. It all outlives them.
-struct Parts {
+struct Components {
   const Options& options;
   store::Store& store;
   store::BlobStore& blobs;
@@ -40,42 +40,43 @@ struct Parts {
   std::string dashboard_url;
   // Finishes the calls of tokens that are no longer good.
   std::function<void()> cut_dead_tokens;
-  Loans loans;
+  LentBaselines lent_baselines;
 };
 
-// Makes a handler of a function that takes the Parts first.
+// Makes a handler of a function that takes the Components first.
 template <typename Function>
-auto With(Parts& parts, Function* function) {
-  return std::bind_front(function, std::ref(parts));
+auto With(Components& components, Function* function) {
+  return std::bind_front(function, std::ref(components));
 }
 
-void AddAgentService(Router& router, Parts& parts);
-void AddBatchService(Router& router, Parts& parts);
-void AddFileService(Router& router, Parts& parts);
-void AddHistoryService(Router& router, Parts& parts);
-void AddLabService(Router& router, Parts& parts);
-void AddUpkeepService(Router& router, Parts& parts);
+void AddAgentService(Router& router, Components& components);
+void AddBatchService(Router& router, Components& components);
+void AddFileService(Router& router, Components& components);
+void AddHistoryService(Router& router, Components& components);
+void AddLabService(Router& router, Components& components);
+void AddUpkeepService(Router& router, Components& components);
 
-// Applies `retention` and the fixed limits. Run it on Parts::upkeep.
+// Applies `retention` and the fixed limits. Run it on Components::upkeep.
 absl::StatusOr<v1::CollectGarbageResponse> CollectGarbage(
-    Parts& parts, const store::Retention& retention, bool dry_run);
+    Components& components, const store::Retention& retention, bool dry_run);
 
 // A report with all but its jobs. NotFound: no such batch.
-absl::StatusOr<v1::Report> ReadReportHead(Parts& parts, uint64_t batch);
+absl::StatusOr<v1::Report> ReadReportHead(Components& components,
+                                          uint64_t batch);
 
 // Whether the caller may cancel the batch, and see its secrets.
 bool Controls(const Caller& caller, const v1::Batch& batch);
 
 // Decrypts the job's secrets for one who controls its batch, else masks them.
-void ShowSecrets(Parts& parts, bool controls, v1::JobSpec& job);
+void ShowSecrets(Components& components, bool controls, v1::JobSpec& job);
 
 // With the audit log's entry.
 absl::StatusOr<v1::AcceptRegressionsResponse> AcceptRegressions(
-    Parts& parts, const Caller& caller,
+    Components& components, const Caller& caller,
     const v1::AcceptRegressionsRequest& request);
 
 // With their calibrations. An empty `name` means all.
-absl::StatusOr<std::vector<v1::Machine>> ReadMachines(Parts& parts,
+absl::StatusOr<std::vector<v1::Machine>> ReadMachines(Components& components,
                                                       const std::string& name);
 
 }  // namespace samerig::server

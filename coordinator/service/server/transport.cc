@@ -16,7 +16,7 @@
 #include "common/base/status.h"
 #include "common/net/sockets.h"
 #include "common/rpc/runtime.h"
-#include "coordinator/service/server/door.h"
+#include "coordinator/service/server/connection_limiter.h"
 #include "coordinator/service/server/health.h"
 #include "coordinator/service/server/reactor.h"
 
@@ -29,7 +29,8 @@ using BidiHandler =
 
 // A call of reflection takes a thread. Strangers can hold half of them.
 constexpr int kMostThreads = 32;
-constexpr int kThreadWeight = Door::kMostCalls / (kMostThreads / 2);
+constexpr int kThreadWeight =
+    ConnectionLimiter::kMostCalls / (kMostThreads / 2);
 
 // A service put together from descriptors, in the way that generated code puts
 // together its raw callback methods.
@@ -73,20 +74,21 @@ class LibraryCalls
  public:
   using Paths = std::set<std::string, std::less<>>;
 
-  LibraryCalls(Door& door, const Paths& own) : door_(door), own_(own) {}
+  LibraryCalls(ConnectionLimiter& limiter, const Paths& own)
+      : limiter_(limiter), own_(own) {}
 
   grpc::experimental::Interceptor* CreateServerInterceptor(
       grpc::experimental::ServerRpcInfo* info) override {
     if (own_.contains(std::string_view(info->method()))) return nullptr;
-    return new Counter(door_, *info);
+    return new Counter(limiter_, *info);
   }
 
  private:
   // It lives as long as its call, whose peer is not yet known when it is made.
   class Counter : public grpc::experimental::Interceptor {
    public:
-    Counter(Door& door, grpc::experimental::ServerRpcInfo& info)
-        : door_(door), info_(info) {}
+    Counter(ConnectionLimiter& limiter, grpc::experimental::ServerRpcInfo& info)
+        : limiter_(limiter), info_(info) {}
 
     void Intercept(grpc::experimental::InterceptorBatchMethods* step) override {
       if (step->QueryInterceptionHookPoint(
@@ -94,19 +96,19 @@ class LibraryCalls
                   POST_RECV_INITIAL_METADATA)) {
         const bool threaded =
             absl::StartsWith(info_.method(), "/grpc.reflection.");
-        open_ = door_.Count(PeerOf(*info_.server_context()),
-                            threaded ? kThreadWeight : 1);
+        open_ = limiter_.Count(PeerOf(*info_.server_context()),
+                               threaded ? kThreadWeight : 1);
       }
       step->Proceed();
     }
 
    private:
-    Door& door_;
+    ConnectionLimiter& limiter_;
     grpc::experimental::ServerRpcInfo& info_;
-    Door::OpenCall open_;
+    ConnectionLimiter::OpenCall open_;
   };
 
-  Door& door_;
+  ConnectionLimiter& limiter_;
   const Paths& own_;
 };
 
@@ -170,7 +172,7 @@ class Transport::Impl {
     std::vector<
         std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>>
         interceptors;
-    interceptors.push_back(std::make_unique<LibraryCalls>(door_, paths_));
+    interceptors.push_back(std::make_unique<LibraryCalls>(limiter_, paths_));
     builder.experimental().SetInterceptorCreators(std::move(interceptors));
     net::Listeners listeners;
     if (address.socket.empty()) {
@@ -195,12 +197,13 @@ class Transport::Impl {
                        "; start with GRPC_VERBOSITY=error to see why"));
     }
     if (!address.socket.empty()) return address;
-    door_.Open(std::move(listeners.sockets), [this](int listener, Fd socket) {
-      Acceptor::NewConnectionParameters connection;
-      connection.listener_fd = listener;
-      connection.fd = socket.Release();
-      acceptor_->HandleNewConnection(&connection);
-    });
+    limiter_.Open(std::move(listeners.sockets),
+                  [this](int listener, Fd socket) {
+                    Acceptor::NewConnectionParameters connection;
+                    connection.listener_fd = listener;
+                    connection.fd = socket.Release();
+                    acceptor_->HandleNewConnection(&connection);
+                  });
     if (address.host.empty()) address.host = "::";
     address.port = listeners.port;
     return address;
@@ -216,7 +219,7 @@ class Transport::Impl {
 
   void Stop() {
     if (!server_) return;
-    door_.Close();
+    limiter_.Close();
     for (const std::shared_ptr<Reactor>& call : LiveCalls()) {
       call->Finish(absl::UnavailableError("the coordinator is stopping"));
     }
@@ -235,7 +238,7 @@ class Transport::Impl {
   Reactor* BeginPublic(const grpc::CallbackServerContext& context,
                        const Router::Handler& handler) {
     const std::shared_ptr<Reactor> call =
-        Reactor::Make({}, [open = door_.Count(PeerOf(context))](
+        Reactor::Make({}, [open = limiter_.Count(PeerOf(context))](
                               Reactor&, const absl::Status&) {});
     handler(call);
     return call.get();
@@ -248,8 +251,8 @@ class Transport::Impl {
                   .peer = PeerOf(context)};
     const absl::Status admitted = Admit(caller, method, now.unix_ms);
     // A refusal stays open for as long as its client does not read.
-    const Door::OpenCall open =
-        admitted.ok() ? nullptr : door_.Count(caller.peer);
+    const ConnectionLimiter::OpenCall open =
+        admitted.ok() ? nullptr : limiter_.Count(caller.peer);
     const std::shared_ptr<Reactor> call = Reactor::Make(
         std::move(caller),
         [this, &method, now, open](Reactor& done, const absl::Status& status) {
@@ -277,7 +280,7 @@ class Transport::Impl {
       return token.status();
     }
     caller.token = *std::move(token);
-    door_.Trust(caller.peer);
+    limiter_.Trust(caller.peer);
     return access::Authorize(
         caller.token,
         absl::StrCat(method.service()->name(), ".", method.name()));
@@ -312,7 +315,7 @@ class Transport::Impl {
   std::mutex mutex_;
   std::unordered_map<Reactor*, std::shared_ptr<Reactor>> live_;
   std::unique_ptr<Acceptor> acceptor_;
-  Door door_;
+  ConnectionLimiter limiter_;
   std::unique_ptr<grpc::Server> server_;
 };
 

@@ -16,8 +16,8 @@ namespace {
 // takes nothing for this long is ended.
 constexpr absl::Duration kLongestStall = absl::Minutes(10);
 
-absl::Status Backup(Parts& parts, std::atomic<int>& running, Call& call,
-                    const std::string& bytes) {
+absl::Status Backup(Components& components, std::atomic<int>& running,
+                    Call& call, const std::string& bytes) {
   v1::BackupRequest request;
   RETURN_IF_ERROR(Parse(bytes, request));
   const absl::Cleanup leave = [&] { --running; };
@@ -27,9 +27,9 @@ absl::Status Backup(Parts& parts, std::atomic<int>& running, Call& call,
                      " backups are being taken already, which is the limit; "
                      "try again when one has ended"));
   }
-  parts.engine.Audit(call.caller(), "Backup", "");
+  components.engine.Audit(call.caller(), "Backup", "");
   RETURN_IF_ERROR(store::WriteBackup(
-      parts.store, parts.blobs, parts.options.data,
+      components.store, components.blobs, components.options.data,
       [&](absl::string_view data) {
         v1::BackupResponse part;
         part.set_data(data.data(), data.size());
@@ -40,7 +40,7 @@ absl::Status Backup(Parts& parts, std::atomic<int>& running, Call& call,
 }
 
 absl::StatusOr<v1::CollectGarbageResponse> CollectOnRequest(
-    Parts& parts, const Caller& caller,
+    Components& components, const Caller& caller,
     const v1::CollectGarbageRequest& request) {
   // False for NaN too.
   const bool valid =
@@ -48,7 +48,7 @@ absl::StatusOr<v1::CollectGarbageResponse> CollectOnRequest(
   if (!valid) {
     return absl::InvalidArgumentError("a time to keep must be 0 or more");
   }
-  store::Retention retention = parts.options.retention;
+  store::Retention retention = components.options.retention;
   if (request.has_keep_builds_seconds()) {
     retention.builds = absl::Seconds(request.keep_builds_seconds());
   }
@@ -56,9 +56,10 @@ absl::StatusOr<v1::CollectGarbageResponse> CollectOnRequest(
     retention.logs = absl::Seconds(request.keep_logs_seconds());
   }
   ASSIGN_OR_RETURN(auto response,
-                   CollectGarbage(parts, retention, request.dry_run()));
+                   CollectGarbage(components, retention, request.dry_run()));
   if (!request.dry_run()) {
-    parts.engine.Audit(caller, "CollectGarbage", FormatBytes(response.bytes()));
+    components.engine.Audit(caller, "CollectGarbage",
+                            FormatBytes(response.bytes()));
   }
   return response;
 }
@@ -66,22 +67,23 @@ absl::StatusOr<v1::CollectGarbageResponse> CollectOnRequest(
 }  // namespace
 
 absl::StatusOr<v1::CollectGarbageResponse> CollectGarbage(
-    Parts& parts, const store::Retention& retention, bool dry_run) {
-  ASSIGN_OR_RETURN(auto dropped,
-                   store::CollectGarbage(parts.store, parts.blobs, retention,
-                                         ReadClock().unix_ms, dry_run));
-  if (!dry_run) RETURN_IF_ERROR(history::ForgetBuilds(parts.store.database()));
+    Components& components, const store::Retention& retention, bool dry_run) {
+  ASSIGN_OR_RETURN(auto dropped, store::CollectGarbage(
+                                     components.store, components.blobs,
+                                     retention, ReadClock().unix_ms, dry_run));
+  if (!dry_run)
+    RETURN_IF_ERROR(history::ForgetBuilds(components.store.database()));
   return dropped;
 }
 
-void AddUpkeepService(Router& router, Parts& parts) {
-  router.Open(v1::BackupRequest::descriptor(), &parts.backups,
-              [&parts, running = std::make_shared<std::atomic<int>>()](
+void AddUpkeepService(Router& router, Components& components) {
+  router.Open(v1::BackupRequest::descriptor(), &components.backups,
+              [&components, running = std::make_shared<std::atomic<int>>()](
                   const std::shared_ptr<Call>& call, const std::string& bytes) {
-                return Backup(parts, *running, *call, bytes);
+                return Backup(components, *running, *call, bytes);
               });
-  router.Unary<v1::CollectGarbageRequest>(With(parts, CollectOnRequest),
-                                          &parts.upkeep);
+  router.Unary<v1::CollectGarbageRequest>(With(components, CollectOnRequest),
+                                          &components.upkeep);
 }
 
 }  // namespace samerig::server

@@ -15,9 +15,11 @@ constexpr char kAccept[] = "HistoryService.AcceptRegressions";
 
 class View : public web::LabView {
  public:
-  View(Parts& parts, const server::Metrics& metrics,
+  View(Components& components, const server::Metrics& metrics,
        const Certificates& certificates)
-      : parts_(parts), metrics_(metrics), certificates_(certificates) {}
+      : components_(components),
+        metrics_(metrics),
+        certificates_(certificates) {}
 
   // Takes a whole token or its secret alone.
   std::string PassFor(const std::string& token) override {
@@ -27,7 +29,7 @@ class View : public web::LabView {
 
   absl::StatusOr<web::Reader> CheckPass(const std::string& pass) override {
     ASSIGN_OR_RETURN(const v1::TokenInfo token,
-                     parts_.keyring.Check(pass, ReadClock().unix_ms));
+                     components_.keyring.Check(pass, ReadClock().unix_ms));
     RETURN_IF_ERROR(access::Authorize(token, "BatchService.GetReport"));
     web::Reader reader = {.name = token.name(),
                           .may_accept = access::Authorize(token, kAccept).ok()};
@@ -38,48 +40,49 @@ class View : public web::LabView {
   absl::StatusOr<v1::AcceptRegressionsResponse> Accept(
       const std::string& pass, const std::string& peer,
       const v1::AcceptRegressionsRequest& request) override {
-    const Caller caller = {parts_.keyring.Find(pass).value_or(v1::TokenInfo()),
-                           pass, peer};
+    const Caller caller = {
+        components_.keyring.Find(pass).value_or(v1::TokenInfo()), pass, peer};
     absl::Status allowed =
-        parts_.keyring.Check(pass, ReadClock().unix_ms).status();
+        components_.keyring.Check(pass, ReadClock().unix_ms).status();
     allowed.Update(access::Authorize(caller.token, kAccept));
-    if (allowed.ok()) return AcceptRegressions(parts_, caller, request);
-    parts_.engine.Audit(caller, "AcceptRegressions",
-                        std::string(allowed.message()), /*denied=*/true);
+    if (allowed.ok()) return AcceptRegressions(components_, caller, request);
+    components_.engine.Audit(caller, "AcceptRegressions",
+                             std::string(allowed.message()), /*denied=*/true);
     return allowed;
   }
 
   absl::StatusOr<std::vector<v1::Machine>> Machines() override {
-    return ReadMachines(parts_, "");
+    return ReadMachines(components_, "");
   }
 
   absl::StatusOr<v1::WhyResponse> Why(uint64_t batch) override {
-    return parts_.engine.Ask(
+    return components_.engine.Ask(
         [&](const state::Lab& lab, Now now) { return lab.Why(batch, now); });
   }
 
   absl::StatusOr<std::vector<v1::Batch>> Batches(
       const v1::ListBatchesRequest& request) override {
-    return parts_.store.ListBatches(request);
+    return components_.store.ListBatches(request);
   }
 
   absl::StatusOr<v1::WatchResponse> Progress(uint64_t batch) override {
-    ASSIGN_OR_RETURN(std::optional<v1::WatchResponse> progress,
-                     parts_.engine.Ask([&](const state::Lab& lab, Now now) {
-                       return lab.Progress(batch, now);
-                     }));
+    ASSIGN_OR_RETURN(
+        std::optional<v1::WatchResponse> progress,
+        components_.engine.Ask([&](const state::Lab& lab, Now now) {
+          return lab.Progress(batch, now);
+        }));
     if (!progress) {
       ASSIGN_OR_RETURN(*progress.emplace().mutable_batch(),
-                       parts_.store.ReadBatch(batch));
+                       components_.store.ReadBatch(batch));
     }
     return *std::move(progress);
   }
 
   absl::StatusOr<v1::Report> Report(uint64_t batch) override {
-    ASSIGN_OR_RETURN(v1::Report report,
-                     parts_.store.ReadReport(batch, /*with_blocks=*/false));
-    RETURN_IF_ERROR(history::AddToReport(parts_.store.database(), report));
-    report.set_dashboard_url(parts_.dashboard_url);
+    ASSIGN_OR_RETURN(v1::Report report, components_.store.ReadReport(
+                                            batch, /*with_blocks=*/false));
+    RETURN_IF_ERROR(history::AddToReport(components_.store.database(), report));
+    report.set_dashboard_url(components_.dashboard_url);
     for (v1::Job& job : *report.mutable_jobs()) {
       history::ShowBaseline(job);
       secrets::MaskSecrets(*job.mutable_spec());
@@ -90,20 +93,20 @@ class View : public web::LabView {
   absl::Status Logs(const v1::ReadLogsRequest& request, LogSink sink) override {
     store::LogCursor cursor;
     do {
-      ASSIGN_OR_RETURN(const auto pieces,
-                       parts_.store.ReadLogs(request, cursor, kLogStepBytes));
+      ASSIGN_OR_RETURN(const auto pieces, components_.store.ReadLogs(
+                                              request, cursor, kLogStepBytes));
       for (const v1::ReadLogsResponse& piece : pieces) sink(piece);
     } while (!cursor.pending.empty());
     return absl::OkStatus();
   }
 
   absl::StatusOr<v1::Tree> Tree(const std::string& digest) override {
-    return parts_.blobs.ReadTree(digest);
+    return components_.blobs.ReadTree(digest);
   }
 
   absl::StatusOr<std::string> File(const std::string& /*tree*/,
                                    const std::string& digest) override {
-    ASSIGN_OR_RETURN(const auto reader, parts_.blobs.NewReader(digest));
+    ASSIGN_OR_RETURN(const auto reader, components_.blobs.NewReader(digest));
     std::string content;
     files::Decompressor decompressor;
     for (v1::Chunk chunk; !chunk.last();) {
@@ -119,47 +122,48 @@ class View : public web::LabView {
 
   absl::StatusOr<v1::ReadHistoryResponse> History(
       const v1::ReadHistoryRequest& request) override {
-    return history::ReadHistory(parts_.store.database(), request);
+    return history::ReadHistory(components_.store.database(), request);
   }
 
   absl::StatusOr<v1::ListBranchesResponse> Branches(
       const v1::ListBranchesRequest& request) override {
-    return history::ListBranches(parts_.store.database(), request);
+    return history::ListBranches(components_.store.database(), request);
   }
 
   absl::StatusOr<v1::ListAliasesResponse> Aliases(
       const v1::ListAliasesRequest& request) override {
-    return history::ListAliases(parts_.store.database(), request.project());
+    return history::ListAliases(components_.store.database(),
+                                request.project());
   }
 
   absl::StatusOr<v1::ListProjectsResponse> Projects() override {
-    return history::ListProjects(parts_.store.database());
+    return history::ListProjects(components_.store.database());
   }
 
   absl::StatusOr<v1::ListRegressionsResponse> Regressions(
       const v1::ListRegressionsRequest& request) override {
-    return history::ListRegressions(parts_.store.database(), request);
+    return history::ListRegressions(components_.store.database(), request);
   }
 
   absl::StatusOr<v1::Regression> Regression(uint64_t id) override {
     ASSIGN_OR_RETURN(const auto found,
-                     history::GetRegression(parts_.store.database(), id));
+                     history::GetRegression(components_.store.database(), id));
     return found.regression();
   }
 
   absl::StatusOr<v1::ListImprovementsResponse> Improvements(
       const v1::ListImprovementsRequest& request) override {
-    return history::ListImprovements(parts_.store.database(), request);
+    return history::ListImprovements(components_.store.database(), request);
   }
 
-  absl::Status Health() override { return parts_.engine.Health(); }
+  absl::Status Health() override { return components_.engine.Health(); }
 
   std::string Metrics() override {
-    const auto gauges = parts_.engine.Ask(
+    const auto gauges = components_.engine.Ask(
         [](const state::Lab& lab, Now now) { return lab.ReadGauges(now); });
     if (!gauges.ok()) return "";
     std::error_code error;
-    const auto space = std::filesystem::space(parts_.options.blobs, error);
+    const auto space = std::filesystem::space(components_.options.blobs, error);
     return metrics_.Scrape(
         {.lab = *gauges,
          .store_works = Health().ok(),
@@ -168,16 +172,17 @@ class View : public web::LabView {
   }
 
  private:
-  Parts& parts_;
+  Components& components_;
   const server::Metrics& metrics_;
   const Certificates& certificates_;
 };
 
 }  // namespace
 
-std::unique_ptr<web::LabView> MakeView(Parts& parts, const Metrics& metrics,
+std::unique_ptr<web::LabView> MakeView(Components& components,
+                                       const Metrics& metrics,
                                        const Certificates& certificates) {
-  return std::make_unique<View>(parts, metrics, certificates);
+  return std::make_unique<View>(components, metrics, certificates);
 }
 
 }  // namespace samerig::server

@@ -10,7 +10,8 @@
 namespace samerig::server {
 
 // The running lab, as the dashboard sees it. The arguments outlive it.
-std::unique_ptr<web::LabView> MakeView(Parts& parts, const Metrics& metrics,
+std::unique_ptr<web::LabView> MakeView(Components& components,
+                                       const Metrics& metrics,
                                        const Certificates& certificates);
 
 }  // namespace samerig::server

@@ -21,7 +21,7 @@
 
 #include "coordinator/service/state/context.h"
 #include "coordinator/service/state/packed_spec.h"
-#include "coordinator/service/state/recent.h"
+#include "coordinator/service/state/recent_map.h"
 #include "samerig/v1/bookkeeping.pb.h"
 
 namespace samerig::state {
@@ -169,10 +169,10 @@ class Jobs {
   absl::flat_hash_map<std::string, HeldJobs> held_;
   // The batches with a key, by a digest of their owner, project, key and work.
   absl::flat_hash_map<std::string, uint64_t> unfinished_keys_;
-  Recent<uint64_t> ended_keys_{kKeysKept};
+  RecentMap<uint64_t> ended_keys_{kKeysKept};
   // The unfinished batches, by owner, project and group.
   absl::flat_hash_map<std::array<std::string, 3>, uint64_t> groups_;
-  Recent<double> durations_{kDurationsKept};
+  RecentMap<double> durations_{kDurationsKept};
   std::set<std::string> touched_;
   // Those whose record is to be written; those that have news for watchers.
   std::set<uint64_t> unsaved_;

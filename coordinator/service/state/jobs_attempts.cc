@@ -86,7 +86,7 @@ void Jobs::Enqueue(Job& job, const v1::JobSpec& spec) {
 
 void Jobs::Enqueue(std::span<Job* const> alike, const std::string& target,
                    const schedule::Demand& demand) {
-  std::vector<schedule::Ticket> tickets;
+  std::vector<schedule::QueuedJob> tickets;
   tickets.reserve(alike.size());
   for (Job* job : alike) {
     tickets.push_back({job->id, job->expected_seconds, &job->spec.trees()});

@@ -108,8 +108,8 @@ void Machines::Flush() {
   for (const std::string& name : std::exchange(unanswered_, {})) {
     Machine& machine = machines_.at(name);
     if (machine.session == 0) continue;
-    machine.told = ToTell(machine);
-    machine.told_in_flush = flushes_;
+    machine.sent = ToTell(machine);
+    machine.sent_in_flush = flushes_;
     context_.effects.messages.push_back({machine.session, Respond(machine)});
   }
 }
@@ -207,7 +207,7 @@ void Machines::Forget(Machine& machine, const std::string& why) {
   const absl::Status removed = absl::UnauthenticatedError(
       absl::StrCat("the machine ", name, " was removed from the lab: ", why));
   Close(machine.session, removed);
-  if (machine.challenger) Close(machine.challenger->session, removed);
+  if (machine.second_session) Close(machine.second_session->session, removed);
   context_.scheduler.fleet().RemoveHost(name);
   LoseAll(machine, why);
   context_.effects.changes.removed_machines.push_back(name);

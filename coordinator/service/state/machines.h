@@ -18,15 +18,15 @@ namespace samerig::state {
 // A second start of the agent, which connected while the first still was. It is
 // either a restart whose old stream has not been seen to end, or a twin. Its
 // requests wait until the first agent speaks, or has been silent for a while.
-struct Challenger {
+struct SecondSession {
   SessionId session = 0;
   absl::Duration since;
   std::vector<v1::SessionRequest> requests;
 };
 
 // What a response tells an agent.
-struct Told {
-  bool operator==(const Told&) const = default;
+struct SentState {
+  bool operator==(const SentState&) const = default;
 
   SessionId session = 0;
   // Of each attempt: its job, its number and its last acknowledged event.
@@ -45,15 +45,15 @@ struct Machine {
   uint64_t last_response = 0;
   // Of the last response that went into the effects, and the number of the
   // Flush() that put it there.
-  Told told;
-  uint64_t told_in_flush = 0;
+  SentState sent;
+  uint64_t sent_in_flush = 0;
   absl::Duration last_heard;
   // It has missed a few heartbeats, and gets no new work.
   bool quiet = false;
   bool leaving = false;
   // Devices that the agent reports in use by attempts that are over.
   std::vector<std::string> stopping;
-  std::optional<Challenger> challenger;
+  std::optional<SecondSession> second_session;
 };
 
 class Machines {
@@ -110,7 +110,7 @@ class Machines {
   void CheckSilence(Machine& machine);
   absl::Duration Silence(const Machine& machine) const;
   bool LeaseIsOver(const Machine& machine) const;
-  Told ToTell(const Machine& machine) const;
+  SentState ToTell(const Machine& machine) const;
   v1::SessionResponse Respond(Machine& machine);
 
   Context& context_;

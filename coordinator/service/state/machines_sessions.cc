@@ -79,11 +79,11 @@ void Machines::Receive(SessionId session, v1::SessionRequest request) {
   if (known == sessions_.end()) return Open(session, std::move(request));
   Machine& machine = *known->second;
   if (session == machine.session) return Apply(machine, std::move(request));
-  machine.challenger->requests.push_back(std::move(request));
-  if (machine.challenger->requests.size() > kMaxHeldRequests) {
+  machine.second_session->requests.push_back(std::move(request));
+  if (machine.second_session->requests.size() > kMaxHeldRequests) {
     Close(session, absl::UnavailableError(
                        "the machine's earlier session has not ended yet"));
-    machine.challenger.reset();
+    machine.second_session.reset();
   }
 }
 
@@ -107,13 +107,13 @@ void Machines::Open(SessionId session, v1::SessionRequest request) {
 
 void Machines::Challenge(Machine& machine, SessionId session,
                          v1::SessionRequest request) {
-  if (machine.challenger) {
-    Close(machine.challenger->session,
+  if (machine.second_session) {
+    Close(machine.second_session->session,
           absl::UnavailableError("another start of the agent has connected"));
   }
   sessions_[session] = &machine;
-  machine.challenger = {session, context_.now.steady, {}};
-  machine.challenger->requests.push_back(std::move(request));
+  machine.second_session = {session, context_.now.steady, {}};
+  machine.second_session->requests.push_back(std::move(request));
   unanswered_.insert(machine.record.name());
   CheckSilence(machine);
 }
@@ -155,7 +155,7 @@ void Machines::Disconnect(SessionId session) {
   Machine& machine = *known->second;
   sessions_.erase(known);
   if (session != machine.session) {
-    machine.challenger.reset();
+    machine.second_session.reset();
   } else if (machine.leaving) {
     // It has stopped its jobs, and will not be back within their leases.
     LoseAll(machine, "the agent left");
@@ -170,8 +170,9 @@ void Machines::GoOffline(Machine& machine, const std::string& why) {
       absl::StrCat("machine ", machine.record.name(), " is offline: ", why));
   machine.session = 0;
   Save(machine);
-  if (!machine.challenger) return;
-  Challenger successor = *std::exchange(machine.challenger, std::nullopt);
+  if (!machine.second_session) return;
+  SecondSession successor =
+      *std::exchange(machine.second_session, std::nullopt);
   for (v1::SessionRequest& request : successor.requests) {
     if (machine.session == 0) {
       Accept(machine, successor.session, std::move(request));
@@ -208,12 +209,12 @@ void Machines::Apply(Machine& machine, v1::SessionRequest request) {
   machine.record.set_last_seen_ms(now.unix_ms);
   unanswered_.insert(name);
   beating_.insert(name);
-  if (machine.challenger &&
-      now.steady - machine.challenger->since >= kLastWords) {
+  if (machine.second_session &&
+      now.steady - machine.second_session->since >= kLastWords) {
     context_.effects.notices.push_back(
         absl::StrCat("a second agent named ", name, " was refused"));
-    Close(machine.challenger->session, NameTaken(machine));
-    machine.challenger.reset();
+    Close(machine.second_session->session, NameTaken(machine));
+    machine.second_session.reset();
   }
   if (machine.quiet || machine.leaving != request.leaving()) {
     machine.quiet = false;
@@ -287,7 +288,7 @@ void Machines::CheckSilence(Machine& machine) {
   const LabOptions& options = context_.options;
   const absl::Duration silence = Silence(machine);
   if (silence <= options.heartbeat) return;
-  if (machine.challenger && silence > kBeatsToYield * options.heartbeat) {
+  if (machine.second_session && silence > kBeatsToYield * options.heartbeat) {
     Close(machine.session, NameTaken(machine));
     GoOffline(machine, "another start of its agent takes over");
     return;
@@ -322,15 +323,15 @@ void Machines::Tick() {
   for (Machine* machine : gone) Forget(*machine, "its allocation ended");
 }
 
-Told Machines::ToTell(const Machine& machine) const {
-  Told told = {.session = machine.session,
-               .resume_count = machine.record.resume_count(),
-               .challenged = machine.challenger.has_value()};
+SentState Machines::ToTell(const Machine& machine) const {
+  SentState sent = {.session = machine.session,
+                    .resume_count = machine.record.resume_count(),
+                    .challenged = machine.second_session.has_value()};
   for (const auto& [id, job] : jobs_.HeldBy(machine.record.name())) {
-    told.attempts.emplace_back(id, job->attempt_state->record.attempt(),
+    sent.attempts.emplace_back(id, job->attempt_state->record.attempt(),
                                job->attempt_state->last_event);
   }
-  return told;
+  return sent;
 }
 
 std::vector<AgentMessage> Machines::TakeRepeatedAnswers(size_t unsent) {
@@ -340,11 +341,11 @@ std::vector<AgentMessage> Machines::TakeRepeatedAnswers(size_t unsent) {
     if (found == machines_.end()) return true;
     Machine& machine = found->second;
     if (machine.session == 0 || unsaved_.contains(name) ||
-        ToTell(machine) != machine.told) {
+        ToTell(machine) != machine.sent) {
       return true;
     }
     // It would overtake the response that it repeats.
-    if (machine.told_in_flush + unsent > flushes_) return false;
+    if (machine.sent_in_flush + unsent > flushes_) return false;
     unanswered_.erase(name);
     answers.push_back({machine.session, Respond(machine)});
     return true;
@@ -357,7 +358,7 @@ v1::SessionResponse Machines::Respond(Machine& machine) {
   response.set_sequence(++machine.last_response);
   response.set_resume_count(machine.record.resume_count());
   response.set_heartbeat_seconds(absl::ToDoubleSeconds(
-      machine.challenger
+      machine.second_session
           ? std::min(kChallengedHeartbeat, context_.options.heartbeat)
           : context_.options.heartbeat));
   for (const auto& [id, job] : jobs_.HeldBy(machine.record.name())) {

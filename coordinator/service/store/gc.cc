@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/status.h"
-#include "coordinator/service/state/recent.h"
+#include "coordinator/service/state/recent_map.h"
 #include "coordinator/service/store/upkeep.h"
 
 namespace samerig::store {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/status.h"
-#include "coordinator/service/state/recent.h"
+#include "coordinator/service/state/recent_map.h"
 
 namespace samerig::store {
 namespace {

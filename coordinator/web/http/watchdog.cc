@@ -6,7 +6,7 @@
 #include <array>
 
 #include "common/base/clock.h"
-#include "common/net/crowd.h"
+#include "common/net/eviction.h"
 
 namespace samerig::http {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "common/judge/passes.h"
+#include "common/judge/baseline_rounds.h"
 #include "common/judge/rule.h"
 
 namespace samerig::replay {
@@ -29,11 +29,11 @@ v1::Block RunBlock(const judge::Step& step, const Workload& workload) {
   return block;
 }
 
-v1::AttemptOutcome RunPass(
-    const v1::Assignment& pass, uint32_t launches, const Workload& workload,
+v1::AttemptOutcome RunRound(
+    const v1::Assignment& round, uint32_t launches, const Workload& workload,
     const std::function<void(const v1::Block&)>& on_block) {
   using Action = judge::Step::Action;
-  judge::Comparison comparison(pass);
+  judge::Comparison comparison(round);
   for (judge::Step step; (step = comparison.Next(0)).action != Action::kStop;) {
     if (step.action == Action::kRun) {
       v1::Block block = RunBlock(step, workload);
@@ -71,11 +71,11 @@ v1::AttemptOutcome Drive(
   *assignment.mutable_job() = job;
   assignment.set_alpha(alpha);
   assignment.mutable_id()->set_seed(seed);
-  judge::Passes passes(assignment);
-  while (const v1::Assignment* pass = passes.Next(0)) {
-    passes.Add(RunPass(*pass, passes.launches(), workload, on_block));
+  judge::BaselineRounds rounds(assignment);
+  while (const v1::Assignment* round = rounds.Next(0)) {
+    rounds.Add(RunRound(*round, rounds.launches(), workload, on_block));
   }
-  return passes.Finish();
+  return rounds.Finish();
 }
 
 bool AtMost(const std::string& what, double figure, double target) {

@@ -18,8 +18,8 @@ bool Regressed(const v1::Job& job) {
 }
 
 bool Passes(const v1::Job& job) {
-  return judge::BearingOf(job.outcome().results(0), /*strict=*/false) >
-         judge::Bearing::kBlocking;
+  return judge::SeverityOf(job.outcome().results(0), /*strict=*/false) >
+         judge::Severity::kBlocking;
 }
 
 void CountUnchanged(const v1::Report& report, SuiteFigures& figures) {

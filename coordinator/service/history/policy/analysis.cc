@@ -168,7 +168,7 @@ void FindMarks(v1::Series& series) {
 
 void FindChanges(v1::Series& series) {
   const std::vector<double> values = ValuesOf(series);
-  stats::Hints hints;
+  stats::KnownSteps hints;
   for (int i = 1; i < series.points_size(); ++i) {
     if (series.points(i).has_confirmed_change()) hints.certain.push_back(i);
   }

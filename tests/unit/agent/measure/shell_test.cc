@@ -50,8 +50,8 @@ TEST(ShellTest, FailsWhenAStepFailsUnlessTheScriptTestsIt) {
   };
   Rig rig;
   ASSERT_OK(rig.Open());
-  for (const auto& [script, passes] : cases) {
-    EXPECT_EQ(rig.Run("launches: 1", script).failures().empty(), passes)
+  for (const auto& [script, rounds] : cases) {
+    EXPECT_EQ(rig.Run("launches: 1", script).failures().empty(), rounds)
         << script;
   }
 }

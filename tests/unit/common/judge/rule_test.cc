@@ -109,7 +109,7 @@ TEST(MeanTest, AboveZeroIsWorseInEitherDirection) {
 }
 
 TEST(PlanningTest, EstimatesAgreeWithWhatAComparisonDoes) {
-  const Setting setting = {.noise = 0.02, .alpha = JobAlpha(100)};
+  const NoiseScenario setting = {.noise = 0.02, .alpha = JobAlpha(100)};
   const double change = *SmallestDetectableChange(setting);
   stats::Random random(5);
   std::lognormal_distribution<> noise(0, setting.noise);

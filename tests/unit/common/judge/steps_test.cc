@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "common/judge/pace.h"
+#include "common/judge/attempt_time.h"
 #include "common/stats/shuffle.h"
 #include "tests/unit/common/judge/rig.h"
 

@@ -16,19 +16,19 @@ struct FakeComparer : CommitComparer {
     return !unbuildable.contains(commit);
   }
 
-  absl::StatusOr<std::optional<Reading>> Compare(size_t base,
-                                                 size_t candidate) override {
+  absl::StatusOr<std::optional<MeasuredChange>> Compare(
+      size_t base, size_t candidate) override {
     EXPECT_FALSE(unbuildable.contains(base) || unbuildable.contains(candidate));
     if (crashing.contains(candidate)) return std::nullopt;
     ++comparisons;
     const double change = cost(candidate) - cost(base) +
                           noise * std::normal_distribution()(random);
-    return Reading{change, change - 2 * noise, change + 2 * noise,
-                   change >= kMargin && change > 3 * noise};
+    return MeasuredChange{change, change - 2 * noise, change + 2 * noise,
+                          change >= kMargin && change > 3 * noise};
   }
 
-  std::vector<size_t> Undoers(size_t commit) override {
-    return undoers[commit];
+  std::vector<size_t> LikelyReverts(size_t commit) override {
+    return likely_reverts[commit];
   }
 
   Conclusion Conclude(size_t last) {
@@ -42,7 +42,7 @@ struct FakeComparer : CommitComparer {
   double noise = 0;
   std::set<size_t> unbuildable;
   std::set<size_t> crashing;
-  std::map<size_t, std::vector<size_t>> undoers;
+  std::map<size_t, std::vector<size_t>> likely_reverts;
   std::mt19937_64 random;
   int comparisons = 0;
 };
@@ -104,7 +104,7 @@ TEST(SearchTest, NeverNamesARevertedCommitWhereverItLies) {
           FakeComparer bench =
               Steps({{rise, reverted}, {fall, -reverted}, {guilty, 0.1}});
           // Only a slowdown of about the same size can hide the revert.
-          if (reverted == 0.1) bench.undoers[rise] = {fall};
+          if (reverted == 0.1) bench.likely_reverts[rise] = {fall};
           const Conclusion conclusion = bench.Conclude(kLast);
           const Finding& found = conclusion.found;
           ASSERT_TRUE(found.is_one_commit() && found.bad == guilty &&

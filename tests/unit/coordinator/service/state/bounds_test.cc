@@ -2,7 +2,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "coordinator/service/state/jobs.h"
-#include "coordinator/service/state/recent.h"
+#include "coordinator/service/state/recent_map.h"
 #include "tests/unit/coordinator/service/state/rig.h"
 
 namespace samerig::state {
@@ -12,7 +12,7 @@ using testing::IsEmpty;
 using testing::SizeIs;
 
 TEST(BoundsTest, OnlyTheNewestEntriesAreKept) {
-  Recent<int> recent({.age = absl::Seconds(10), .count = 2});
+  RecentMap<int> recent({.age = absl::Seconds(10), .count = 2});
   recent.Put("a", 1, absl::Seconds(0));
   recent.Put("b", 2, absl::Seconds(1));
   recent.Put("a", 3, absl::Seconds(2));

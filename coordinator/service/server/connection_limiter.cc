@@ -1,0 +1,212 @@
+#include "coordinator/service/server/connection_limiter.h"
+
+#include <absl/time/clock.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "common/base/clock.h"
+#include "common/base/status.h"
+#include "common/net/eviction.h"
+#include "common/net/sockets.h"
+
+namespace samerig::server {
+namespace {
+
+constexpr size_t kMostStrangers = 512;
+// Of all strangers together.
+constexpr uint64_t kMostReceivedBytes = 16 << 20;
+// When a whole fleet dials at once, those that are in get this long to show
+// their tokens, and the rest wait in the kernel's queue. Cutting handshakes
+// sooner would waste them all on a busy processor.
+constexpr absl::Duration kGrace = absl::Seconds(10);
+constexpr absl::Duration kGraceIfSilent = absl::Seconds(2);
+// Of each of two groups.
+constexpr size_t kSparedInFlood = 8;
+constexpr absl::Duration kLongestDrain = absl::Seconds(10);
+constexpr absl::Duration kInspectionInterval = absl::Milliseconds(25);
+// gRPC sets this on the sockets that it accepts itself.
+constexpr int kUnacknowledgedMs = 30'000;
+// The header that names this state lacks `tcpi_bytes_received`.
+constexpr uint8_t kEstablished = 1;
+
+// Each takes two descriptors, so all take an eighth of the process's.
+size_t MostStrangers() {
+  return std::clamp<size_t>(net::FileLimit() / 16, 8, kMostStrangers);
+}
+
+}  // namespace
+
+void ConnectionLimiter::Open(std::vector<Fd> listeners, Receiver receiver) {
+  listeners_ = std::move(listeners);
+  receiver_ = std::move(receiver);
+  closing_ = Fd(eventfd(0, EFD_CLOEXEC));
+  SAMERIG_CHECK(closing_.valid());
+  thread_ = std::thread([this] { Keep(); });
+}
+
+void ConnectionLimiter::Close() {
+  if (!thread_.joinable()) return;
+  eventfd_write(closing_.get(), 1);
+  thread_.join();
+  listeners_.clear();
+}
+
+void ConnectionLimiter::Trust(const std::string& peer) {
+  const std::scoped_lock lock(mutex_);
+  strangers_.erase(peer);
+}
+
+ConnectionLimiter::OpenCall ConnectionLimiter::Count(const std::string& peer,
+                                                     int weight) {
+  const std::scoped_lock lock(mutex_);
+  const auto caller = strangers_.find(peer);
+  if (caller == strangers_.end()) return nullptr;
+  const auto calls = caller->second.calls;
+  *calls += weight;
+  int all = 0;
+  for (const auto& [name, stranger] : strangers_) all += *stranger.calls;
+  if (all > kMostCalls) EndFlood();
+  return {calls.get(), [calls, weight](void*) { *calls -= weight; }};
+}
+
+// gRPC makes calls faster than it hands them over to be counted, so any other
+// stranger may have sent as many already.
+void ConnectionLimiter::EndFlood() {
+  flooded_ = ReadClock().steady;
+  draining_.push_back(
+      Cut(std::ranges::max_element(strangers_, {}, [](const auto& entry) {
+            return entry.second.calls->load();
+          })->second));
+  // Those that have long watched the server's health, and those that have just
+  // come and may be about to show a token.
+  std::multimap<absl::Duration, const Stranger*> watching;
+  std::multimap<absl::Duration, const Stranger*> others;
+  for (const auto& [name, stranger] : strangers_) {
+    if (*stranger.calls == 1) {
+      watching.emplace(stranger.since, &stranger);
+    } else {
+      others.emplace(-stranger.since, &stranger);
+    }
+  }
+  for (const auto* group : {&watching, &others}) {
+    size_t rank = 0;
+    for (const auto& [age, stranger] : *group) {
+      if (++rank > kSparedInFlood) draining_.push_back(Cut(*stranger));
+    }
+  }
+}
+
+// gRPC closes its descriptor once it has freed the last call.
+void ConnectionLimiter::ForgetDrained() {
+  if (ReadClock().steady > flooded_ + kLongestDrain) draining_.clear();
+  std::erase_if(draining_, [](const Stranger& cut) {
+    struct stat ours{};
+    struct stat theirs{};
+    return fstat(cut.socket.get(), &ours) != 0 ||
+           fstat(cut.handed_over, &theirs) != 0 ||
+           ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino;
+  });
+}
+
+void ConnectionLimiter::Keep() {
+  std::vector<pollfd> watched = {{.fd = closing_.get(), .events = POLLIN}};
+  for (const Fd& listener : listeners_) {
+    watched.push_back({.fd = listener.get(), .events = POLLIN});
+  }
+  absl::Duration inspected;
+  int timeout_ms = -1;
+  while (poll(watched.data(), watched.size(), timeout_ms) < 0 ||
+         watched.front().revents == 0) {
+    for (const pollfd& one : watched) {
+      if (one.revents != 0 && !Admit(one.fd)) {
+        absl::SleepFor(kInspectionInterval);
+      }
+    }
+    const std::scoped_lock lock(mutex_);
+    if (const absl::Duration now = ReadClock().steady;
+        now >= inspected + kInspectionInterval) {
+      inspected = now;
+      Inspect();
+      ForgetDrained();
+    }
+    timeout_ms = strangers_.empty() && draining_.empty()
+                     ? -1
+                     : absl::ToInt64Milliseconds(kInspectionInterval);
+  }
+}
+
+bool ConnectionLimiter::Admit(int listener) {
+  std::unique_lock lock(mutex_);
+  ForgetDrained();
+  if (!draining_.empty()) return false;
+  if (strangers_.size() >= MostStrangers()) {
+    const Stranger* const first =
+        net::FirstToGo(std::views::values(strangers_));
+    const absl::Duration grace = first->received > 0 ? kGrace : kGraceIfSilent;
+    if (ReadClock().steady < first->since + grace) return false;
+    Cut(*first);
+  }
+  Fd connection(
+      accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  if (!connection.valid()) return errno == EAGAIN || errno == ECONNABORTED;
+  Fd second(fcntl(connection.get(), F_DUPFD_CLOEXEC, 0));
+  if (!second.valid()) return false;
+  const net::Peer peer = net::PeerOf(connection.get());
+  // gRPC would never close one that is reset already.
+  if (peer.host.empty()) return true;
+  const std::string name = peer.ToString();
+  // One port may dial two addresses of this host, and stays one stranger.
+  if (const auto twin = strangers_.find(name); twin != strangers_.end()) {
+    Cut(twin->second);
+  }
+  strangers_[name] = {std::move(second), connection.get(), name, peer.host,
+                      ReadClock().steady};
+  lock.unlock();
+  const int on = 1;
+  setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  setsockopt(connection.get(), IPPROTO_TCP, TCP_USER_TIMEOUT,
+             &kUnacknowledgedMs, sizeof kUnacknowledgedMs);
+  receiver_(listener, std::move(connection));
+  return true;
+}
+
+ConnectionLimiter::Stranger ConnectionLimiter::Cut(const Stranger& stranger) {
+  shutdown(stranger.socket.get(), SHUT_RDWR);
+  // This drops what it has sent, which gRPC would otherwise go on to read.
+  const sockaddr nowhere = {.sa_family = AF_UNSPEC};
+  std::ignore = connect(stranger.socket.get(), &nowhere, sizeof nowhere);
+  return std::move(strangers_.extract(stranger.peer).mapped());
+}
+
+void ConnectionLimiter::Inspect() {
+  uint64_t received = 0;
+  for (auto next = strangers_.begin(); next != strangers_.end();) {
+    Stranger& stranger = (next++)->second;
+    tcp_info info = {};
+    socklen_t size = sizeof info;
+    getsockopt(stranger.socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+    if (info.tcpi_state != kEstablished) {
+      Cut(stranger);
+      continue;
+    }
+    stranger.received = info.tcpi_bytes_received;
+    received += stranger.received;
+  }
+  while (received > kMostReceivedBytes) {
+    const Stranger& loudest =
+        std::ranges::max_element(strangers_, {}, [](const auto& entry) {
+          return entry.second.received;
+        })->second;
+    received -= loudest.received;
+    Cut(loudest);
+  }
+}
+
+}  // namespace samerig::server

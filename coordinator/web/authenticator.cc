@@ -1,0 +1,92 @@
+#include "coordinator/web/authenticator.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "common/base/digest.h"
+#include "common/base/status.h"
+
+namespace samerig::web {
+namespace {
+
+using http::FieldOf;
+
+constexpr absl::string_view kBearer = "Bearer ";
+// A screen on a wall should stay signed in for as long as its token lives.
+constexpr int kCookieSeconds = 365 * 24 * 3600;
+
+// Cookies ignore the port, and one host may serve several labs.
+std::string CookieName(const http::Request& request) {
+  return "samerig_" + Digest(FieldOf(request.headers, "host")).substr(0, 8);
+}
+
+std::string ReadCookie(const http::Request& request) {
+  const std::string prefix = CookieName(request) + "=";
+  for (absl::string_view cookie :
+       absl::StrSplit(FieldOf(request.headers, "cookie"), ';')) {
+    cookie = absl::StripAsciiWhitespace(cookie);
+    if (absl::ConsumePrefix(&cookie, prefix)) return std::string(cookie);
+  }
+  return "";
+}
+
+// An empty `pass` removes the cookie.
+http::Response WithCookie(http::Response response, const http::Request& request,
+                          const std::string& pass, bool secure) {
+  response.headers.emplace(
+      "Set-Cookie",
+      absl::StrCat(CookieName(request), "=", pass,
+                   "; Max-Age=", pass.empty() ? 0 : kCookieSeconds,
+                   "; HttpOnly; SameSite=Lax", secure ? "; Secure" : ""));
+  return response;
+}
+
+std::string PassOf(Authenticator& authenticator, absl::string_view token) {
+  return authenticator.PassFor(std::string(absl::StripAsciiWhitespace(token)));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> PassIn(Authenticator& authenticator,
+                                   const http::Request& request) {
+  const std::string authorization = FieldOf(request.headers, "authorization");
+  if (absl::StartsWithIgnoreCase(authorization, kBearer)) {
+    return PassOf(authenticator, authorization.substr(kBearer.size()));
+  }
+  std::string pass = ReadCookie(request);
+  if (pass.empty()) {
+    return absl::UnauthenticatedError(
+        "this needs a token; sign in, or send it as `Authorization: Bearer "
+        "TOKEN`");
+  }
+  return pass;
+}
+
+absl::StatusOr<Reader> Admit(Authenticator& authenticator,
+                             const http::Request& request) {
+  ASSIGN_OR_RETURN(const std::string pass, PassIn(authenticator, request));
+  return authenticator.CheckPass(pass);
+}
+
+http::Response SignIn(Authenticator& authenticator,
+                      const http::Request& request, bool secure) {
+  const std::string pass =
+      PassOf(authenticator, FieldOf(request.query, "token"));
+  const absl::Status admitted = authenticator.CheckPass(pass).status();
+  if (admitted.ok()) return WithCookie(Redirect("./"), request, pass, secure);
+  return Redirect(absl::IsPermissionDenied(admitted) ? "login?refused=role"
+                                                     : "login?refused=token");
+}
+
+http::Response SignOut(const http::Request& request, bool secure) {
+  return WithCookie(Redirect("login"), request, "", secure);
+}
+
+http::Response Redirect(const std::string& location) {
+  return {.status = 303, .headers = {{"Location", location}}};
+}
+
+}  // namespace samerig::web
