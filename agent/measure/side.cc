@@ -323,7 +323,11 @@ absl::StatusOr<JobFailure> Side::RunSetup() {
 }
 
 std::vector<std::string> Side::Words(const v1::Command& command) const {
-  if (command.argv().empty()) return ShellWords(Fill(command.shell()));
+  return command.argv().empty() ? ShellWords(Fill(command.shell()))
+                                : ListWords(FillList(command));
+}
+
+std::vector<std::string> Side::FillList(const v1::Command& command) const {
   std::vector<std::string> words;
   for (const std::string& word : command.argv()) words.push_back(Fill(word));
   return words;
@@ -331,7 +335,7 @@ std::vector<std::string> Side::Words(const v1::Command& command) const {
 
 std::string Side::Show(const v1::Command& command) const {
   return command.argv().empty() ? Fill(command.shell())
-                                : ShellJoin(Words(command));
+                                : ShellJoin(FillList(command));
 }
 
 }  // namespace samerig::measure

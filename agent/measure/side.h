@@ -129,6 +129,7 @@ class Side {
   absl::StatusOr<JobFailure> MakeLinksAndWorkdir();
   absl::StatusOr<JobFailure> RunSetup();
   std::vector<std::string> Words(const v1::Command& command) const;
+  std::vector<std::string> FillList(const v1::Command& command) const;
   std::string Show(const v1::Command& command) const;
   absl::StatusOr<Process> WakeService(const LaunchAdditions& additions,
                                       const Environment& env);

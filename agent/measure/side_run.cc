@@ -6,7 +6,6 @@
 
 #include "agent/measure/side.h"
 #include "common/base/status.h"
-#include "common/shell/shell.h"
 
 namespace samerig::measure {
 
@@ -38,7 +37,7 @@ absl::StatusOr<Process> Side::WakeService(const LaunchAdditions& additions,
   }
   const v1::Service& spec = job_.service();
   std::vector<std::string> argv = additions.service_prefix;
-  std::ranges::copy(ListWords(Words(spec.command())), std::back_inserter(argv));
+  std::ranges::copy(Words(spec.command()), std::back_inserter(argv));
   service_ = std::make_unique<Service>(
       *view_, context_.log,
       Service::Plan{.launch = {std::move(argv), env, workdir_, Timeout()},
@@ -48,7 +47,7 @@ absl::StatusOr<Process> Side::WakeService(const LaunchAdditions& additions,
                     .side = name()});
   return service_->Start([&](absl::Duration left) -> absl::StatusOr<Process> {
     if (!spec.has_ready()) return Process();
-    return Run(ListWords(Words(spec.ready())), env_,
+    return Run(Words(spec.ready()), env_,
                {.quiet = true, .through_shell = spec.ready().argv().empty()},
                left);
   });
@@ -66,7 +65,7 @@ absl::StatusOr<Process> Side::RunPrepare(const Environment& env) {
   if (!job_.has_prepare()) return Process();
   const v1::Command& command = job_.prepare();
   ASSIGN_OR_RETURN(Process process,
-                   Run(ListWords(Words(command)), env,
+                   Run(Words(command), env,
                        {.through_shell = command.argv().empty()}));
   if (process.failure) {
     process.failure =
@@ -82,7 +81,7 @@ absl::StatusOr<Process> Side::RunLaunch(const LaunchAdditions& additions,
   std::vector<std::string> argv = additions.prefix;
   argv.insert(argv.end(), job_.wrapper().begin(), job_.wrapper().end());
   for (std::string& word : argv) word = Fill(word);
-  const std::vector<std::string> words = ListWords(Words(job_.command()));
+  const std::vector<std::string> words = Words(job_.command());
   const bool through_shell = !argv.empty() || job_.command().argv().empty() ||
                              Path(words[0]).filename().native().ends_with("sh");
   argv.insert(argv.end(), words.begin(), words.end());

@@ -123,30 +123,37 @@ bool CanHideAFailure(const std::string& script) {
   return RE2::PartialMatch(script, kHides);
 }
 
-// On one line, so that messages give the script's own line numbers.
-std::vector<std::string> WithHooks(const std::string& options,
-                                   const std::string& script) {
-  return {
-      "/bin/bash", "-c",
-      absl::StrCat("shopt -s inherit_errexit", options, "; ", SortSteps(script),
-                   absl::StrReplaceAll(kHooks, {{"\n", " "}}), script),
-      "sh"};
+// The hooks go on one line, so that messages give the script's own line
+// numbers.
+std::string WithHooks(bool as_sh, const std::string& script) {
+  // With xpg_echo, bash's `echo` reads backslashes as that of `sh` does.
+  return absl::StrCat("shopt -s inherit_errexit", as_sh ? " xpg_echo" : "",
+                      "; ", SortSteps(script),
+                      absl::StrReplaceAll(kHooks, {{"\n", " "}}), script);
 }
 
 }  // namespace
 
 std::vector<std::string> ShellWords(const std::string& script) {
-  if (!CanHideAFailure(script)) return {"/bin/sh", "-ec", script};
-  // So that `echo` reads backslashes as that of `sh` does.
-  return WithHooks(" xpg_echo", script);
+  return ListWords({"/bin/sh", "-c", script});
 }
 
 std::vector<std::string> ListWords(std::vector<std::string> words) {
-  if (words.size() != 3 || words[1] != "-c") return words;
-  if (words[0] == "sh") return ShellWords(words[2]);
-  if (words[0] != "bash") return words;
-  if (!CanHideAFailure(words[2])) return {"bash", "-ec", words[2]};
-  return WithHooks("", words[2]);
+  static const RE2 kShellCall(
+      "(?:(?:/usr)?/bin/)?(?:(sh) -[eu]*c|bash -[elu]*c)");
+  std::string sh;
+  if (words.size() < 3 ||
+      !RE2::FullMatch(words[0] + " " + words[1], kShellCall, &sh)) {
+    return words;
+  }
+  if (!CanHideAFailure(words[2])) {
+    words[1].insert(1, "e");
+    return words;
+  }
+  words[0] = "/bin/bash";
+  words[2] = WithHooks(!sh.empty(), words[2]);
+  if (words.size() == 3) words.emplace_back("sh");
+  return words;
 }
 
 }  // namespace samerig

@@ -12,8 +12,9 @@ namespace samerig {
 // next has stopped reading has not failed.
 std::vector<std::string> ShellWords(const std::string& script);
 
-// The same for `sh -c SCRIPT` and `bash -c SCRIPT`. Any other list is run as it
-// is.
+// Gives the same checks to a list that hands a script to the system's shell, as
+// `/bin/sh -c SCRIPT` and `bash -ec SCRIPT NAME ARGUMENT` do. Any other list is
+// returned as it is.
 std::vector<std::string> ListWords(std::vector<std::string> words);
 
 }  // namespace samerig

@@ -50,15 +50,35 @@ TEST(ShellTest, FailsWhenAStepFailsUnlessTheScriptTestsIt) {
   };
   Rig rig;
   ASSERT_OK(rig.Open());
-  for (const auto& [script, rounds] : cases) {
-    EXPECT_EQ(rig.Run("launches: 1", script).failures().empty(), rounds)
+  for (const auto& [script, passes] : cases) {
+    EXPECT_EQ(rig.Run("launches: 1", script).failures().empty(), passes)
         << script;
   }
 }
 
 TEST(ShellTest, AListThatOnlyCallsAShellIsAString) {
-  EXPECT_EQ(ListWords({"sh", "-c", "a | b"}), ShellWords("a | b"));
-  const std::vector<std::string> own = {"/bin/sh", "-c", "a | b"};
+  const std::pair<std::string, bool> cases[] = {
+      {"'sh', '-c', 'false | cat'", false},
+      {"'/bin/sh', '-c', 'false | cat'", false},
+      {"'/bin/sh', '-c', 'false; true'", false},
+      {"'/bin/bash', '-euc', 'false | cat'", false},
+      {"'bash', '-lc', 'false | cat'", false},
+      {"'sh', '-c', '$1 | cat', 'name', 'false'", false},
+      {"'sh', '-c', 'echo $0 $1 | grep -x \"name a\"', 'name', 'a'", true},
+      {"'/bin/bash', '-euc', 'yes | head -n 1'", true},
+      {"'bash', '-lc', 'true; true'", true},
+  };
+  Rig rig;
+  ASSERT_OK(rig.Open());
+  for (const auto& [words, passes] : cases) {
+    const v1::AttemptOutcome outcome =
+        rig.Run("launches: 1 prepare { argv: [" + words + "] }", "true");
+    EXPECT_EQ(outcome.failures().empty(), passes) << words;
+  }
+}
+
+TEST(ShellTest, AShellUnderTestIsRunAsItIs) {
+  const std::vector<std::string> own = {"./bash", "-c", "a | b"};
   EXPECT_EQ(ListWords(own), own);
 }
 
