@@ -8,6 +8,16 @@
 
 namespace samerig::isolation {
 
+// A folder of the machine that may hold a copy of a build's files, so that a
+// job could use them in place of its own.
+struct Twin {
+  Path folder;
+  // The folder of the build that it may be a copy of. Empty for the whole.
+  Path part = {};
+  // It is the site-packages of a Python environment.
+  bool holds_packages = false;
+};
+
 // Collects which files are opened.
 class ReadWatch {
  public:

@@ -45,7 +45,7 @@ absl::StatusOr<std::vector<std::string>> View::Find(const Path& glob,
 
 absl::StatusOr<ReadWatch> View::WatchBuild(const std::vector<Path>& also_at,
                                            int most_folders,
-                                           const std::vector<Path>& twins) {
+                                           const std::vector<Twin>& twins) {
   ReadWatch watch;
   bool at_once = false;
   if (arrangement_.overlays) {
@@ -55,10 +55,13 @@ absl::StatusOr<ReadWatch> View::WatchBuild(const std::vector<Path>& also_at,
     at_once = watch.AddOverlay(folder, build(), also_at);
   }
   if (at_once && twins.empty()) return watch;
-  ASSIGN_OR_RETURN(Message answer, launcher_.Call(Request(Verb::kWatch, build())
-                                                      .Add(most_folders)
-                                                      .Add(at_once)
-                                                      .AddList(twins)));
+  Message request = Request(Verb::kWatch, build());
+  request.Add(most_folders).Add(at_once);
+  for (const Twin& twin : twins) {
+    request.Add(twin.folder.native())
+        .Add(twin.part.empty() ? "" : "/" + twin.part.native());
+  }
+  ASSIGN_OR_RETURN(Message answer, launcher_.Call(request));
   ASSIGN_OR_RETURN(Fd events, TakeDescriptor(answer));
   const std::vector<std::string> numbers = answer.TakeList();
   const std::vector<std::string> paths = answer.TakeList();

@@ -123,7 +123,7 @@ class View {
   // only the `most_folders` nearest to the top get one.
   absl::StatusOr<ReadWatch> WatchBuild(const std::vector<Path>& also_at,
                                        int most_folders,
-                                       const std::vector<Path>& twins = {});
+                                       const std::vector<Twin>& twins = {});
   // Those of System V. Without namespaces they are not the view's, and it is 0.
   absl::StatusOr<int> CountIpcObjects();
 

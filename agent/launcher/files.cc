@@ -93,10 +93,17 @@ std::vector<std::string> FindFiles(const std::string& pattern,
 }
 
 Watches WatchOpens(const std::string& root, size_t limit, bool only_twins,
-                   const std::vector<std::string>& twins) {
+                   const std::vector<Twin>& twins) {
+  // Where a twin would have this folder of the root. Empty if it would not.
+  const auto in_twin = [](const Twin& twin, const std::string& folder) {
+    return (folder + "/").starts_with(twin.part + "/")
+               ? twin.folder + folder.substr(twin.part.size())
+               : "";
+  };
   const auto matters = [&](const std::string& folder) {
-    return !only_twins || std::ranges::any_of(twins, [&](const auto& twin) {
-      return access((twin + folder).c_str(), F_OK) == 0;
+    return !only_twins || std::ranges::any_of(twins, [&](const Twin& twin) {
+      return twin.part.starts_with(folder + "/") ||
+             access(in_twin(twin, folder).c_str(), F_OK) == 0;
     });
   };
   // Half of the user's watches stay for the twins, and for other programs.
@@ -132,12 +139,12 @@ Watches WatchOpens(const std::string& root, size_t limit, bool only_twins,
   for (const std::string& folder : beneath) {
     if (!only_twins) Check(add(root + folder), "watch", root + folder);
   }
-  for (const std::string& twin : twins) {
-    if (add(twin + "/") < 0) continue;
+  for (const Twin& twin : twins) {
+    if (access(twin.folder.c_str(), F_OK) != 0) continue;
     for (const std::string& folder : beneath) {
-      if (!folder.empty() && add(twin + folder) < 0) continue;
-      // Python reads only this, where it is up to date.
-      add(twin + folder + "/__pycache__");
+      const std::string path = in_twin(twin, folder);
+      // Python opens only the compiled form of a module that is up to date.
+      if (!path.empty() && add(path) >= 0) add(path + "/__pycache__");
     }
   }
   return watches;

@@ -30,10 +30,16 @@ struct Watches {
   // Otherwise some folders have no watch.
   bool whole = true;
 };
+// A `folder` elsewhere that may hold the same files as `root + part` does.
+// `part` is empty, or starts with a slash.
+struct Twin {
+  std::string folder;
+  std::string part;
+};
 // Watches for files being opened beneath `root`, and in the folders of the same
 // names beneath each of `twins`. It takes the `limit` folders nearest to the
 // top.
 Watches WatchOpens(const std::string& root, size_t limit, bool only_twins,
-                   const std::vector<std::string>& twins);
+                   const std::vector<Twin>& twins);
 
 }  // namespace samerig::launcher

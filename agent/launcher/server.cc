@@ -252,7 +252,10 @@ void Server::ActOnFiles(Verb verb, Message& request, Message& reply) {
     case Verb::kWatch: {
       const size_t limit = request.TakeNumber();
       const bool only_twins = request.TakeNumber() != 0;
-      Watches watches = WatchOpens(path, limit, only_twins, request.TakeList());
+      std::vector<Twin> twins;
+      while (!request.AtEnd())
+        twins.push_back({request.Take(), request.Take()});
+      Watches watches = WatchOpens(path, limit, only_twins, twins);
       reply.AddList(watches.numbers)
           .AddList(watches.folders)
           .Add(watches.whole);

@@ -50,8 +50,8 @@ enum class Verb {
   // glob, folder, limit -> [plain files that match or lie in a matching folder,
   // and are really beneath `folder`].
   kFind,
-  // folder, limit, only the twins?, [twins] -> an inotify descriptor for opened
-  // files, [watches], [folders], are these all?
+  // folder, limit, only the twins?, each twin's folder and part -> an inotify
+  // descriptor for opened files, [watches], [folders], are these all?
   kWatch,
   // -> the number of System V shared memory segments, semaphores and queues.
   kCountIpc,

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "agent/isolation/folders.h"
+#include "agent/measure/bytes.h"
 #include "agent/measure/python_installs.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -77,7 +78,7 @@ Path FolderAbove(const Path& path, const Path& beneath) {
   return text.ends_with(end) ? text.substr(0, text.size() - end.size()) : "";
 }
 
-// As a link to a path that the build was submitted from makes them.
+// Two paths are one file when a link leads into the build by a submitted path.
 bool AreOneFile(isolation::View& view, const Path& one, const Path& other) {
   const absl::StatusOr<Fd> a = view.Open(one);
   const absl::StatusOr<Fd> b = view.Open(other);
@@ -88,7 +89,17 @@ bool AreOneFile(isolation::View& view, const Path& one, const Path& other) {
          of_a.st_ino == of_b.st_ino;
 }
 
-// With their variables.
+bool HaveEqualBytes(isolation::View& view, const Path& one, const Path& other) {
+  const auto read = [&](const Path& path) -> absl::StatusOr<Bytes> {
+    ASSIGN_OR_RETURN(const Fd file, view.Open(path));
+    return Bytes::OfFile(file.get(), UINT32_MAX);
+  };
+  const absl::StatusOr<Bytes> a = read(one);
+  const absl::StatusOr<Bytes> b = read(other);
+  return a.ok() && b.ok() && a->view() == b->view();
+}
+
+// The job's commands and the values of its variables, to be searched for paths.
 std::string TextOfCommands(const v1::JobSpec& job, const Side& side) {
   std::string text = absl::StrJoin(job.wrapper(), "\n");
   for (const v1::Command* command :
@@ -153,7 +164,7 @@ absl::Status CodeCheck::Before(Side& side, Environment& env) {
   builds_[side.index()] = side.stored_build();
   observer_.emplace(side, env);
   if (!builds_differ_) return absl::OkStatus();
-  ASSIGN_OR_RETURN(std::vector<Path> twins, TwinsOf(side));
+  ASSIGN_OR_RETURN(std::vector<isolation::Twin> twins, TwinsOf(side));
   return observer_->Watch(std::move(twins), context_.options.watched_folders);
 }
 
@@ -204,21 +215,32 @@ absl::StatusOr<bool> CodeCheck::DiffersBetweenBuilds(int side,
   return false;
 }
 
-absl::StatusOr<std::vector<Path>> CodeCheck::TwinsOf(const Side& side) {
+absl::StatusOr<std::vector<isolation::Twin>> CodeCheck::TwinsOf(
+    const Side& side) {
   std::string text = TextOfCommands(job_, side);
   text += EditableInstallNotes(text);
   ASSIGN_OR_RETURN(const BuildIndex* index, IndexOf(side.index()));
-  std::vector<Path> twins = side.submitted_paths();
+  std::vector<Path> origins = side.submitted_paths();
   for (int other = 0; other < SideIndexes(job_); ++other) {
     const std::string& path = SpecOf(job_, other).build().host_path();
-    if (!path.empty()) twins.emplace_back(path);
+    if (!path.empty()) origins.emplace_back(path);
   }
-  for (Path& origin : index->GuessOrigins(text)) {
-    if (isolation::IsWithin(origin, side.view().root())) continue;
-    twins.push_back(std::move(origin));
+  const auto in_sandbox = [&](const Path& path) {
+    return isolation::IsWithin(path, side.view().root());
+  };
+  std::ranges::remove_copy_if(index->GuessOrigins(text),
+                              std::back_inserter(origins), in_sandbox);
+  std::vector<isolation::Twin> twins;
+  for (const Path& origin : origins) {
+    if (!side.SeesBuildAt(origin)) twins.push_back({origin});
   }
-  std::erase_if(twins,
-                [&](const Path& twin) { return side.SeesBuildAt(twin); });
+  const std::set<Path> sources = SourceFolders(*index);
+  if (sources.empty()) return twins;
+  for (const Path& packages : PackageFolders(text)) {
+    if (in_sandbox(packages)) continue;
+    for (const Path& source : sources)
+      twins.push_back({packages, source, /*holds_packages=*/true});
+  }
   return twins;
 }
 
@@ -266,9 +288,15 @@ absl::StatusOr<std::vector<CodeCheck::OutsideCopy>> CodeCheck::OpenedOutside(
     // Any process of the machine may have opened it, so data counts only where
     // the comparison would otherwise be of nothing.
     const bool code = IsCode(own) || index->IsExecutable(own);
-    if (code || !ran_its_change) {
-      copies.insert(code ? copies.begin() : copies.end(), {twin / own, own});
+    if (!code && ran_its_change) continue;
+    OutsideCopy copy = {twin.folder / own.lexically_relative(twin.part), own};
+    if (twin.holds_packages) {
+      // The side's `setup` may have installed its own code there.
+      if (HaveEqualBytes(side.view(), copy.used, side.view().build() / own))
+        continue;
+      copy.python_path = twin.part;
     }
+    copies.insert(code ? copies.begin() : copies.end(), std::move(copy));
   }
   return copies;
 }
@@ -302,6 +330,12 @@ absl::StatusOr<JobFailure> CodeCheck::FindWrongCode(const Side& side,
 }
 
 std::string CodeCheck::Remedy(const Side& side, const OutsideCopy& copy) const {
+  if (const std::optional<Path>& source = copy.python_path) {
+    return absl::StrCat(
+        "give each build a Python environment of its own, or set "
+        "PYTHONPATH=${build}",
+        source->empty() ? "" : "/", Printable(source->native()));
+  }
   const std::string folder =
       Printable((Path("${build}") / copy.own).parent_path().native());
   std::string relative =

@@ -24,7 +24,7 @@ class CodeCheck {
  public:
   explicit CodeCheck(const Context& context);
 
-  // If so, each side needs a launch that is not measured.
+  // When the builds differ, each side needs an unmeasured launch to observe.
   bool builds_differ() const { return builds_differ_; }
   // Whether it has observed a whole launch of the side.
   bool Saw(const Side& side) const { return seen_.contains(side.index()); }
@@ -32,8 +32,8 @@ class CodeCheck {
   // Call it before each launch that is not measured, with the variables that
   // the launch is to get. It does nothing once Saw(side).
   absl::Status Before(Side& side, Environment& env);
-  // Call it after every launch, however that ended. A failure is the job's, and
-  // is not to be excused in a base.
+  // Call it after every launch, however that ended. A failure from here fails
+  // the job even in the base, whose other failures can make a benchmark `new`.
   absl::StatusOr<JobFailure> After(Side& side, const Process& process);
 
   // Sets the warnings, what the sides loaded, and `builds_unused`.
@@ -48,12 +48,14 @@ class CodeCheck {
   struct OutsideCopy {
     Path used;
     Path own;
+    // For a file in site-packages: the folder that Python should import from.
+    std::optional<Path> python_path = {};
   };
 
-  // It fetches the build of a side that has not run.
+  // For a side that has not run, this fetches its build.
   absl::StatusOr<const BuildIndex*> IndexOf(int side);
   absl::StatusOr<bool> DiffersBetweenBuilds(int side, const Path& path);
-  absl::StatusOr<std::vector<Path>> TwinsOf(const Side& side);
+  absl::StatusOr<std::vector<isolation::Twin>> TwinsOf(const Side& side);
   absl::StatusOr<std::vector<OutsideCopy>> LoadedFromOutside(const Side& side,
                                                              UsedFiles& loaded);
   absl::StatusOr<std::vector<OutsideCopy>> OpenedOutside(

@@ -44,7 +44,8 @@ LaunchObserver::LaunchObserver(Side& side, Environment& env)
   env["LD_DEBUG_OUTPUT"] = TracePrefix(side);
 }
 
-absl::Status LaunchObserver::Watch(std::vector<Path> twins, int most_folders) {
+absl::Status LaunchObserver::Watch(std::vector<isolation::Twin> twins,
+                                   int most_folders) {
   absl::StatusOr<isolation::ReadWatch> opens =
       side_.view().WatchBuild(own_paths_, most_folders, twins);
   if (isolation::IsBroken(opens.status())) return opens.status();
@@ -90,9 +91,10 @@ absl::StatusOr<UsedFiles> LaunchObserver::End() {
       loaded.inside.insert(*own);
       continue;
     }
-    for (const Path& twin : twins_) {
-      if (!isolation::IsWithin(path, twin)) continue;
-      loaded.in_twins.emplace(path.lexically_relative(twin), twin);
+    for (const isolation::Twin& twin : twins_) {
+      if (!isolation::IsWithin(path, twin.folder)) continue;
+      loaded.in_twins.emplace(twin.part / path.lexically_relative(twin.folder),
+                              twin);
     }
   }
 

@@ -21,11 +21,12 @@ struct UsedFiles {
   std::set<std::string> outside;
   // The files of the build that were run, loaded or opened, relative to it.
   std::set<std::string> inside;
-  // Those opened in a twin of the build, relative to the twin, which is given.
-  std::multimap<Path, Path> in_twins;
-  // Otherwise `outside` is empty.
+  // The files that were opened in a twin of the build. Each key is the path
+  // that the file would have in the build.
+  std::multimap<Path, isolation::Twin> in_twins;
+  // The loader was traced. If not, `outside` is empty.
   bool traced = false;
-  // Otherwise `inside` may hold only libraries and programs.
+  // Every open was seen. If not, `inside` may hold only libraries and programs.
   bool saw_all_opens = false;
 };
 
@@ -34,14 +35,13 @@ class LaunchObserver {
   // Adds to `env` what the launch needs for the loader's trace.
   LaunchObserver(Side& side, Environment& env);
 
-  // Also watches the build's files, and those of the same paths in `twins`:
-  // folders of the machine that a baked path may lead to.
-  absl::Status Watch(std::vector<Path> twins, int most_folders);
+  // Also watches the build's files, and those of the same paths in `twins`.
+  absl::Status Watch(std::vector<isolation::Twin> twins, int most_folders);
 
   absl::StatusOr<UsedFiles> End();
 
  private:
-  // Its path within the build, if it is in it.
+  // `path` relative to the build, if it lies in the build.
   std::optional<Path> InBuild(const Path& path) const;
   void ReadTrace(absl::string_view trace, UsedFiles& loaded) const;
 
@@ -49,7 +49,7 @@ class LaunchObserver {
   bool traced_;
   // Every path at which the side finds its own build, the longest first.
   std::vector<Path> own_paths_;
-  std::vector<Path> twins_;
+  std::vector<isolation::Twin> twins_;
   std::optional<isolation::ReadWatch> opens_;
 };
 

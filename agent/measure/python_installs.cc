@@ -1,5 +1,6 @@
 #include "agent/measure/python_installs.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <re2/re2.h>
 
@@ -9,6 +10,7 @@ namespace samerig::measure {
 namespace {
 
 constexpr size_t kMaxEnvironments = 32;
+constexpr size_t kMaxSourceFolders = 32;
 constexpr size_t kMaxNoteBytes = size_t{1} << 20;
 
 // The first group of each match.
@@ -28,7 +30,7 @@ std::vector<Path> AmongPackages(const std::string& text,
   size_t environments = 0;
   for (const Path& folder : PathsMatching(kEnvironment, text)) {
     if (++environments > kMaxEnvironments) break;
-    for (Path& path : devices::Glob(folder, "lib/python*/*-packages/" + glob))
+    for (Path& path : devices::Glob(folder, "lib/python*/*-packages" + glob))
       found.push_back(std::move(path));
   }
   return found;
@@ -43,10 +45,42 @@ std::string ReadNote(const Path& path) {
 
 }  // namespace
 
+std::set<Path> SourceFolders(const BuildIndex& build) {
+  std::set<Path> folders;
+  const auto add = [&](const Path& folder) {
+    if (folders.size() < kMaxSourceFolders &&
+        !absl::StrContains(folder.native(), "-packages"))
+      folders.insert(folder);
+  };
+  for (const Path& marker : build.Named("__init__.py")) {
+    const Path above = marker.parent_path().parent_path();
+    const Path name = above.filename();
+    if (above.empty() || name == "src" || name == "lib" || name == "python")
+      add(above);
+  }
+  for (const char* name : {"pyproject.toml", "setup.py", "setup.cfg"}) {
+    for (const Path& project : build.Named(name)) {
+      add(project.parent_path());
+      add(project.parent_path() / "src");
+    }
+  }
+  return folders;
+}
+
+std::set<Path> PackageFolders(const std::string& text) {
+  std::set<Path> folders;
+  for (const Path& folder : AmongPackages(text, "")) {
+    std::error_code error;
+    const Path real = canonical(folder, error);
+    if (!error) folders.insert(real);
+  }
+  return folders;
+}
+
 std::string EditableInstallNotes(const std::string& text) {
   std::string notes;
   for (const Path& path :
-       AmongPackages(text, "{*.pth,*.egg-link,__editable__*.py}"))
+       AmongPackages(text, "/{*.pth,*.egg-link,__editable__*.py}"))
     absl::StrAppend(&notes, "\n", ReadNote(path));
   return notes;
 }
@@ -56,7 +90,7 @@ std::vector<InstalledCopy> InstalledCopies(const std::string& text) {
   static const RE2 kSource(R"re("url"\s*:\s*"file://(/[^"]*)")re", RE2::Latin1);
   static const RE2 kModule(R"((?m)^([^,\n]+\.(?:py|so)),)", RE2::Latin1);
   std::vector<InstalledCopy> copies;
-  for (const Path& path : AmongPackages(text, "*.dist-info/direct_url.json")) {
+  for (const Path& path : AmongPackages(text, "/*.dist-info/direct_url.json")) {
     const std::string note = ReadNote(path);
     std::string source;
     if (RE2::PartialMatch(note, kEditable) ||

@@ -6,11 +6,19 @@
 #include <string>
 #include <vector>
 
+#include "agent/measure/build_index.h"
 #include "common/base/file.h"
 
 namespace samerig::measure {
 
-// Each function takes the environments whose `bin` folder `text` names.
+// The folders of `build` whose packages and modules `pip install` would copy
+// into site-packages, such as `src`. Its top is the empty path.
+std::set<Path> SourceFolders(const BuildIndex& build);
+
+// The functions below look at each environment whose `bin` folder `text` names.
+
+// Their site-packages folders, without links in the paths.
+std::set<Path> PackageFolders(const std::string& text);
 
 // The text of the files that lead an import to an editable install's sources.
 std::string EditableInstallNotes(const std::string& text);

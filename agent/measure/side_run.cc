@@ -64,9 +64,9 @@ absl::StatusOr<JobFailure> Side::StopService() {
 absl::StatusOr<Process> Side::RunPrepare(const Environment& env) {
   if (!job_.has_prepare()) return Process();
   const v1::Command& command = job_.prepare();
-  ASSIGN_OR_RETURN(Process process,
-                   Run(Words(command), env,
-                       {.through_shell = command.argv().empty()}));
+  ASSIGN_OR_RETURN(
+      Process process,
+      Run(Words(command), env, {.through_shell = command.argv().empty()}));
   if (process.failure) {
     process.failure =
         MakeFailure(v1::Failure::KIND_SETUP,

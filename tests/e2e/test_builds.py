@@ -114,10 +114,41 @@ def test_an_environment_outside_the_builds_serves_neither_side_its_one_package(c
     (info / "RECORD").write_text("work/__init__.py,,\n")
     build = ("--build", f"""cp -r src/work {packages}
         printf '{{"url": "file://%s"}}' $PWD > {info}/direct_url.json""")
+    assert f"{packages}/work/" in wrong_code(cli.json(*run, *build, cwd=repo.path, code=3))
+
+    # The source of an extension module is never among the installed files.
+    repo.write({"src/work/__init__.py": "cost = 100\n", "fast.c": "Only this differs."})
     done = cli(*run, *build, cwd=repo.path, code=3)
     assert "compared nothing" in done.stdout and f"installed in {packages}" in done.stdout
-    repo.write({"src/work/__init__.py": "cost = 100\n", "README": "Only this differs."})
     assert medians(cli.json(*run, *build, *own, cwd=repo.path)) == (100, 100)
+
+
+@users
+@pytest.mark.parametrize("folder, module", [
+    ("src", "work/deep/cost.py"), ("", "work/cost.py"), ("bindings", "cost.py")])
+def test_an_installed_copy_of_changed_code_fails_though_other_changes_ran(
+        work, user, folder, module):
+    cli = local_lab(work, user)
+    sh("/usr/bin/python3 -m venv --without-pip env", work.path)
+    [packages] = work.path.glob("env/lib/*/site-packages")
+    name = module.removesuffix(".py").replace("/", ".")
+    for side, cost in (("old", 100), ("new", 3000)):
+        work.write(f"{side}/bindings/setup.py", "")
+        work.write(f"{side}/{folder}/work/__init__.py", "")
+        work.write(f"{side}/{folder}/{module}", f"cost = {cost}\n")
+        work.write(f"{side}/bench/run.py", f"import {name} as m\nprint(m.cost)  # {side}\n")
+        work.write(f"{side}/bench/other.py", f"print(500)  # {side}\n")
+    sh(f"cp -r old/{folder}/{module.split('/')[0]} {packages}", work.path)
+
+    def run(script, *flags, code):
+        suite = work.suite(reported("app", f"{work.path}/env/bin/python bench/{script}"))
+        return cli.json("run", suite, "--base", "old", "--candidate", "new", *flags, code=code)
+
+    remedy = "PYTHONPATH=${build}/" + folder
+    detail = wrong_code(run("run.py", code=3))
+    assert "the candidate loaded" in detail and detail.endswith(remedy.rstrip("/"))
+    assert medians(run("run.py", "--env", remedy, code=1)) == (100, 3000)
+    assert medians(run("other.py", code=0)) == (500, 500)
 
 
 def test_without_namespaces_the_wrong_code_is_a_failure_with_its_remedy(lab, work):
