@@ -11,7 +11,7 @@ constexpr size_t kDigestBytes = 32;
 }  // namespace
 
 Hasher::Hasher() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  // Looking it up takes longer than hashing a short text.
+  // Fetched once, as the lookup takes longer than hashing a short text.
   static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   SAMERIG_CHECK(EVP_DigestInit_ex(context_.get(), sha256, nullptr) == 1);
 }
@@ -37,7 +37,7 @@ std::string Digest(absl::string_view bytes) {
 
 bool IsDigest(absl::string_view text) {
   if (text.size() != 2 * kDigestBytes) return false;
-  // With no branch, as a large tree has half a million.
+  // This loop avoids branches, because a large tree has half a million digests.
   unsigned char wrong = 0;
   for (const char digit : text) {
     wrong |= static_cast<int>(static_cast<unsigned char>(digit - '0') > 9) &

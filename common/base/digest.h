@@ -14,7 +14,7 @@ class Hasher {
  public:
   Hasher();
   void Add(absl::string_view bytes);
-  // Call it once.
+  // Returns the digest. Call it only once.
   std::string Finish();
 
  private:

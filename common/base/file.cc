@@ -33,7 +33,7 @@ absl::Status WriteAndSync(const Path& path, absl::string_view bytes,
                                 : ErrnoError(Cannot("sync", path));
 }
 
-// Removes what is no folder, or an empty one. Returns 0 or an errno value.
+// Removes a file, a link or an empty folder. Returns 0 or an errno value.
 int RemoveEntry(int parent, const char* name, bool is_folder) {
   const bool gone = unlinkat(parent, name, is_folder ? AT_REMOVEDIR : 0) == 0 ||
                     errno == ENOENT;

@@ -44,7 +44,8 @@ absl::Status WriteAll(int fd, absl::string_view bytes);
 absl::StatusOr<std::string> ReadFile(const Path& path,
                                      size_t max_bytes = size_t{256} << 20);
 
-// Writes in place, as control files and a user's chosen output need.
+// Writes in place, without a rename, as kernel control files and output paths
+// that the user chose require.
 absl::Status WriteFile(const Path& path, absl::string_view bytes,
                        mode_t mode = 0644);
 

@@ -14,7 +14,8 @@ namespace {
 
 constexpr int kFolderFlags = O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 
-// By a descriptor, so that a link put in its place is not followed.
+// Changes the mode through a descriptor, so that a link swapped in for the
+// folder is not followed.
 void OpenUp(int parent, const char* name) {
   const Fd folder(openat(parent, name, O_PATH | kFolderFlags));
   struct stat info{};
@@ -138,7 +139,8 @@ class Walker {
 int FolderCursor::Enter(const std::string& name) {
   if (open_up_) OpenUp(fd(), name.c_str());
   Fd inner(openat(fd(), name.c_str(), O_RDONLY | kFolderFlags));
-  // Looking up "." fails in a folder that could not be left by "..".
+  // Looking up "." checks for search permission, without which Leave() could
+  // not open "..".
   struct stat info{};
   if (!inner.valid() || fstatat(inner.get(), ".", &info, 0) != 0) return errno;
   way_.emplace_back(info.st_dev, info.st_ino);

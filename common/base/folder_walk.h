@@ -15,14 +15,16 @@
 
 namespace samerig {
 
-// A place in a tree of folders. It stays where it is when a step fails.
+// A position in a tree of folders. It does not move when Enter or Leave fails.
 class FolderCursor {
  public:
-  // With `open_up`, it first lets the owner read, search and change a folder.
+  // With `open_up`, Enter first gives the folder's owner read, write and search
+  // permission on it.
   explicit FolderCursor(bool open_up = false) : open_up_(open_up) {}
 
-  // The first step is by a path, and each later one by a name. Both return 0 or
-  // an errno value; ESTALE means that the folder was moved meanwhile.
+  // The first Enter takes a path, and later ones the name of a subfolder. Both
+  // functions return 0 or an errno value. ESTALE means that the folder was
+  // moved in the meantime.
   int Enter(const std::string& name);
   int Leave();
 
@@ -41,11 +43,11 @@ struct FolderEntry {
   // The folder that holds it.
   const FolderCursor& parent;
   const std::string& name;
-  // From the root of the walk. It may be too long for the kernel.
+  // Relative to the root of the walk. It may be longer than PATH_MAX.
   const std::string& path;
   bool is_folder;
 
-  // Absent if it is gone.
+  // Absent if the entry no longer exists.
   std::optional<struct stat> Stat() const;
 };
 
@@ -59,7 +61,7 @@ struct FolderWalk {
   bool open_up = false;
 };
 
-// It goes on past a folder that it cannot read, and returns the first error.
+// Continues past a folder that cannot be read, and returns the first error.
 absl::Status WalkFolder(const Path& root, const FolderWalk& walk);
 
 }  // namespace samerig

@@ -13,7 +13,7 @@ std::string BatchName(uint64_t batch);
 // Reads "b17" or "17".
 absl::StatusOr<uint64_t> ParseBatchName(absl::string_view name);
 
-// Both are fit for secrets.
+// Both are cryptographically secure.
 std::string RandomHex(size_t bytes);
 uint64_t RandomSeed();
 

@@ -1,5 +1,6 @@
-// This installation. Its files are found from the running program, so that the
-// build folder, a package and an unpacked archive all work unconfigured.
+// Describes this installation. Its files are found from the running program, so
+// that the build folder, a package and an unpacked archive all work
+// unconfigured.
 #pragma once
 
 #include <string>

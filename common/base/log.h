@@ -1,4 +1,5 @@
-// The daemons' log, on stderr. Only log.cc pays for spdlog's headers.
+// The daemons' log, on stderr. Only log.cc includes spdlog, which is slow to
+// compile.
 #pragma once
 
 #include <absl/strings/str_format.h>

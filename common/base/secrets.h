@@ -1,4 +1,5 @@
-// Keeps the values of variables such as HF_TOKEN from those who only read.
+// Recognises secret variables, such as HF_TOKEN, so that their values can be
+// hidden from those who view a job.
 #pragma once
 
 #include <absl/strings/string_view.h>

@@ -23,7 +23,7 @@ Signals::Signals(int exit_with_fd) : exit_with_fd_(exit_with_fd) {
 }
 
 Signals::Event Signals::Wait(absl::Duration timeout) {
-  // A closed pipe gives POLLHUP without being asked.
+  // A closed pipe reports POLLHUP even though it is not in `events`.
   pollfd sources[] = {{.fd = signals_.get(), .events = POLLIN},
                       {.fd = exit_with_fd_, .events = POLLRDHUP}};
   if (poll(sources, 2, static_cast<int>(absl::ToInt64Milliseconds(timeout))) <=

@@ -9,18 +9,20 @@
 
 namespace samerig {
 
-// What the main thread waits for. Make it before any other thread starts, since
-// it blocks the signals that it reads.
+// Lets the main thread wait for SIGTERM, SIGINT and SIGHUP. Construct it before
+// any other thread starts, since it blocks those signals.
 class Signals {
  public:
   enum class Event { kTimeout, kHangUp, kStop };
 
-  // The closing of `exit_with_fd`, unless that is -1, is a kStop.
+  // Wait also returns kStop when the other end of `exit_with_fd` closes. Pass
+  // -1 for none.
   explicit Signals(int exit_with_fd);
 
   Event Wait(absl::Duration timeout);
 
-  // Thread-safe. Causes a kStop, and is kept as the reason for it.
+  // Makes Wait return kStop, and keeps the first `reason` for failure().
+  // Thread-safe.
   void Fail(const absl::Status& reason);
   absl::Status failure();
 

@@ -95,7 +95,8 @@ absl::StatusOr<pid_t> Spawn(SpawnOptions options) {
   sigset_t signals;
   sigemptyset(&signals);
   posix_spawnattr_setsigmask(&attributes, &signals);
-  // In our session, what nohup ignores stays ignored.
+  // A child in our session keeps ignoring what we ignore, as under nohup,
+  // except for SIGPIPE.
   sigaddset(&signals, SIGPIPE);
   if (options.own_session) sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);

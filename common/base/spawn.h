@@ -14,21 +14,23 @@
 
 namespace samerig {
 
-// In place of a descriptor, /dev/null.
+// Stands for /dev/null in SpawnOptions::descriptors.
 inline constexpr int kNullDevice = -1;
 
 struct SpawnOptions {
-  // Without a slash, the first is looked for on our PATH.
+  // If argv[0] has no slash, it is looked up on our PATH.
   std::vector<std::string> argv;
-  // KEY=VALUE. By default it gets ours.
+  // KEY=VALUE entries. By default the child inherits our environment.
   std::optional<std::vector<std::string>> env;
-  // By default ours.
+  // The child's working directory. By default it is ours.
   Path folder;
-  // Our descriptors that become its 0, 1, 2 and so on, in that order.
+  // Our descriptors that become the child's 0, 1, 2 and so on, in that order.
   std::vector<int> descriptors = {kNullDevice, 1, 2};
-  // It also gets the descriptors that we inherited, such as make's jobserver.
+  // Whether the child also gets the descriptors that we inherited, such as
+  // make's jobserver.
   bool keep_inherited = false;
-  // In a session of its own, which the terminal's signals do not reach.
+  // Starts the child in a new session, which the terminal's signals do not
+  // reach.
   bool own_session = false;
 };
 

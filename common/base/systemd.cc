@@ -11,7 +11,8 @@
 
 namespace samerig {
 
-// libsystemd would bring five more libraries for this one datagram.
+// Written by hand, because libsystemd would add five libraries for one
+// datagram.
 void TellSystemdReady() {
   const char* path = std::getenv("NOTIFY_SOCKET");
   if (path == nullptr) return;

@@ -19,9 +19,9 @@ inline std::string_view Std(absl::string_view text) {
 // not UTF-8 makes its whole message unreadable, so output goes through this.
 std::string ValidUtf8(absl::string_view bytes);
 
-// Valid UTF-8 that a terminal shows and does not obey: control characters and
-// direction overrides become escapes such as \x1b. With `keep_lines`, line
-// feeds and tabs stay.
+// Makes text safe to print on a terminal. The result is valid UTF-8, and
+// control characters and direction overrides become escapes such as \x1b. With
+// `keep_lines`, line feeds and tabs stay.
 std::string Printable(absl::string_view bytes, bool keep_lines = false);
 
 // Printable, in double quotes, and cut after `max_bytes`: for error messages.

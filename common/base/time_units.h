@@ -14,7 +14,7 @@ struct TimeUnit {
   absl::string_view in_durations;
 };
 
-// In rising order. A metric is measured only in those that have a name.
+// In rising order. Units with no name are for durations only, not for metrics.
 inline constexpr TimeUnit kTimeUnits[] = {
     {"ps", 1e-3, "psec picoseconds", ""},
     {"ns", 1, "nsec nanosecond nanoseconds", ""},

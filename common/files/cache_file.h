@@ -6,9 +6,9 @@
 
 namespace samerig::files {
 
-// Replaces a file of the client's folder of digests and listings, and keeps
-// that folder to 1 GiB by removing the oldest. It flushes nothing, so readers
-// must notice damage. Failing costs only time.
+// Replaces a file in the client's cache of digests and listings, and keeps that
+// folder to 1 GiB by removing the oldest files. Nothing is flushed, so readers
+// must detect damage. Errors are ignored, as they only cost time later.
 void WriteCacheFile(const Path& file, absl::string_view bytes);
 
 }  // namespace samerig::files

@@ -7,7 +7,7 @@
 
 namespace samerig::files {
 namespace {
-// A frame may ask its reader for at most 16 MiB.
+// Limits the window that a frame can make the decompressor allocate to 16 MiB.
 constexpr int kMaxWindowLog = 24;
 constexpr size_t kSomeBytes = 4 << 20;
 }  // namespace

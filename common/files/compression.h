@@ -32,8 +32,8 @@ class Decompressor {
   // Gives `sink` what `bytes` hold, a piece at a time, and stops at its first
   // error. DataLoss: they are not Zstandard.
   absl::Status Add(absl::string_view bytes, const Sink& sink);
-  // As Add, for as much of the front of `bytes` as holds about 4 MiB, which it
-  // takes off them. A megabyte of a frame can hold 30 GB.
+  // Like Add, but stops after about 4 MiB of output, and removes the input that
+  // it used from `bytes`. One megabyte of input can expand to 30 GB.
   absl::Status AddSome(absl::string_view& bytes, const Sink& sink);
   // Whether the bytes so far end a frame. If so, another may follow.
   bool complete() const { return complete_; }

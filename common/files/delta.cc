@@ -19,8 +19,8 @@ constexpr size_t kMaxPieceBytes = 1 << 20;
 constexpr size_t kMaxPrefixBytes = 4 << 20;
 constexpr int kMaxSpans = 1024;
 
-// An anchor is known by this many bytes. More would rarely be found again in
-// relinked code, where an address has changed every few instructions.
+// An anchor's hash covers this many bytes. A longer run would rarely be found
+// again in relinked code, where an address has changed every few instructions.
 constexpr size_t kAnchorBytes = 32;
 constexpr size_t kMinAnchorGap = 256;
 static_assert(DeltaEncoder::kPieceBytes / (kMinAnchorGap + kAnchorBytes) <
@@ -140,15 +140,16 @@ std::vector<DeltaEncoder::Match> DeltaEncoder::FindMatches(
     if (((anchor ^ hash) & ~kOffsetMask) != 0) return;
     const auto at = static_cast<int64_t>(end);
     const int64_t shift = static_cast<int64_t>(anchor & kOffsetMask) - at;
-    // One alone may be of bytes that the reference holds in many places.
+    // Trust a shift only when two matches in a row agree, since a single match
+    // may be of bytes that occur all over the reference.
     if (shift == matches.back().shift) expected_ = shift;
     matches.push_back({at, shift});
   });
   return matches;
 }
 
-// A match may hold from the one before it to the one after it. So the spans are
-// at most twice the piece, and are one span where nothing has moved.
+// Each match is assumed to extend from the previous match to the next. So the
+// spans total at most twice the piece, and merge into one if nothing has moved.
 void DeltaEncoder::AddSpans(const std::vector<Match>& matches,
                             int64_t piece_size, v1::Chunk& chunk) const {
   std::vector<std::pair<int64_t, int64_t>> ranges;

@@ -37,7 +37,7 @@ class DeltaEncoder {
   absl::StatusOr<v1::Chunk> Encode(absl::string_view piece);
 
  private:
-  // From `at` on, the piece is like what lies `shift` further in the reference.
+  // From offset `at` on, the piece resembles the reference at `at + shift`.
   struct Match {
     int64_t at;
     int64_t shift;
@@ -50,9 +50,11 @@ class DeltaEncoder {
 
   const int reference_;
   const int64_t reference_size_;
-  // One place in 2^anchor_bits_ is an anchor, chosen by the bytes before it.
+  // An anchor is a position picked by the hash of the bytes before it, so that
+  // equal content has the same anchors. One position in 2^anchor_bits_ is one.
   const int anchor_bits_;
-  // By the hash of an anchor: more bits of that hash, and its offset.
+  // A hash table of the reference's anchors. Each slot packs the high bits of
+  // the hash with the anchor's offset.
   std::vector<uint64_t> anchors_;
   uint64_t indexed_ = 0;
   // Where the next piece would be in the reference, if nothing moved.
@@ -61,12 +63,14 @@ class DeltaEncoder {
   std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> context_;
 };
 
+// Rebuilds a file's pieces from the chunks that DeltaEncoder made.
 class Patcher {
  public:
   Patcher();
 
-  // The piece that `chunk` gives, until the next call. DataLoss: the chunk is
-  // past v1::Chunk's limits, or cannot be of this reference.
+  // Returns the piece that `chunk` encodes, which is valid until the next call.
+  // DataLoss: the chunk exceeds v1::Chunk's limits, or does not fit
+  // `reference`.
   absl::StatusOr<absl::string_view> Apply(int reference,
                                           const v1::Chunk& chunk);
 
@@ -76,7 +80,8 @@ class Patcher {
   std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> context_;
 };
 
-// v1::Reference's `proof`, from a hasher that has had all of the blob.
+// Returns v1::Reference's `proof`, which shows that the caller has the blob and
+// not just its digest. `hasher` must have been given the whole blob.
 inline std::string ProofOf(Hasher& hasher) {
   hasher.Add("held");
   return hasher.Finish();

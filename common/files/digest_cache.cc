@@ -19,9 +19,10 @@ namespace samerig::files {
 namespace {
 // A file this fresh could change again within one tick of its timestamps.
 constexpr absl::Duration kSettleTime = absl::Seconds(2);
-// A smaller file is read again sooner than it is flushed.
+// For a smaller file, hashing it again is cheaper than flushing it.
 constexpr uint64_t kWorthFlushing = 1 << 20;
-// The `device` of the first record, which stands for no file.
+// Marks the file's format. It is stored as the `device` of the first record,
+// which describes no file.
 constexpr uint64_t kFormat = 0x33'67'69'72'65'6d'61'73;
 
 template <typename Record>
@@ -29,18 +30,19 @@ absl::string_view BytesOf(std::span<const Record> records) {
   return {reinterpret_cast<const char*>(records.data()), records.size_bytes()};
 }
 
-// A write through a memory map changes a file's times only if it finds its page
-// clean, or newly mapped. True if that holds for the next such write.
+// Whether the next write to the file is sure to change its timestamps. A write
+// through a memory map does so only if the page is clean or newly mapped.
 bool NextWriteWillShow(const Path& path, uint64_t size) {
   const absl::StatusOr<Fd> file = OpenFile(path, O_RDONLY);
   struct statfs system = {};
   if (!file.ok() || fstatfs(file->get(), &system) != 0) return false;
-  // These never clean a page, and map one for writing when it is first read.
+  // These file systems never mark a page clean, and map it as writable when it
+  // is first read.
   const auto type = static_cast<unsigned>(system.f_type);
   if (type == TMPFS_MAGIC || type == RAMFS_MAGIC || type == HUGETLBFS_MAGIC)
     return false;
   // The kernel gives a read lease only if nobody has the file open or mapped
-  // for writing; an overlay does not know of maps. SIGURG, which is ignored,
+  // for writing; overlayfs does not see the mappings. SIGURG, which is ignored,
   // takes the place of the fatal SIGIO that a broken lease would send.
   if (type != OVERLAYFS_SUPER_MAGIC &&
       fcntl(file->get(), F_SETSIG, SIGURG) == 0) {
@@ -86,7 +88,7 @@ void DigestCache::Load() {
       info.st_size > kMostBytes || info.st_size % sizeof(Record) != 0) {
     return;
   }
-  // Room for a few more, or the first would move them all.
+  // Leave spare capacity, so that the first new record does not copy them all.
   records_.reserve(info.st_size / sizeof(Record) * 9 / 8);
   records_.resize(info.st_size / sizeof(Record));
   loaded_ = ReadUpTo(file->get(), reinterpret_cast<char*>(records_.data()),

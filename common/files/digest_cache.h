@@ -17,8 +17,8 @@ absl::StatusOr<std::string> DigestFile(const Path& path);
 
 // Remembers the digests of one folder's files, so that submitting a large build
 // again reads only what changed. A file is known by its inode, size and change
-// time, which no program can set back. One that could be written through a
-// memory map with no change of that time is not remembered.
+// time, which no program can set back. A file that could be written through a
+// memory map without changing that time is not remembered.
 class DigestCache {
  public:
   // With an empty `file`, nothing is remembered.
@@ -27,11 +27,13 @@ class DigestCache {
   // `name` is relative to the root.
   absl::StatusOr<std::string> DigestOf(const std::string& name,
                                        const FileState& state);
-  // Keeps the entries that were asked for. Failing costs only time.
+  // Writes the cache file, and drops the entries that were not asked for once
+  // they are many. Errors are ignored, as they only cost time later.
   void Save() const;
 
  private:
-  // As it lies in the file. None spans two sectors, so a crash tears none.
+  // The layout in the cache file. No record spans two sectors, so a crash
+  // cannot leave half of one.
   struct Record {
     uint64_t device = 0;
     uint64_t inode = 0;
@@ -44,7 +46,7 @@ class DigestCache {
 
   Path file_;
   Path root_;
-  // Those that were loaded, and then the new ones.
+  // The records that were loaded, followed by the new ones.
   std::vector<Record> records_;
   size_t loaded_ = 0;
   std::vector<bool> asked_;

@@ -51,7 +51,7 @@ void IgnoreRules::Add(absl::string_view lines) {
 
 bool IgnoreRules::Ignores(const std::string& path, bool is_folder) const {
   const char* name = path.c_str() + (path.rfind('/') + 1);
-  // A large build has many paths, and the last name rules out nearly all.
+  // Test the last name first, which cheaply rejects nearly every path.
   const auto matches = [&](const Rule& rule) {
     const std::string& last = rule.parts.back();
     if (rule.literal ? last != name : fnmatch(last.c_str(), name, 0) != 0)

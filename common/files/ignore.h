@@ -13,17 +13,17 @@ class IgnoreRules {
   // Later lines override earlier ones.
   void Add(absl::string_view lines);
 
-  // `path` is relative and normal. What lies in an ignored folder must be left
-  // out without asking, as git does.
+  // `path` is relative and normalised. Its parent folders are not checked, so
+  // the caller must skip the contents of an ignored folder, as git does.
   bool Ignores(const std::string& path, bool is_folder) const;
 
  private:
   struct Rule {
-    // Between the slashes. `**` stands for any number of folders.
+    // The pattern, split at slashes. `**` stands for any number of folders.
     std::vector<std::string> parts;
-    // One name, at any depth.
+    // Whether the pattern is a single name, which matches at any depth.
     bool by_name = false;
-    // Its last part has no wildcard.
+    // Whether the last part has no wildcard.
     bool literal = false;
     bool only_folders = false;
     bool negated = false;

@@ -10,7 +10,7 @@ namespace samerig::files {
 
 // A smaller file travels whole: a delta would save less than it costs.
 inline constexpr uint64_t kMinDeltaBytes = 16 << 10;
-// The coordinator unpacks a reference on its disk, and not a larger one.
+// The largest reference for a delta. The coordinator has to unpack it on disk.
 inline constexpr uint64_t kMaxReferenceBytes = uint64_t{32} << 30;
 inline constexpr size_t kMaxDeltasACall = 20'000;
 

@@ -98,7 +98,7 @@ class Scanner {
     for (Path path = name; !path.empty(); path = path.parent_path()) {
       struct stat info = {};
       if (stat((root_ / path).c_str(), &info) != 0) {
-        // A glob matches a link that leads nowhere, too.
+        // A glob also matches a dangling link, which is skipped.
         if (errno == ENOENT && path == name) continue;
         return ErrnoError(Printable((root_ / path).native()));
       }
@@ -123,7 +123,8 @@ class Scanner {
         Printable(root_.native()), kMaxTreeEntries));
   }
 
-  // Names may overlap. A link that one of them names is followed.
+  // Sorts, and removes the duplicates that overlapping names give. If a path
+  // was found both as a link and as what it leads to, the latter is kept.
   void SortFound() {
     if (std::exchange(in_order_, true)) return;
     std::ranges::sort(found_, {}, [](const FoundFile& one) {
@@ -134,8 +135,8 @@ class Scanner {
     found_.erase(repeated.begin(), repeated.end());
   }
 
-  // An absolute link to a file of its own then holds on any machine, also
-  // where a job cannot be shown the build at this path.
+  // Makes an absolute link into the tree relative, so that it works wherever
+  // the tree is laid out.
   Path TargetOf(const Path& link) const {
     Path target = fs::read_symlink(root_ / link);
     if (target.is_relative()) return target;

@@ -14,13 +14,14 @@ namespace samerig::files {
 struct LocalTree {
   Path root;
   v1::Tree tree;
-  // Of the serialised `tree`: what a v1::Source names.
+  // The digest of the serialised `tree`, by which a v1::Source names it.
   std::string digest;
-  // As ContentDigest.
+  // ContentDigest(tree).
   std::string content;
-  // Of all its files.
+  // The total size of its files.
   uint64_t bytes = 0;
-  // Where the last listing that was sent of this folder is kept. May be empty.
+  // The cache file that holds the listing last uploaded for this folder. May be
+  // empty.
   Path last_sent;
 };
 
@@ -32,7 +33,8 @@ struct LocalTree {
 absl::StatusOr<LocalTree> ScanFolder(const Path& root,
                                      const Path& cache_folder = {});
 
-// As ScanFolder, less every `.git` and what `.samerigignore` in `root` lists.
+// Like ScanFolder, but leaves out every `.git` and whatever `.samerigignore` in
+// `root` lists.
 absl::StatusOr<LocalTree> ScanBuild(const Path& root,
                                     const Path& cache_folder = {});
 

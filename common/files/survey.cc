@@ -19,7 +19,7 @@ constexpr size_t kMostThreads = 8;
 constexpr size_t kFoldersAThread = 16;
 
 struct Folder {
-  // It ends in a slash, so it sorts as what it holds does.
+  // Ends in a slash, so that it sorts in the same place as its contents.
   std::string path;
   // Both sorted by path.
   std::vector<FoundFile> children;

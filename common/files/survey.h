@@ -1,4 +1,4 @@
-// What a folder holds, as fast as the kernel tells it.
+// Lists a folder's contents quickly, on several threads.
 #pragma once
 
 #include <absl/status/statusor.h>

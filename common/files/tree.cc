@@ -95,7 +95,7 @@ const char* TreeValidator::FaultOfPath(absl::string_view path) const {
       "is not a plain relative path of at most 3000 bytes";
   const size_t start = path.rfind('/') + 1;
   if (!IsUsable(path) || !IsPlainName(path.substr(start))) return kNotPlain;
-  // The names of a folder that passed are plain.
+  // If the parent folder has been validated, its names need no second check.
   if (absl::StartsWith(previous_, path.substr(0, start)) ||
       folders_.contains(path.substr(0, start - 1))) {
     return nullptr;
@@ -113,7 +113,8 @@ bool LinksStayInside(const v1::Tree& tree) {
 }
 
 std::string ContentDigest(const v1::Tree& tree) {
-  // Serialised trees of one entry each join into the tree of them all.
+  // Concatenating serialised one-entry trees gives the serialised whole tree,
+  // so it need not be copied.
   v1::Tree one;
   Entry& bare = *one.add_entries();
   Hasher hasher;

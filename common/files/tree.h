@@ -13,9 +13,9 @@
 namespace samerig::files {
 
 inline constexpr size_t kMaxTreeEntries = 500'000;
-// Of the serialised Tree.
+// The largest size of a serialised Tree.
 inline constexpr size_t kMaxTreeBytes = size_t{128} << 20;
-// Of a chunk, before compression.
+// The size of a transfer chunk, before compression.
 inline constexpr size_t kChunkBytes = size_t{1} << 20;
 
 // OK means that entries are sorted and distinct, and that each lies in a real
@@ -29,7 +29,7 @@ class TreeValidator {
   absl::Status Add(const v1::Tree::Entry& entry);
 
  private:
-  // What is wrong with it, or nullptr.
+  // What is wrong with `path`, or nullptr.
   const char* FaultOfPath(absl::string_view path) const;
 
   absl::flat_hash_set<std::string> folders_;
@@ -40,8 +40,8 @@ class TreeValidator {
 // Whether no link of a valid tree, or chain of links, leads out of it.
 bool LinksStayInside(const v1::Tree& tree);
 
-// As Source.content: the digest of a tree less its dates and modes, but for
-// whether a file can be run.
+// Source.content: a digest of the tree that ignores dates and modes, apart from
+// whether each file is executable.
 std::string ContentDigest(const v1::Tree& tree);
 
 // Parses and validates.

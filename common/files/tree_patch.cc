@@ -19,10 +19,10 @@ class Entries {
  public:
   explicit Entries(absl::string_view listing) : rest_(listing) { Next(); }
 
-  // Also at bytes that are no entry, and then `broken` holds.
+  // True at the end, and also at malformed bytes, where broken() is true too.
   bool done() const { return bytes_.empty(); }
   bool broken() const { return done() && !rest_.empty(); }
-  // With its tag and length.
+  // The current entry, including its tag and length.
   absl::string_view bytes() const { return bytes_; }
   bool Parse(Entry& entry) const {
     return entry.ParseFromArray(bytes_.data() + header_,
@@ -30,7 +30,7 @@ class Entries {
   }
 
   void Next() {
-    // Field 1, with a length.
+    // The wire tag of field 1, length-delimited.
     constexpr uint32_t kEntryTag = 1 << 3 | 2;
     google::protobuf::io::CodedInputStream input(
         reinterpret_cast<const uint8_t*>(rest_.data()),

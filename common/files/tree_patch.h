@@ -16,9 +16,9 @@ namespace samerig::files {
 inline constexpr int kLargeTreeEntries = 2000;
 
 struct TreeChange {
-  // Without its `base`.
+  // Its `base` is left for the caller to set.
   v1::TreePatch patch;
-  // The entries that the base lacks, or has otherwise. They are no valid tree.
+  // The entries that are new or changed. They need not form a valid tree.
   v1::Tree added;
 };
 
@@ -27,11 +27,12 @@ absl::StatusOr<TreeChange> CompareListings(absl::string_view base,
                                            absl::string_view listing,
                                            size_t max_bytes);
 
-// The result may be no listing at all.
+// The result is not validated: see VisitListing.
 absl::StatusOr<std::string> ApplyPatch(absl::string_view base,
                                        const v1::TreePatch& patch);
 
-// Shows `visit` each valid entry. OK means that ParseTree would accept them.
+// Calls `visit` for each entry, and stops at the first invalid one. OK means
+// that ParseTree would accept the listing.
 using VisitEntry = std::function<void(const v1::Tree::Entry&)>;
 absl::Status VisitListing(absl::string_view listing, const VisitEntry& visit);
 

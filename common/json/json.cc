@@ -50,7 +50,8 @@ void Json::Set(absl::string_view key, Json value) {
 void Json::Add(Json value) { value_->push_back(std::move(*value.value_)); }
 
 std::string Json::Dump(bool indent) const {
-  // In ASCII, so that a terminal obeys no control or direction character.
+  // Escape all but ASCII, so that no control or direction character reaches a
+  // terminal.
   return value_->dump(indent ? 2 : -1, ' ', /*ensure_ascii=*/true) + "\n";
 }
 

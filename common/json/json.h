@@ -1,6 +1,6 @@
 // JSON to print. Whatever goes in, the text is valid: a number that is not
 // finite becomes null, and bytes that are not UTF-8 become U+FFFD. Only json.cc
-// pays for nlohmann's headers.
+// includes nlohmann's headers, which are slow to compile.
 //
 //   Json::Object({{"name", name}, {"tags", Json::List(tags)},
 //                 {"jobs", Json::List(jobs, JobJson)}}).Dump();
@@ -69,7 +69,7 @@ class Json {
   // "2025-08-04T01:59:20Z", or null for 0.
   static Json Time(int64_t unix_ms);
 
-  // For an object, and for a list.
+  // Set is for an object, and Add for a list.
   void Set(absl::string_view key, Json value);
   void Add(Json value);
 

@@ -6,8 +6,8 @@
 
 namespace samerig {
 
-// An object whose first field is a long list. The items are kept as text, which
-// takes a tenth of the memory that values do.
+// Builds an object whose first field is a long list. The items are kept as
+// text, which takes a tenth of the memory of Json values.
 class LongJsonList {
  public:
   // `indent` is as for Json::Dump.
@@ -16,7 +16,8 @@ class LongJsonList {
   void Add(const Json& item);
   size_t bytes() const { return text_.size(); }
 
-  // What Json::Dump gives for the whole. `rest` is an object of other fields.
+  // Returns the whole object as Json::Dump would print it. `rest` is an object
+  // that holds the fields after the list.
   std::string Finish(const Json& rest = Json::Object()) &&;
 
  private:

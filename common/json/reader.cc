@@ -16,15 +16,15 @@
 namespace samerig {
 namespace {
 
-// These have no content.
+// These three tags have no content.
 constexpr char kNull = 'n';
 constexpr char kTrue = 't';
 constexpr char kFalse = 'f';
-// A double.
+// Followed by a double.
 constexpr char kReal = 'r';
-// Its digits, after a byte that counts them.
+// Followed by a length byte, and then the integer's digits.
 constexpr char kWhole = 'w';
-// The content of these follows its Size.
+// These are followed by a Size, and then by that many bytes of content.
 constexpr char kString = 's';
 constexpr char kList = '[';
 constexpr char kObject = '{';
@@ -74,7 +74,8 @@ class StrictStream : public std::streambuf {
   absl::string_view before_last_;
 };
 
-// The names of its public methods are the library's. False stops the reading.
+// A SAX handler for nlohmann::json, which dictates the names of the public
+// methods. Returning false stops the parser.
 class Packer {
  public:
   Packer(std::vector<char>& packed, std::string& limit, size_t max_values)

@@ -21,19 +21,18 @@ inline constexpr size_t kMaxJsonBytes = size_t{256} << 20;
 inline constexpr size_t kMaxJsonStringBytes = size_t{32} << 20;
 inline constexpr size_t kMaxJsonValues = 20'000'000;
 inline constexpr size_t kMaxJsonDepth = 64;
-// Of one object.
+// The most keys in one object.
 inline constexpr size_t kMaxJsonKeys = 200'000;
 
-// A value, for as long as its document lives. Whatever is absent, or of another
-// type, reads as empty.
+// A view of one value, valid for as long as its document lives. A value that is
+// absent, or of another type than was asked for, reads as empty.
 class JsonView {
  public:
   class List;
 
   JsonView() = default;
 
-  // Looks through all of an object's keys. Of two that are equal, the last
-  // counts.
+  // Takes linear time. If a key is repeated, the last one counts.
   JsonView operator[](absl::string_view key) const;
   std::map<absl::string_view, JsonView> Members() const;
   List Items() const;
@@ -47,7 +46,7 @@ class JsonView {
   // NaN and the infinities are both numbers and strings, however written.
   bool is_string() const;
   bool is_number() const;
-  // As a word or as a string.
+  // True for both `true` and `"true"`.
   bool is_true() const;
 
   absl::string_view String() const;
@@ -62,7 +61,7 @@ class JsonView {
   explicit JsonView(const char* at) : at_(at) {}
   char tag() const { return exists() ? *at_ : '\0'; }
   absl::string_view Content() const;
-  // What follows it in the document.
+  // The value that follows this one in the document.
   JsonView Next() const {
     return JsonView(Content().data() + Content().size());
   }
@@ -101,7 +100,7 @@ class JsonView::List {
 };
 
 struct JsonFault {
-  // The limit that the text passes, as in "64 levels of nesting". Empty if the
+  // The limit that the text exceeds, as in "64 levels of nesting". Empty if the
   // text is not JSON.
   std::string limit;
   // For the usual mistakes, what is wrong, as in "it stops before its end".

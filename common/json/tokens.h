@@ -24,16 +24,17 @@ class JsonTokens {
   JsonTokens(absl::string_view text, JsonSource source)
       : text_(text), source_(source) {}
 
-  // As it stands in the text. Empty at the end, and at what JSON cannot hold.
+  // The next token, as written in the text. Empty at the end, and at text that
+  // cannot be JSON.
   absl::string_view Next();
   // How much of the text has been read.
   size_t offset() const { return at_; }
-  // Whether it has met what JSON cannot hold.
+  // Whether Next() has met text that cannot be JSON.
   bool damaged() const { return damaged_; }
   bool ended() const { return at_ == text_.size(); }
 
-  // A token in strict JSON, where a number that is not finite is a string. The
-  // result lasts until the next call.
+  // Converts a token to strict JSON, in which a number that is not finite is a
+  // string. The result is valid until the next call.
   absl::string_view Strict(absl::string_view token);
 
  private:

@@ -1,5 +1,5 @@
-// An attempt's time: what it may still spend, and how long it waits for a
-// disturbed device.
+// Tracks how much time an attempt may still spend, and how long it should wait
+// for a disturbed device.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +8,8 @@
 
 namespace samerig::judge {
 
-// After this many disturbed blocks in a row, the job stops as at its cap.
+// After this many disturbed blocks in a row, the job stops, and its undecided
+// results are inconclusive.
 inline constexpr int kMostDisturbed = 16;
 
 class AttemptTime {
@@ -18,19 +19,20 @@ class AttemptTime {
   void SetElapsed(double seconds) { elapsed_ = seconds; }
   void Add(const v1::Block& block);
 
-  // Infinite without a budget.
+  // The seconds left. Infinite if there is no budget.
   double left() const { return limit_ - elapsed_; }
-  // Whether it is the batch's grant that runs out first, and not the job's own
-  // budget.
+  // Whether the limit is the time granted from the batch's budget, rather than
+  // the job's own budget.
   bool granted() const { return granted_; }
   // How long this many launches will take, going by those so far.
   double Cost(double launches) const;
-  // How many of them fit in the time that is left, but at least one.
+  // How many of `launches` fit in the time that is left, but at least one.
   size_t Affordable(size_t launches) const;
 
   // Whether the device has been disturbed for as long as the job can wait.
   bool GaveUp() const;
-  // How long to wait before the next block.
+  // Returns the seconds to wait before the next block, and counts them as
+  // waited.
   double TakeWait();
   uint32_t disturbed_blocks() const { return disturbed_blocks_; }
 
@@ -39,11 +41,12 @@ class AttemptTime {
   bool granted_ = false;
   double longest_wait_;
   double elapsed_ = 0;
-  // A mean that favours the latest launches, and forgets the warm-up.
+  // The time of one launch: a moving average that leaves out the warm-up once
+  // another block has run.
   double launch_seconds_ = 0;
   bool past_warm_up_ = false;
   uint32_t disturbed_blocks_ = 0;
-  // Since the last block that counted.
+  // Both are reset by a block that is not disturbed.
   int disturbed_in_a_row_ = 0;
   double waited_ = 0;
 };

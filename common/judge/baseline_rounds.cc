@@ -62,7 +62,7 @@ bool BaselineRounds::OutOfTime(double elapsed_seconds) {
       assignment_.last_turn().seconds() + elapsed_seconds >= budget) {
     return true;
   }
-  // A turn that has launched nothing yet always gets its first pair.
+  // The grant never stops an attempt that has launched nothing yet.
   if (assignment_.has_grant_seconds() && launches() > 0 &&
       elapsed_seconds >= assignment_.grant_seconds()) {
     whole_.set_wants_time(true);
@@ -84,7 +84,8 @@ const v1::Assignment* BaselineRounds::Next(double elapsed_seconds) {
   if (current_.has_grant_seconds()) {
     current_.set_grant_seconds(current_.grant_seconds() - elapsed_seconds);
   }
-  // As in a later turn, only the undecided go on.
+  // Present the earlier rounds as a previous turn of the job, in which only
+  // this round's results are undecided. The Comparison then tests only those.
   v1::AttemptOutcome& before = *current_.mutable_last_turn();
   before.set_seconds(before.seconds() + elapsed_seconds);
   *before.mutable_results() = whole_.results();
@@ -141,7 +142,8 @@ void BaselineRounds::Merge(const Round& pass, v1::AttemptOutcome& outcome) {
   }
   const bool blamed = std::ranges::any_of(outcome.failures(), BlamesTheBase);
   Round again = {kStandIn};
-  // The labels that this pass answers for, and those that it gave no result.
+  // The labels that this round had to decide, and those of them for which it
+  // gave no result.
   std::set<std::string> labels;
   std::set<std::string> lacking;
   for (const int index : pass.results) {
@@ -174,8 +176,9 @@ void BaselineRounds::Merge(const Round& pass, v1::AttemptOutcome& outcome) {
     result = *found->second;
     result.set_baseline(pass.baseline);
   }
-  // An old baseline may give results that the branch has since given up, and
-  // the first pass has listed those that it should not have.
+  // An old baseline may give results that the branch has since removed, so a
+  // missing result counts only if this round had to decide it. The first round
+  // has already listed the other results that are wrongly missing.
   for (v1::Failure& failure : *outcome.mutable_failures()) {
     const bool whole_job = failure.benchmark() == assignment_.job().name();
     const bool counts = BlamesTheBase(failure)

@@ -1,12 +1,13 @@
-// Each result of a job may be held to a baseline of its own, and a Comparison
-// has one base. So an attempt is made of passes: the first screens every
-// result, and each later one runs pairs against one baseline, for those of its
-// results that are still open. A job that is held to none has a single pass.
+// Each result of a job may be judged against its own baseline build, but a
+// Comparison has only one base. So an attempt runs in rounds. The first screens
+// every result, and each later one runs pairs against one baseline, for those
+// of its results that are still undecided. A job with no such baselines has a
+// single round.
 //
-//   Passes passes(assignment);
-//   while (const v1::Assignment* pass = passes.Next(seconds))
-//     passes.Add(... the outcome of a Comparison of *pass ...);
-//   outcome = passes.Finish();
+//   BaselineRounds rounds(assignment);
+//   while (const v1::Assignment* round = rounds.Next(seconds))
+//     rounds.Add(... the outcome of a Comparison of *round ...);
+//   outcome = rounds.Finish();
 #pragma once
 
 #include <cstdint>
@@ -17,27 +18,28 @@
 
 namespace samerig::judge {
 
-// It does no I/O. Not thread-safe.
+// Plans the rounds and merges their outcomes. Does no I/O. Not thread-safe.
 class BaselineRounds {
  public:
-  // `assignment` must outlive it.
+  // `assignment` must outlive this object.
   explicit BaselineRounds(const v1::Assignment& assignment);
 
-  // Null when there are no more. It is valid until the next call.
-  // `elapsed_seconds` is all the machine time that the attempt has taken.
+  // Returns the next round's assignment, or null if there is none. It is valid
+  // until the next call. `elapsed_seconds` is all the machine time that the
+  // attempt has taken.
   const v1::Assignment* Next(double elapsed_seconds);
 
-  // Of the passes so far.
+  // The number of launches in the rounds so far.
   uint32_t launches() const { return whole_.launches(); }
 
-  // Its `launches` count on from launches().
+  // Takes a round's outcome, whose `launches` must include the earlier rounds'.
   void Add(v1::AttemptOutcome outcome);
 
   v1::AttemptOutcome Finish();
 
  private:
   struct Round {
-    // As in v1::Result.
+    // A position in the outcome's baselines, from 1. 0 is the job's own base.
     uint32_t baseline = 0;
     // Indexes into the whole outcome's results.
     std::vector<int> results;
@@ -51,7 +53,7 @@ class BaselineRounds {
   const v1::Assignment& assignment_;
   bool started_ = false;
   v1::AttemptOutcome whole_;
-  // The first is the one in hand.
+  // The rounds still to run. The first is the current one.
   std::deque<Round> rounds_;
   v1::Assignment current_;
 };

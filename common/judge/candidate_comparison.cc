@@ -87,7 +87,8 @@ void CandidateComparison::BeginPairs() {
   }
 }
 
-// So that all of a job's attempts together have one share of the bound.
+// Continues from the evidence of earlier attempts, so that a retry does not add
+// to the chance of a false alarm.
 void CandidateComparison::ResumeEvidence(Series& series) const {
   for (const v1::Evidence& evidence : assignment_.evidence()) {
     if (!Names(evidence, series, variant_)) continue;
@@ -116,7 +117,8 @@ void CandidateComparison::AddPair(v1::Block& block, bool warm_up) {
     if (!series.paired() || series.baseline != 0) continue;
     const double difference =
         series.Worsening(series.latest.base[0], series.latest.candidate[0]);
-    // One that is held to another baseline says nothing in this pass.
+    // A result that is judged against another baseline must not count towards
+    // the job's groups in this round.
     const bool aside =
         series.settled && series.settled->verdict() == v1::VERDICT_MEASURED;
     if (series.gates && !aside) gating.push_back(difference);
@@ -134,7 +136,9 @@ void CandidateComparison::AddPair(v1::Block& block, bool warm_up) {
     }
     Judge(series);
   }
-  // State is one random draw for each side, so one pair may speak for it.
+  // The mean difference is evidence for the job's groups. Pairs that share kept
+  // state are not independent, so only the first after the warm-up counts, and
+  // any that starts from fresh state.
   const bool own_draw = !conditions_.stateful || block.fresh() || pairs_ == 2;
   if (!warm_up && own_draw && !gating.empty()) {
     stake(Series(), stats::Mean(gating));
@@ -206,7 +210,8 @@ void CandidateComparison::EndShuffled(bool complete) {
     const std::optional<Values> values =
         std::exchange(series.shuffled, std::nullopt);
     if (!values || !complete) continue;
-    // Taken as pairs only for the estimate, and only if they flag.
+    // The shuffled launches are treated as pairs only to estimate the change.
+    // They are dropped unless the result regressed.
     Series whole = series;
     whole.counted.Append(*values);
     for (size_t i = 0; i < values->base.size(); ++i) {
@@ -266,7 +271,7 @@ bool CandidateComparison::NeedsPairs() const {
     }) || table_.any_gone() ||
            same_work_.NeedsBase() || SkippedAll();
   }
-  // Even what does not gate is given a value.
+  // Run at least two pairs, so that results that do not gate get values too.
   const bool lacks_values = !screened() && pairs_ < 2 && !SkippedAll();
   return lacks_values ||
          AnyGating([&](const Series& series) { return Open(series); });
@@ -326,7 +331,8 @@ v1::Result CandidateComparison::Undecided(const Series& series) const {
   const Rule rule = RuleOf(series);
   v1::Result result = PairedResult(series, rule, v1::VERDICT_INCONCLUSIVE);
   if (failed_) {
-    // The failure speaks for the job, and may be allowed.
+    // The failure decides the job's outcome. It may be an allowed failure, so
+    // this result must not block the batch.
     result.set_unsafe(false);
     result.clear_ruled_out();
     result.set_reason("a launch failed before it was decided");
@@ -387,7 +393,7 @@ void CandidateComparison::Finish(v1::AttemptOutcome& outcome) const {
   failures.AppendTo(
       own, table_.launches(v1::SIDE_BASE) + conditions_.failed_base_tries);
   for (v1::Failure& failure : *own.mutable_failures()) {
-    // The base's are the same for every variant.
+    // Every variant sees the same failures of the base, so list them once.
     const bool base = failure.side() == v1::SIDE_BASE;
     const auto same = [&](const v1::Failure& listed) {
       return listed.SerializeAsString() == failure.SerializeAsString();
@@ -402,7 +408,8 @@ void CandidateComparison::Finish(v1::AttemptOutcome& outcome) const {
     outcome.add_warnings(
         variant_.empty() ? warning : absl::StrCat(variant_, ": ", warning));
   }
-  // Neither a wrong answer's time is a result, nor that of "not supported".
+  // Report no timings if the sides did different work, if the benchmark skipped
+  // itself, or if it failed without giving its answer.
   if (fault || SkippedAll() ||
       (same_work_.lacks_answer() && !own.failures().empty()))
     return;

@@ -12,17 +12,17 @@
 
 namespace samerig::judge {
 
-// What a block's launches are for.
+// Why a block's launches are run.
 enum class Purpose { kWarmUp, kWarmUpPair, kPair, kShuffled, kAlone };
 
-// How the attempt stands, for all of its contests.
+// The state that all the CandidateComparisons of an attempt share.
 struct AttemptConditions {
-  // False too once the base has failed every try.
+  // False if the job has no base, or once the base has failed every try.
   bool has_base = false;
   size_t failed_base_tries = 0;
-  // Launches leave files or a service behind.
+  // Whether launches leave files or a service behind, which later ones see.
   bool stateful = false;
-  // In all blocks.
+  // The total time of all blocks so far.
   double measured_seconds = 0;
   // Why the attempt stopped early, if it did.
   Cutoff cutoff = Cutoff::kRule;
@@ -31,45 +31,52 @@ struct AttemptConditions {
 
 class CandidateComparison {
  public:
-  // `alpha` is this candidate's share. The references must outlive it.
+  // `alpha` is this candidate's share of the chance of a false alarm.
+  // `assignment` and `conditions` must outlive this object.
   CandidateComparison(const v1::Assignment& assignment,
                       const AttemptConditions& conditions, std::string variant,
                       double alpha);
 
-  // Reads the base's launches and its own, and adds its stakes to the block.
+  // Reads the launches of the base and of this candidate. Adds the differences
+  // that count as evidence to the block's `stakes`.
   void Add(v1::Block& block, Purpose purpose);
 
-  // A launch failed, and no more follow.
+  // Records a failed launch, after which this candidate is not launched again.
   void Stop(v1::Failure failure);
-  // The base failed its first launch, and is tried again.
+  // Records that the base failed its first launch. It will be tried again.
   void SuspectBase(v1::Failure failure);
-  // It then worked, so that its failure comes and goes.
+  // Records that the base worked after failing. It is flaky, so its failure is
+  // not allowed and the comparison stops.
   void DistrustBase();
   void ResultFailed(v1::Failure failure);
 
-  // Its history may clear it without pairs.
+  // Whether results may be cleared by their history, without running pairs.
   bool screened() const;
-  // Its output gave no result at all, and neither did the base's.
+  // Whether the job parses its output, and no launch of either side gave a
+  // value.
   bool SkippedAll() const;
   // Whether more launches could tell anything.
   bool running() const;
   bool NeedsPairs() const;
   bool NeedsMoreLaunches() const;
-  // A result that only the base fails has not yet done so often enough.
+  // Whether the base must be launched again before a failure that only it has
+  // can be allowed. See kBaseTries.
   bool NeedsBaseTry() const;
-  // A result looked changed, and only pairs from fresh state may say so.
+  // Whether a result looked changed in a job that keeps state. Only pairs that
+  // start from fresh state can confirm such a change.
   bool NeedsFreshPairs() const;
   double PairsToGo() const;
 
-  // The launches a side of a shuffled block, if a result has just earned one.
-  // The results that have are then open to it; else 0.
+  // Starts a shuffled block for the results whose first two pairs were plainly
+  // worse. Returns its launches per side, or 0 if there is no such result.
   int BeginShuffled();
-  // Whether it may still confirm any of them.
+  // Whether the shuffled block can still confirm a slowdown of some result.
   bool shuffling() const;
-  // With `complete`, it flags those.
+  // Ends the shuffled block. If it is `complete`, the results that it confirmed
+  // are marked as regressed.
   void EndShuffled(bool complete);
 
-  // The gating results, without values.
+  // Names the gating results whose histories should be fetched.
   std::vector<v1::Baseline> WantedHistories() const;
   SameWorkCheck& same_work() { return same_work_; }
   SeriesTable& table() { return table_; }
@@ -86,9 +93,10 @@ class CandidateComparison {
     });
   }
 
-  // Whether the job goes on for the sake of `series`.
+  // Whether `series` still needs pairs to reach a verdict.
   bool Open(const Series& series) const;
-  // By its history, unless pairs that ran for other results say otherwise.
+  // Whether its history clears `series`, and no pairs that ran for other
+  // results suggest a change.
   bool Cleared(const Series& series) const;
   Rule RuleOf(const Series& series) const;
   void BeginPairs();
@@ -97,7 +105,8 @@ class CandidateComparison {
   void Judge(Series& series);
   void AddShuffled();
   v1::Result ResultOf(const Series& series) const;
-  // Cleared by its screen, or else left for a pass against its baseline.
+  // The result of a series that has its own baseline: cleared by its history,
+  // or else inconclusive until a later round runs pairs against that baseline.
   v1::Result Held(const Series& series) const;
   v1::Result Undecided(const Series& series) const;
 
@@ -110,9 +119,9 @@ class CandidateComparison {
   SeriesTable table_;
   SameWorkCheck same_work_;
   bool failed_ = false;
-  // Of this attempt, the warm-up pair included.
+  // The number of pairs in this attempt, including the warm-up pair.
   size_t pairs_ = 0;
-  // Fixed by the first pair.
+  // How many results share `alpha_`. Counted at the first pair.
   size_t gating_metrics_ = 0;
 };
 

@@ -40,7 +40,8 @@ class Comparison::State {
         random_(assignment.id().seed()),
         time_(assignment),
         warmed_(2 + job_.other_candidates_size()),
-        // A job's attempts share one chance of a flag by a shuffled block.
+        // Only the first attempt may run a shuffled block, so that a retry does
+        // not add to the chance of a false alarm.
         may_shuffle_(assignment.id().attempt() <= 1 &&
                      job_.other_candidates().empty()) {
     conditions_.has_base = job_.has_base();
@@ -207,7 +208,8 @@ class Comparison::State {
       return {};
     }
     if (!shuffled_.empty()) {
-      // Two at a time, so that it ends as soon as it can confirm nothing.
+      // Run the shuffled block two launches at a time, so that it can stop as
+      // soon as it cannot confirm a slowdown.
       return Run(Purpose::kShuffled, {shuffled_.end() - 2, shuffled_.end()});
     }
     if (std::vector<size_t> open = Candidates(&CandidateComparison::NeedsPairs);
@@ -223,7 +225,8 @@ class Comparison::State {
     return Run(Purpose::kWarmUp, {kBase});
   }
 
-  // None once the candidates have had all their launches alone.
+  // The next step of running the candidates without the base, or nullopt once
+  // they have had enough launches.
   std::optional<Step> NextAlone(std::vector<size_t> sides) {
     CandidateComparison& first = comparisons_[0];
     if (alone_ == 0 && !first.SkippedAll() &&
@@ -232,7 +235,8 @@ class Comparison::State {
          (warmed_[sides[0]] == 0 && conditions_.failed_base_tries == 0))) {
       return Run(Purpose::kWarmUp, std::move(sides));
     }
-    // One launch clears most of what is screened.
+    // One launch is enough to clear most screened results, so fetch their
+    // histories after the first.
     const bool glance = first.screened() && !fetched_;
     if (glance && (alone_ > 0 || first.SkippedAll())) {
       return Step{.action = Step::Action::kFetchBaselines,
@@ -251,7 +255,7 @@ class Comparison::State {
     return Run(Purpose::kAlone, std::move(sides));
   }
 
-  // Of the base and these candidates: a warm-up, or their pairs.
+  // The next warm-up or pair of the base and the candidates in `sides`.
   Step NextRound(std::vector<size_t> sides) {
     sides.push_back(kBase);
     stats::Shuffle(sides, random_);
@@ -276,8 +280,8 @@ class Comparison::State {
     return step;
   }
 
-  // A budget is overrun by one pair at most: one that starts within it, or else
-  // the first, without which nothing is known.
+  // A budget is overrun by at most one pair: either one that started within the
+  // budget, or the first, which always runs.
   bool CanAfford(const Step& step) const {
     if (purpose_ == Purpose::kAlone || !conditions_.has_base) return true;
     if (trying_base_) return time_.left() > 0;
@@ -299,7 +303,8 @@ class Comparison::State {
     if (!may_shuffle_) return;
     const int size = comparisons_[0].BeginShuffled();
     if (size == 0) return;
-    // Half of one would be of no use.
+    // Skip the shuffled block if it cannot finish, as part of one proves
+    // nothing.
     if (time_.left() < time_.Cost(2.0 * (size + 1)))
       return comparisons_[0].EndShuffled(false);
     shuffled_.assign(size, kBase);
@@ -307,7 +312,8 @@ class Comparison::State {
     stats::Shuffle(shuffled_, random_);
   }
 
-  // A disturbance ends it, as a repeat would not be part of the one shuffle.
+  // A disturbance ends the shuffled block, because repeating launches would
+  // change the random order that the test relies on.
   void GoOnShuffling(bool counts) {
     shuffled_.resize(shuffled_.size() - 2);
     const bool sound =
@@ -346,7 +352,7 @@ class Comparison::State {
   AttemptTime time_;
   std::deque<CandidateComparison> comparisons_;
 
-  // Of the last step.
+  // These three describe the step that Next() returned last.
   Purpose purpose_ = Purpose::kWarmUp;
   std::vector<size_t> sides_;
   bool trying_base_ = false;
@@ -356,13 +362,14 @@ class Comparison::State {
   google::protobuf::RepeatedPtrField<v1::Source> builds_;
   // By side, the launches since it was set up or refreshed.
   std::vector<size_t> warmed_;
-  // The sides were refreshed, and have given no pair since.
+  // Whether the sides were reset to fresh state, and have given no pair since.
   bool refreshed_ = false;
   // Counted launches of each candidate alone, and rounds of pairs.
   size_t alone_ = 0;
   size_t pairs_ = 0;
   const bool may_shuffle_;
-  // What is left of a shuffled block.
+  // The sides still to launch in the current shuffled block, taken from the
+  // end.
   std::vector<size_t> shuffled_;
 };
 

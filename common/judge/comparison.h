@@ -12,7 +12,7 @@ namespace samerig::judge {
 // More parsed results than this from one job is a failure.
 inline constexpr size_t kMaxResults = 10000;
 
-// A side by its number: the base, the candidate, then `other_candidates`.
+// Sides are numbered: the base, the candidate, then `other_candidates`.
 inline constexpr size_t kBase = 0;
 inline constexpr size_t kCandidate = 1;
 
@@ -28,7 +28,7 @@ struct Step {
   Action action = Action::kStop;
   v1::Block::Kind kind = v1::Block::KIND_UNSPECIFIED;
   std::vector<size_t> sides;
-  // Its values count for something, so a disturbance voids it.
+  // Whether the values are used, so that a disturbance invalidates the block.
   bool judged = false;
   // First wait this long, for a disturbance to pass.
   double wait_seconds = 0;
@@ -63,12 +63,12 @@ class Comparison {
   ~Comparison();
 
   // `elapsed_seconds` is all the machine time that the attempt has taken. The
-  // number of steps is bounded, and each call tosses a fresh coin.
+  // number of steps is bounded, and each call draws a new random order.
   Step Next(double elapsed_seconds);
 
   // Takes the block that the last step asked for, with its `seconds`, and fills
-  // in its `fresh`, `stakes` and `seconds_left`. One that is `disturbed` may be
-  // cut short. It gives no values, and is asked for again.
+  // in its `fresh`, `stakes` and `seconds_left`. A block that is `disturbed`
+  // may be cut short. It gives no values, and is asked for again.
   void Add(v1::Block& block);
 
   // A launch or the setup of one side failed, after the launches in `abandoned`
@@ -80,8 +80,8 @@ class Comparison {
   void LaunchFailed(const v1::Failure& failure,
                     const v1::Block& abandoned = {});
 
-  // The same for a side that could not start, or ran the wrong code. That says
-  // nothing about the benchmark, so it never makes one new.
+  // Like LaunchFailed, for a side that could not start or ran the wrong code.
+  // That says nothing about the benchmark, so its results never become `new`.
   void SideUnfit(const v1::Failure& failure);
 
   // A launch succeeded, but reported an error for the result labelled
@@ -89,12 +89,13 @@ class Comparison {
   // other results go on. A repeated failure is listed once.
   void ResultFailed(const v1::Failure& failure);
 
-  // After each launch that succeeded: how many processes it left behind, if
-  // any, and whether one of them was still at work.
+  // Call after each successful launch with the number of processes that it left
+  // behind, and whether any of them was still busy.
   void LeftBehind(size_t side, int processes, bool working);
 
-  // A result that is held to one of its `builds`, and needs pairs, is left
-  // inconclusive: see BaselineRounds.
+  // Takes the histories that kFetchBaselines asked for. A result that needs
+  // pairs against one of `baselines.builds` is left inconclusive, for
+  // BaselineRounds to decide in a later round.
   void SetBaselines(const v1::GetBaselinesResponse& baselines);
 
   // Appends to the outcome's `results`, `failures` (with `allowed` filled in)

@@ -7,7 +7,8 @@
 namespace samerig::judge {
 namespace {
 
-// Different failures of one label and side, as its metrics may each have one.
+// The most failures that are listed for one label and side. Each of its metrics
+// may have its own.
 constexpr size_t kMaxDetails = 8;
 
 }  // namespace
@@ -22,8 +23,9 @@ void FailureList::Report(v1::Failure failure, bool from_first_launch) {
   if (failure.benchmark().empty()) failure.set_benchmark(job_.name());
   std::set<std::string>& details =
       reported_[{failure.benchmark(), failure.side()}];
-  // If this is more than the old failure in new words, a result has vanished,
-  // which DistrustBase() covers.
+  // A later failure of a label that has already failed is taken for the same
+  // one, reworded. If it is really new, a result has vanished, and SeriesTable
+  // calls DistrustBase() for that.
   from_first_launch |= !details.empty();
   std::string words = failure.detail();
   std::erase_if(words, absl::ascii_isdigit);

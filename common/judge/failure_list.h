@@ -12,8 +12,8 @@
 
 namespace samerig::judge {
 
-// A base that fails this many times of as many does not fail the batch, so that
-// a fix, or a new benchmark, can land.
+// If the base fails on every one of this many tries, the failure is allowed, so
+// that a fix or a new benchmark can land.
 inline constexpr size_t kBaseTries = 3;
 
 // An attempt's failures, each listed once, and which of them are allowed.
@@ -21,21 +21,23 @@ class FailureList {
  public:
   explicit FailureList(const v1::JobSpec& job) : job_(job) {}
 
-  // A failure of a whole launch. One of the base may be allowed if it came
-  // `from_first_launch`.
+  // Records the failure of a whole launch. A failure of the base may be allowed
+  // if it came `from_first_launch`.
   void Stop(v1::Failure failure, bool from_first_launch);
 
-  // The same for one result, which every later launch may report again.
+  // Likewise for a single result. Later launches may report the same failure
+  // again, and it is listed once.
   void Report(v1::Failure failure, bool from_first_launch);
 
-  // A failure that the values show.
+  // Records a failure that was found by checking the values.
   void Add(absl::string_view label, v1::Side side, v1::Failure::Kind kind,
            std::string detail);
 
   // Whether a reported failure accounts for the absence of `label` on `side`.
   bool Explains(const std::string& label, v1::Side side) const;
 
-  // The base has been seen to work at times, so its failures are not allowed.
+  // Marks the base as flaky: it works at times, so its failures are not
+  // excused.
   void DistrustBase() { base_is_flaky_ = true; }
 
   bool empty() const { return failures_.empty(); }
@@ -57,7 +59,7 @@ class FailureList {
 
   const v1::JobSpec& job_;
   std::vector<Entry> failures_;
-  // For each label and side, the details reported less their digits, as a
+  // The details reported for each label and side. Digits are removed, because a
   // detail may quote a value that differs in every launch.
   std::map<std::pair<std::string, v1::Side>, std::set<std::string>> reported_;
   bool base_is_flaky_ = false;

@@ -24,7 +24,8 @@ void GateByDefault(const v1::JobSpec& job, std::deque<Series>& all) {
     parsed |= !series.built_in;
     gated |= series.gates;
   }
-  // Output that gave nothing has failed or was skipped: its time means nothing.
+  // If the parser found no values, the benchmark failed or skipped itself, so
+  // its wall time must not gate.
   if (gated || (ReadsValues(job) && !parsed)) return;
   for (Series& series : all) {
     series.gates = series.built_in && series.metric == "wall_time";

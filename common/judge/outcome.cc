@@ -34,7 +34,8 @@ bool IsUndecided(const v1::Result& result) {
 bool WasCompared(const v1::Result& result) {
   if (!result.gates() || result.verdict() == v1::VERDICT_NEW) return false;
   if (result.verdict() == v1::VERDICT_MEASURED) return result.screened();
-  // One that a failure cut short is neither unsafe nor rules anything out.
+  // A result that a failed launch cut short is not marked unsafe, and rules
+  // nothing out.
   const bool cut_short = result.verdict() == v1::VERDICT_INCONCLUSIVE &&
                          result.require() > 0 && !result.unsafe() &&
                          !result.has_ruled_out();

@@ -12,38 +12,38 @@ namespace samerig::judge {
 // 0 passed, 1 regressed, 3 failed, cancelled or still running, 4 inconclusive.
 int ExitCode(v1::Outcome outcome);
 
-// It is not allowed.
+// True unless the failure is allowed.
 bool FailsBatch(const v1::Failure& failure);
 bool HasFailed(const v1::Job& job);
 
-// It gates, and is inconclusive or suspect.
+// Whether the result gates, and is inconclusive or suspect.
 bool IsUndecided(const v1::Result& result);
 
-// It gates, and was set against a base or against its history.
+// Whether the result gates, and was compared with a base or with its history.
 bool WasCompared(const v1::Result& result);
 
-// How a result bears on its batch, from the gravest.
+// How a result affects its batch, most severe first.
 enum class Severity {
   kRegressed,
-  // It keeps the batch from passing: exit 4.
+  // The result keeps the batch from passing: exit 4.
   kBlocking,
-  // The rest pass.
+  // From here on, the result lets the batch pass.
   kSuspect,
   kImproved,
   kInconclusive,
   kNew,
-  kQuiet,
-  kAside,  // It does not gate.
+  kQuiet,  // The result is unchanged, or was only measured.
+  kAside,  // The result does not gate.
 };
 
-// `strict` is the batch's.
+// `strict` is BatchSpec.strict, under which undecided results block too.
 Severity SeverityOf(const v1::Result& result, bool strict);
 
-// The largest slowdown that a compared result leaves open. None if one of them
-// rules out nothing, or if none was compared.
+// The smallest slowdown that all the compared results rule out. None if one of
+// them rules out nothing, or if none was compared.
 std::optional<double> RuledOut(std::span<const v1::Result* const> results);
 
-// Turned so that above 0 is worse.
+// A mean change over several results, signed so that above 0 is worse.
 struct MeanChange {
   double change = 0;
   // Absent unless every result has an interval.
@@ -52,8 +52,8 @@ struct MeanChange {
 };
 
 // The geometric mean of the gating results' changes, and likewise of each end
-// of their intervals. Early stops bias each estimate, so it is no narrower for
-// being a mean. None if no gating result has a change above -100%.
+// of their intervals. Early stops bias each estimate, so averaging does not
+// narrow the interval. None if no gating result has a change above -100%.
 std::optional<MeanChange> GeometricMean(
     std::span<const v1::Result* const> results);
 

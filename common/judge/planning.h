@@ -18,7 +18,8 @@ struct NoiseScenario {
   // RobustNoise() of the launches.
   double noise = 0;
   double margin = 0.02;
-  // Its share: JobAlpha() over the job's gating results.
+  // The result's share of false alarms: JobAlpha() divided by the number of the
+  // job's gating results.
   double alpha = kResultsAlpha;
   int max_blocks = kDefaultBlocks;
 };
@@ -27,8 +28,8 @@ struct NoiseScenario {
 // margin. None if not even a hundredfold one is.
 std::optional<double> SmallestDetectableChange(const NoiseScenario& setting);
 
-// The mean number of pairs that it takes when it is unchanged, and launches are
-// slow.
+// The mean number of pairs that an unchanged result takes, if launches are too
+// slow for kCheapPairs to apply.
 double ExpectedPairs(const NoiseScenario& setting);
 
 }  // namespace samerig::judge

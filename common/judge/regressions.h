@@ -9,21 +9,24 @@
 namespace samerig::judge {
 
 // The position, among an attempt's baselines, of the branch's previous build.
-// It is empty where there is none, or where no result needed it.
+// That build replaces a baseline that fails or lacks a result. Its entry is
+// empty if there is no such build, or if no result needed it.
 inline constexpr uint32_t kStandIn = 1;
 
 // The build that a result of `job` was judged against. Empty if none.
 const v1::Source& BaseOf(const v1::Job& job, const v1::Result& result);
 
-// A change as a log ratio, turned so that above 0 is worse. Losses add up.
+// A change as a log ratio, signed so that above 0 is worse. The losses of
+// successive changes can be added.
 double Loss(double change, v1::Better better);
 
 // Where the change is undefined, as from a base of 0, a verdict of regressed or
 // improved is an infinite loss or gain.
 double LossOf(const v1::Result& result);
 
-// Whether the result shows that a slowdown of `loss` is not there. It must also
-// be nearer to none than to that, so that luck hardly ever clears a small one.
+// Whether the result rules out a slowdown of `loss`. Its own change must also
+// be nearer to 0 than to `loss`, so that noise rarely clears a small
+// regression.
 bool RulesOut(const v1::Result& result, double loss);
 
 // Whether the result is one of those that made a group of `batch` regress,
@@ -31,8 +34,8 @@ bool RulesOut(const v1::Result& result, double loss);
 bool RegressedWithItsGroup(const v1::Batch& batch, const v1::JobSpec& job,
                            const v1::Result& result);
 
-// An ended batch does not pass while `open` regressions hold its branch back.
-// A failure still outranks them.
+// Records the number of `open` regressions on an ended batch's branch. If there
+// are any, a passed or inconclusive batch becomes regressed.
 void HoldToRegressions(uint32_t open, v1::Batch& batch);
 
 }  // namespace samerig::judge

@@ -37,7 +37,8 @@ void SetChange(const Series& series, const Rule& rule, v1::Result& result) {
   const double base = result.base().median();
   const double candidate = result.candidate().median();
   const double sign = series.better == v1::BETTER_HIGHER ? -1 : 1;
-  // As in stats::Difference, a margin is a ratio or else this much.
+  // As in stats::Difference, a margin is either a ratio or the absolute amount
+  // `one_margin`.
   const bool ratios =
       series.tolerance.absolute_margin <= 0 && base > 0 && candidate > 0;
   const double one_margin =
@@ -100,8 +101,8 @@ void WarnOfTails(const Series& series, v1::Result& result) {
   }
 }
 
-// A slowdown that the rule counts in margins, as a true fraction of the base.
-// They differ where an absolute margin is the larger one.
+// Converts a `slowdown` from the rule's terms to a true fraction of the base.
+// The two differ only if the absolute margin exceeds the relative one.
 double OfTheBase(double slowdown, const Series& series, const Rule& rule,
                  const v1::Result& result) {
   const double base = result.base().median();

@@ -10,11 +10,13 @@ namespace {
 
 constexpr double kDefaultRequire = 0.2;
 constexpr double kRequiredMargins = 4;
-// A pair this far off may be the first sight of a rare, slow launch, and costs
-// this many more pairs.
+// A pair that differs by more than kSpike margins may be a sign of rare slow
+// launches. Each one delays `unchanged` by kPairsPerSpike pairs.
 constexpr double kSpike = 8;
 constexpr size_t kPairsPerSpike = 10;
-// No change must be this much likelier than the rival, or than a slowdown.
+// A result is unchanged when "no change" is kUnchangedOdds times likelier than
+// a slowdown of kRival margins. Any slowdown is ruled out when "no change" is
+// kRuledOutOdds times likelier.
 constexpr double kRival = 1.5;
 constexpr double kUnchangedOdds = 12;
 constexpr double kRuledOutOdds = 100;
@@ -32,8 +34,8 @@ bool Refutes(const Pairs& pairs, double slowdown, double blur, double odds) {
   return slowdown > blur && stats::Odds(pairs.kept, slowdown - blur) >= odds;
 }
 
-// Far below 0, the likelihood hardly tells one slowdown from another. But the
-// signs alone can rule them all out.
+// For a much faster candidate, the likelihood ratio is too flat to rule out a
+// slowdown. The signs of the differences are then enough to rule them all out.
 bool IsFaster(const Pairs& pairs, const Rule& rule) {
   return rule.may_flag && pairs.better.Reaches(kRuledOutOdds) &&
          std::max(stats::Median(pairs.kept), stats::Mean(pairs.kept)) <=
@@ -48,8 +50,8 @@ bool LooksUnchanged(const Pairs& pairs, const Rule& rule) {
          Refutes(pairs, kRival, rule.tick, kUnchangedOdds);
 }
 
-// For a result that is far worse in every pair, its warm-up included. Four of
-// the ten products then double with each pair.
+// The pairs needed, including the warm-up, if every pair is far worse. Four of
+// the ten products in stats::Wealth then double with each pair.
 double FewestPairsToFlag(double bar) {
   return 1 + std::ceil(std::log2(bar / 0.4));
 }
@@ -121,7 +123,8 @@ v1::Verdict Decide(const Pairs& pairs, const Rule& rule) {
   if (pairs.count >= rule.least_pairs && median > -kOneMargin) {
     const bool safe = RulesOutRequired(pairs, rule);
     if (safe && LooksUnchanged(pairs, rule)) return v1::VERDICT_UNCHANGED;
-    // Where digits are too coarse to make it safe, more pairs would not help.
+    // Give up on a safe result that is too noisy to call unchanged, and on one
+    // whose values are too coarse for more pairs to make it safe.
     if ((safe || rule.blur >= rule.required) && pairs.count >= kGiveUpPairs &&
         mean < kGiveUpMean && stats::Odds(pairs.kept, kRival) >= 1) {
       return v1::VERDICT_INCONCLUSIVE;
@@ -164,8 +167,8 @@ bool RulesOutRequired(const Pairs& pairs, const Rule& rule) {
 std::optional<double> RuledOut(const Pairs& pairs, const Rule& rule) {
   if (pairs.count < 2) return std::nullopt;
   if (IsFaster(pairs, rule)) return 0;
-  // Sought from `required`, so that it is above that just when that is not
-  // ruled out.
+  // Start the search at `required`, so that the answer exceeds it exactly when
+  // RulesOutRequired() is false.
   const double start =
       rule.required > rule.blur ? rule.required - rule.blur : 1;
   const auto margins = stats::LeastRefuted(pairs.kept, kRuledOutOdds, start);

@@ -13,16 +13,16 @@ namespace samerig::judge {
 // Stored in v1::Method. It rises when the same launches could get other
 // verdicts.
 inline constexpr uint32_t kMethodVersion = 2;
-// The chance that a batch whose sides behave alike has a result that regressed,
-// and a group that did. Together they are the bound of 1%.
+// The largest chance that a batch whose sides behave alike has a regressed
+// result, and that it has a regressed group. They add up to the promised 1%.
 inline constexpr double kResultsAlpha = 0.009;
 inline constexpr double kGroupsAlpha = 0.001;
 
 // A margin of 0 counts as this.
 inline constexpr double kLeastMargin = 1e-9;
 
-// Until a job has measured for this long, it takes this many pairs, which rare
-// slow launches need to show.
+// A job that has measured for less than kCheapSeconds runs at least kCheapPairs
+// pairs, so that rare slow launches can show.
 inline constexpr double kCheapSeconds = 1;
 inline constexpr size_t kCheapPairs = 8;
 
@@ -38,48 +38,54 @@ double JobAlpha(size_t jobs);
 // The blocks that a job's `max_blocks` allows.
 int BlockLimit(int64_t max_blocks);
 
-// The slowdown to rule out, where a job's `require` is `given`.
+// The slowdown that must be ruled out: the job's `require`, which is `given`,
+// or a default if that is 0.
 double Required(double given, double margin, double absolute_margin = 0);
 
-// Differences, and the sizes here, are in margins. Above 0 is worse.
+// The thresholds that decide one result. Differences and sizes are counted in
+// margins, and above 0 is worse.
 struct Rule {
   // `alpha` is this result's own share of false alarms.
   Rule(double alpha, double margin, double require);
 
-  // From margins to a fraction.
+  // Converts a number of margins to a fractional change.
   double Fraction(double margins) const;
 
   double margin;
   double required;
-  // What the evidence of a change must reach.
+  // The evidence (stats::Wealth) needed to flag a change.
   double bar;
-  // The launches a side of a shuffled block, or 0 if pairs flag as soon.
+  // The launches per side in a shuffled block, or 0 if ordinary pairs would
+  // flag a slowdown just as soon.
   int shuffled_size = 0;
-  // The tick of a declared `resolution`.
+  // One step of the metric's declared `resolution`, or 0.
   double tick = 0;
-  // That, or the last printed digit if it is larger.
+  // How coarse the values are: `tick` if a resolution is declared, and
+  // otherwise one step of the last printed digit.
   double blur = 0;
   size_t least_pairs = 2;
   size_t most_pairs = size_t{kBlockPairs} * kDefaultBlocks;
-  // False while state that launches left may be all that sets the sides apart,
-  // or while they are no more than a tick apart.
+  // False while a difference could be due only to state that launches left
+  // behind, or while the sides are no more than a tick apart.
   bool may_flag = true;
-  // It is `exact`, and each side has been constant for a block.
+  // Whether the metric is `exact`, and each side has been constant for a block.
   bool constant = false;
 };
 
 // One result's pairs.
 struct Pairs {
-  // The first pair is a warm-up, unless each was warmed up on its own.
+  // Adds the warm-up pair, which informs the estimate but is never evidence of
+  // a change. There is none if the sides were warmed up separately.
   void AddWarmUp(double difference);
   void Add(double difference);
+  // Counts the difference as evidence of a change, in `worse` and `better`.
   void Stake(double difference);
 
   size_t count = 0;
   std::optional<double> warm_up;
-  // All, less a warm-up that was far off.
+  // Every difference, except that of a warm-up pair that was an outlier.
   std::vector<double> kept;
-  // Of every pair but the warm-up.
+  // Whether every pair but the warm-up was worse, or better.
   bool all_worse = true;
   bool all_better = true;
   stats::Wealth worse;
@@ -92,7 +98,8 @@ v1::Verdict Decide(const Pairs& pairs, const Rule& rule);
 // Whether the pairs are worse by enough to regress, given the evidence.
 bool IsLargeEnough(const Pairs& pairs, const Rule& rule);
 
-// Whether the pairs hint at a change, which state may have made.
+// Whether the pairs hint at a change. In a job that keeps state, fresh pairs
+// must then confirm it.
 bool LooksChanged(const Pairs& pairs);
 
 // Whether the first two pairs are so plainly worse that a shuffled block is
@@ -103,8 +110,8 @@ bool EarnsShuffledBlock(const Pairs& pairs, const Rule& rule);
 std::optional<double> RuledOut(const Pairs& pairs, const Rule& rule);
 bool RulesOutRequired(const Pairs& pairs, const Rule& rule);
 
-// About how many more pairs it will take, if they are like those so far. That
-// may be past the rule's `most_pairs`.
+// About how many more pairs a verdict will take, if they are like those so far.
+// The total may exceed the rule's `most_pairs`.
 double PairsToGo(const Pairs& pairs, const Rule& rule);
 
 }  // namespace samerig::judge

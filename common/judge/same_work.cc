@@ -106,8 +106,9 @@ std::optional<v1::Failure> SameWorkCheck::Fault(bool ended) const {
                          " left processes running in the background"));
 }
 
-// An idle helper that both sides leave is harmless, but must not be a cover.
-// It takes every launch, as load can make one that is ending look busy.
+// An idle helper that both sides leave is harmless, but must not hide extra or
+// busy processes. Those must show in every launch, because under load a process
+// that is exiting can look busy.
 std::optional<v1::Failure> SameWorkCheck::UnmeasuredWork(bool ended) const {
   if (base_.most_left == 0 || candidate_.most_left == 0) return std::nullopt;
   for (const v1::Side side : {v1::SIDE_CANDIDATE, v1::SIDE_BASE}) {

@@ -11,8 +11,8 @@
 
 namespace samerig::judge {
 
-// Compares what the launches of a base and a candidate answered, left running
-// and say of their builds.
+// Compares the answers of a base and a candidate, the processes that they leave
+// running, and the build types that they report.
 class SameWorkCheck {
  public:
   explicit SameWorkCheck(const v1::JobSpec& job) : job_(job) {}
@@ -21,9 +21,9 @@ class SameWorkCheck {
   // See Comparison::LeftBehind.
   void LeftBehind(v1::Side side, int processes, bool working);
 
-  // Why the sides cannot be compared, if so. Until the job has `ended`, a side
-  // that leaves work running in half of its launches or more is given a few
-  // launches for the other to do so.
+  // Why the sides cannot be compared, if so. One reason is that only one side
+  // leaves processes running, in at least half of its launches. Until the job
+  // has `ended`, that takes a few launches, in case the other side does so too.
   std::optional<v1::Failure> Fault(bool ended) const;
 
   // Whether a launch of the candidate gave no answer that could be read.
@@ -39,7 +39,8 @@ class SameWorkCheck {
   struct Side {
     size_t launches = 0;
     size_t left_running = 0;
-    // Over its launches: the processes left, and whether each left one at work.
+    // Over all launches: the fewest and most processes left behind, and whether
+    // every launch left a busy one.
     int fewest_left = INT_MAX;
     int most_left = 0;
     bool always_working = true;
@@ -47,13 +48,14 @@ class SameWorkCheck {
   };
 
   void CompareAnswers(const Answers& answers, v1::Side side);
-  // Where both sides leave processes behind.
+  // The failure, if any, when both sides leave processes behind.
   std::optional<v1::Failure> UnmeasuredWork(bool ended) const;
 
   const v1::JobSpec& job_;
   Side base_;
   Side candidate_;
-  // Of the base's first launch; of the candidate's launches before that.
+  // The answers of the base's first launch are taken as right. The candidate's
+  // answers wait in `unchecked_` until those are known.
   std::optional<Answers> right_answers_;
   std::set<Answers> unchecked_;
   std::optional<v1::Failure> wrong_answer_;

@@ -16,7 +16,8 @@
 namespace samerig::judge {
 namespace {
 
-// Chosen on the replay, to use the time that screening saves for power.
+// See DoubtLimit. Tuned on the replay benchmark, to spend some of the time that
+// screening saves on catching smaller slowdowns.
 constexpr double kDoubtShare = 0.7;
 constexpr double kDoubtMargins = 5;
 
@@ -32,8 +33,9 @@ std::optional<stats::Screen> ScreenSeries(const Series& series) {
       series.tolerance.margin, series.tolerance.absolute_margin);
 }
 
-// Pairs cost only time, so a worse value earns them sooner than it would be
-// called suspect, and a wild history cannot hide a large change.
+// How much worse than its level a value may be before pairs must run. Pairs
+// cost only time, so this is below the limit for `suspect`. It is capped so
+// that a noisy history cannot hide a large change.
 double DoubtLimit(const stats::Screen& screen) {
   return std::clamp(kDoubtShare * screen.limit, screen.delta,
                     kDoubtMargins * screen.delta);
@@ -52,8 +54,9 @@ double DoubtByRuns(const Series& series) {
              : 0;
 }
 
-// The worst that the value may hide: its distance from the level, plus a large
-// step between runs, or else the last digit.
+// The smallest slowdown that screening rules out: the value's distance from the
+// level, plus the largest of one margin, a large step between runs and one step
+// of the last digit.
 double RuledOut(const Series& series, const stats::Screen& screen) {
   const Rule rule(1, series.tolerance.margin, series.tolerance.require);
   const double distance =

@@ -20,7 +20,7 @@ struct Tolerance {
   double require = 0;
 };
 
-// Some launches' values, each side in its order.
+// The values of some launches, by side and in launch order.
 struct Values {
   std::vector<double>& Of(v1::Side side) {
     return side == v1::SIDE_BASE ? base : candidate;
@@ -38,16 +38,18 @@ struct Series {
 
   // How much worse `candidate` is than `base`, in margins.
   double Worsening(double base, double candidate) const;
-  // The rule as it stands for its values so far. `alpha` is its own share.
+  // The rule for this series, given its values so far. `alpha` is its share of
+  // the chance of a false alarm.
   Rule RuleFor(double alpha) const;
 
   std::string label;
   std::string metric;
-  // Of every value here.
+  // The unit that every value here is converted to.
   std::string unit;
   v1::Better better = v1::BETTER_UNSPECIFIED;
   Tolerance tolerance;
-  // The finest step that any launch printed it to, where that limits it.
+  // The step of the last printed digit, at its finest over all launches. Absent
+  // if printing does not limit the precision.
   std::optional<double> last_digit;
   bool built_in = false;
   bool total_memory = false;
@@ -56,7 +58,7 @@ struct Series {
   // Whether the first launch of each side gave it. All later ones must agree.
   bool on_base = false;
   bool on_candidate = false;
-  // It is listed as a failure, and takes no more values.
+  // Whether the series is listed as a failure, and so takes no more values.
   bool failed = false;
 
   // From the latest block.
@@ -64,23 +66,26 @@ struct Series {
   // From the counted pairs.
   Values counted;
   Pairs pairs;
-  // The pairs were started again, from fresh state.
+  // Whether the pairs were restarted, each now from fresh state.
   bool fresh = false;
   // From a shuffled block, for as long as that may confirm a slowdown.
   std::optional<Values> shuffled;
   // From the counted one-sided blocks.
   std::vector<double> alone;
-  // When screened: one value a run, oldest first.
+  // The branch's earlier values, one per run and oldest first. Empty unless the
+  // job is screened.
   std::vector<double> history;
-  // What its base gave in earlier runs, which alone can clear it.
+  // What the base build gave in earlier runs. Only these values can clear the
+  // series without pairs.
   std::vector<double> level;
-  // As in v1::Baseline. With a `baseline`, its pairs are a later pass's.
+  // v1::Baseline's `build` and `regressed`. If `baseline` is not 0, the pairs
+  // run in a later round: see BaselineRounds.
   uint32_t baseline = 0;
   bool regressed = false;
-  // The unit of a history that was of no use, as it does not convert.
+  // The history's unit, if the history is unusable because it does not convert.
   std::optional<std::string> unlike_history;
 
-  // Set once, by the launches that settle it.
+  // The final result, once there is a verdict.
   std::optional<v1::Result> settled;
 };
 

@@ -15,7 +15,7 @@
 namespace samerig::judge {
 namespace {
 
-// Where the built-ins that end a launch begin.
+// The index of the first of the built-in samples, which end a launch's list.
 int FirstBuiltIn(const v1::Launch& launch) {
   std::vector<absl::string_view> names = {"wall_time", "cpu_time",
                                           "peak_memory"};
@@ -27,7 +27,8 @@ int FirstBuiltIn(const v1::Launch& launch) {
   return first;
 }
 
-// Of several with the sample's name, the one that also gave its label.
+// The settings of the sample's metric. If several have its name, the one with
+// the sample's label wins.
 const v1::MetricSpec& SpecOf(const v1::JobSpec& job, const v1::Sample& sample,
                              bool built_in) {
   const v1::MetricSpec* found = nullptr;
@@ -50,7 +51,7 @@ Series NewSeries(const v1::JobSpec& job, const v1::Sample& sample,
   series.metric = sample.metric();
   series.built_in = built_in;
   series.unit = spec.unit().empty() ? sample.unit() : spec.unit();
-  // Times have one spelling; other units keep the user's.
+  // Units of time get one standard spelling. Other units keep the user's.
   if (stats::ConvertUnit(1, series.unit, "s").ok()) {
     series.unit = stats::NormalUnit(series.unit);
   }
@@ -66,7 +67,8 @@ Series NewSeries(const v1::JobSpec& job, const v1::Sample& sample,
   return series;
 }
 
-// Where the unit is none that converts, its words or the metric's name tell.
+// If the unit is not a known one, guesses from the words in the unit, or in the
+// metric's name when there is no unit.
 bool IsTimeOrRate(const Series& series) {
   static const RE2 kWords(
       "(?i)time([^os]|$)|latency|duration|elapsed|throughput|bandwidth|speed|"
@@ -134,7 +136,8 @@ void SeriesTable::Add(std::span<const v1::Launch* const> launches) {
   };
   const bool had_both = has_both();
   for (Series& series : series_) series.latest = {};
-  // The base goes first, so that the coin never picks a result's unit.
+  // The base goes first, so that a result's unit does not depend on the random
+  // order of the launches.
   for (const v1::Side side : {v1::SIDE_BASE, v1::SIDE_CANDIDATE}) {
     for (const v1::Launch* launch : launches) {
       if (launch->side() != side) continue;
@@ -265,7 +268,8 @@ void SeriesTable::CheckPresence(const v1::Launch& launch, const Row& row) {
   }
 }
 
-// Parsers number the tests of one name in their order, as `NAME` and `NAME #2`.
+// Parsers number tests that share a name in order, as `NAME` and `NAME #2`. If
+// the candidate adds one, its `NAME` may not be the base's, so that fails.
 void SeriesTable::CheckNamesake(const Series& added) {
   static const RE2 kNumber(" #[0-9]+");
   std::string label = added.label;

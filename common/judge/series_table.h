@@ -29,14 +29,14 @@ class SeriesTable {
   // Fails each gating time or rate whose latest values cannot be true.
   void CheckPossible();
 
-  // Gives each series its history. One in an unlike unit is left out.
+  // Gives each series its history, unless the unit does not convert.
   void SetHistories(const std::vector<v1::Baseline>& baselines);
 
-  // Whether the candidate lacks a result of the job's latest run, for no reason
-  // that is listed.
+  // Whether the candidate lacks a result that the job's latest run gave, and no
+  // listed failure explains that.
   bool any_gone() const { return !gone_.empty(); }
-  // Lists those as failures, where no base can say whether they should be
-  // there.
+  // Lists those missing results as failures. For a job with no base that could
+  // show whether they should still exist.
   void FailGone();
 
   // The label that `label` has become, through any chain of aliases.
@@ -58,7 +58,8 @@ class SeriesTable {
   using Row = std::vector<std::optional<double>>;
 
   Row Read(const v1::Launch& launch);
-  // None once the job has too many results.
+  // The index of the sample's series, which is added if it is new. None once
+  // the job has too many results.
   std::optional<size_t> Find(const v1::Sample& sample, bool built_in,
                              v1::Side side);
   std::optional<double> Convert(const v1::Sample& sample, v1::Side side,

@@ -1,5 +1,6 @@
-// What the coordinator keeps of the stakes that blocks bring: each result's
-// evidence, from which a retry goes on, and the pools of the groups.
+// A stake is one pair's difference, counted as evidence of a change (see
+// stats::Wealth). The coordinator accumulates the stakes of each result, so
+// that a retry can continue from them, and pools them for each group of jobs.
 #pragma once
 
 #include <map>
@@ -13,16 +14,15 @@ namespace samerig::judge {
 inline constexpr uint32_t kGroupJobs = 10;
 
 // Finds a batch's groups: the jobs of one suite, group and target, and all the
-// jobs of a target where it has several such.
+// jobs of a target where it has several such groups.
 class GroupFinder {
  public:
   void Add(const v1::JobSpec& job);
-  // Opens a pool in `bookkeeping` for each that is large enough, and each
-  // variant.
+  // Adds a pool to `bookkeeping` for each group and variant with enough jobs.
   void OpenPools(v1::BatchBookkeeping& bookkeeping) const;
 
  private:
-  // With `jobs` counting those that were added.
+  // Each group's `jobs` counts the jobs added so far.
   std::map<std::string, v1::GroupVerdict> groups_;
 };
 

@@ -35,8 +35,9 @@ void Tally(const v1::BatchSpec& spec, const v1::Job& job, v1::Batch& batch,
            v1::BatchBookkeeping& bookkeeping) {
   v1::BatchBookkeeping::Target& target =
       (*bookkeeping.mutable_targets())[job.spec().target()];
-  // A branch's first run has nothing to be screened against, and starts its
-  // history. Any other batch would pass for ever.
+  // A branch's first run has nothing to be screened against, and only starts
+  // its history. Any other batch must compare something, or it would always
+  // pass.
   const std::string& against = job.spec().against();
   const auto& results = job.outcome().results();
   if (job.spec().has_base() || (!against.empty() && against != spec.branch())) {
@@ -68,14 +69,15 @@ void Conclude(const v1::BatchSpec& spec,
               const v1::BatchBookkeeping& bookkeeping, v1::Batch& batch) {
   std::set<std::string> names(spec.targets().begin(), spec.targets().end());
   for (const auto& [name, target] : bookkeeping.targets()) names.insert(name);
-  // A profile is of verdicts that stand already.
+  // A profiling batch only explains earlier verdicts, so it need compare
+  // nothing.
   if (spec.purpose() == v1::BatchSpec::PURPOSE_PROFILE) names.clear();
   for (const std::string& name : names) {
     const auto target = bookkeeping.targets().find(name);
     const std::string shortfall = Shortfall(
         target == bookkeeping.targets().end() ? v1::BatchBookkeeping::Target()
                                               : target->second);
-    // Where a job failed, that is the cause.
+    // A failed job already explains why the target compared nothing.
     const bool explained = batch.failed() > 0 &&
                            target != bookkeeping.targets().end() &&
                            target->second.measured();

@@ -41,7 +41,8 @@ std::vector<uint64_t> ConsumeVersion(absl::string_view& text) {
   return parts;
 }
 
-// A size with its unit. A bare number is a version of one part.
+// Parses a size that has a unit. A bare number is compared as a version
+// instead.
 std::optional<uint64_t> SizeWithUnit(absl::string_view text) {
   if (text.empty() || !IsLetter(text.back())) return std::nullopt;
   const absl::StatusOr<uint64_t> bytes = ParseBytes(text);
@@ -67,7 +68,7 @@ bool MatchesOne(absl::string_view wanted, absl::string_view value) {
   if (absl::ConsumePrefix(&wanted, ">=")) {
     return AtLeast(value, absl::StripAsciiWhitespace(wanted));
   }
-  // First, since a model's name may itself hold brackets.
+  // Try an exact match before a glob, since a model's name may hold brackets.
   if (absl::EqualsIgnoreCase(wanted, value)) return true;
   if (const std::optional<uint64_t> size = SizeWithUnit(wanted)) {
     return size == SizeWithUnit(value);

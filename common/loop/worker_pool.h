@@ -17,7 +17,7 @@ class WorkerPool {
   explicit WorkerPool(size_t max_threads) : max_threads_(max_threads) {}
   ~WorkerPool() { Stop(); }
 
-  // Thread-safe. Dropped after Stop.
+  // Thread-safe. A task that is posted after Stop is dropped.
   void Post(Task task);
 
   // Waits for the tasks that are running, and drops the rest.

@@ -7,10 +7,10 @@
 
 namespace samerig::net {
 
-// Of `connections`, each with a `host` and the time `since` which it has
-// waited, the one to close when they are too many: the oldest from the host
-// that has the most. So a flood from one host displaces nobody else. Null if
-// none.
+// Picks the connection to close when there are too many: the oldest one from
+// the host that has the most, so that a flood from one host displaces nobody
+// else. Each element has a `host`, and the time `since` which it has waited.
+// Returns null if there are none.
 template <std::ranges::forward_range Range>
 auto* FirstToGo(Range connections) {
   absl::flat_hash_map<absl::string_view, size_t> counts;

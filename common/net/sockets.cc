@@ -93,7 +93,7 @@ absl::StatusOr<Listeners> ListenOnEach(const std::string& host, int port) {
 
 absl::StatusOr<Listeners> Listen(const std::string& host, int port) {
   if (!host.empty()) return ListenOnEach(host, port);
-  // This takes IPv4 too, but a kernel may have no IPv6.
+  // "::" accepts IPv4 too, but the kernel may have no IPv6.
   absl::StatusOr<Listeners> both = ListenOnEach("::", port);
   if (both.ok() || absl::IsAlreadyExists(both.status())) return both;
   return ListenOnEach("0.0.0.0", port);

@@ -11,7 +11,7 @@
 namespace samerig::net {
 
 struct Listeners {
-  // They do not block.
+  // Non-blocking.
   std::vector<Fd> sockets;
   int port = 0;
 };

@@ -48,7 +48,8 @@ class Reader {
 
   void Finish() {
     if (sum_ > 0) {
-      // A sum of fewer problems must not be compared with the whole one.
+      // Rename the metric if problems were skipped, so that a partial sum is
+      // never compared with a complete one.
       Metric time = Time("ms");
       if (const double skipped = std::max(skip_lines_, skip_total_);
           skipped > 0)

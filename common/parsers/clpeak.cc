@@ -36,7 +36,8 @@ Metric MetricOf(absl::string_view printed) {
   return {"value", unit};
 }
 
-// "Single-precision compute" as the XML has it: "single_precision_compute".
+// Turns a console title into its XML form: "Single-precision compute" becomes
+// "single_precision_compute".
 std::string Tag(absl::string_view title) {
   static const RE2 gap("[^a-z0-9]+", RE2::Latin1);
   std::string tag = absl::AsciiStrToLower(title);
@@ -56,7 +57,7 @@ class Reader {
     static const LinePattern status(
         R"(^(?:(.*?) +: )?\[(unsupported|skipped|error|unknown)\] *(.*))");
     static const LinePattern entry(R"(^(.+?) +:(?: +(.*?))?(?: +\(was .*)?$)");
-    // The longest name of version 1 has no space after it.
+    // Version 1 prints no space between its longest names and the colon.
     static const LinePattern tight_entry(
         R"(^((?:float|half|double|int|char|short|long)\d*|(?:enqueue|memcpy)[^:]*): *(.*)$)");
     static const LinePattern unsupported(R"(^No (.*) support! Skipped)");
@@ -85,7 +86,8 @@ class Reader {
   }
 
   void ReadXml(absl::string_view text) {
-    // Its tree takes up to 30 times as much. A real report is a few KiB.
+    // The parsed tree takes up to 30 times the text. A real report is a few
+    // KiB.
     constexpr size_t kMaxXmlBytes = size_t{4} << 20;
     pugi::xml_document document;
     const pugi::xml_parse_result parsed =
@@ -123,7 +125,8 @@ class Reader {
   }
 
  private:
-  // Version 1 numbers nothing, so its devices are counted.
+  // Reads a Backend, Platform or Device heading, and returns whether `line` is
+  // one. Version 1 does not number its devices, so they are counted.
   bool TakePlace(absl::string_view line) {
     static const LinePattern place(
         R"(^(Backend|Platform|Device)(?: (\d{1,4}))?: (.*))");
@@ -184,7 +187,7 @@ class Reader {
     }
   }
 
-  // It is named by its title, as on the console.
+  // A test is named by its title, so that the XML and the console agree.
   void ReadTest(pugi::xml_node test) {
     const std::string name = Tag(
         test.attribute("display").as_string(test.attribute("name").value()));

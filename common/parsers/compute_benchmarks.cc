@@ -36,7 +36,7 @@ Metric MetricOf(absl::string_view name, absl::string_view unit) {
   return {name.empty() ? "value" : std::string(name), std::string(unit)};
 }
 
-// A row as the tool writes it, from one that a spreadsheet may have saved.
+// Restores a row that a spreadsheet may have saved to the tool's own format.
 std::string PlainRow(absl::string_view line) {
   if (line.find_first_of(",;") == line.npos) return std::string(line);
   std::vector<std::string> cells = SplitCsv(
@@ -137,8 +137,9 @@ class Reader {
   }
 
  private:
-  // A check that fails need not stop its test. With --test it is printed above
-  // the test's row, and otherwise in a summary below.
+  // Collects the lines about a failed check, which need not stop its test. With
+  // --test they are printed above the test's row, and otherwise in a summary
+  // below.
   bool TakeComplaint(absl::string_view line) {
     static const LinePattern check(
         R"(^(?:FAILED assertion|Expected(?: equality of|:)|Value of:|Failed$|(?:Unknown )?C\+\+ exception))");
@@ -203,7 +204,8 @@ class Reader {
   Columns columns_;
   std::string last_row_;
   std::set<std::string> begun_;
-  // Two labels of one row can come to one name, such as `instructions`.
+  // Two labels of one row can map to the same metric name, such as
+  // `instructions`.
   std::map<std::string, RowNamer> metrics_;
   bool failed_check_ = false;
   std::string cause_;

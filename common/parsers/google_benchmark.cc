@@ -234,11 +234,13 @@ std::vector<Benchmark> GroupByIndex(const Runs& runs) {
   return benchmarks;
 }
 
-// Elsewhere, repetitions are known by the aggregates that follow and count
-// them. A row with none is a benchmark of its own.
+// For output without such numbers. Repetitions are recognised by the aggregate
+// rows that follow them, whose `iterations` says how many there were. A row
+// with no aggregate is a benchmark of its own.
 std::vector<Benchmark> GroupByAggregates(const Runs& runs) {
   std::vector<Benchmark> benchmarks;
-  // By name: those of one row that no aggregate has claimed, and the latest.
+  // Indexes into `benchmarks`, by name: the single rows that no aggregate has
+  // claimed yet, and the latest benchmark.
   std::map<std::string, std::vector<size_t>> lone;
   std::map<std::string, size_t> latest;
   for (const Run& run : runs) {
@@ -278,7 +280,7 @@ std::vector<Benchmark> GroupByAggregates(const Runs& runs) {
 Metric CounterMetric(const std::string& name) {
   if (name == "bytes_per_second") return {name, "B/s", v1::BETTER_HIGHER};
   if (name == "items_per_second") return {name, "items/s", v1::BETTER_HIGHER};
-  // UMF's counter. Which way is better is left to the suite.
+  // `memory_overhead` is UMF's counter. The suite says which way is better.
   return {name, name == "memory_overhead" ? "%" : ""};
 }
 
@@ -298,13 +300,14 @@ void Add(const std::string& row, const Run& run, Report& report) {
     if (run.Has("cpu_time"))
       report.Add(row, {"cpu_time", unit, v1::BETTER_LOWER, true},
                  run["cpu_time"], run.source);
-    // A counter is often a ratio of nothing to nothing, which spoils no time.
+    // A counter is often 0/0, which must not fail the row's times.
     for (const auto& [name, value] : run.counters)
       report.AddCounter(row, CounterMetric(name), value);
   }
 }
 
-// What the library says around a table, mostly on stderr.
+// Reads the build type and the counter warnings that the library prints around
+// its table, mostly on stderr.
 void ReadRemarks(const ToolOutput& output, Report& report) {
   static const LinePattern uncounted(
       "^Performance counters not supported|^Unknown performance counter|"

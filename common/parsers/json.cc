@@ -13,7 +13,7 @@ namespace {
 struct Extent {
   size_t size = 0;
   bool has_key = false;
-  // Its brackets closed before anything that JSON cannot hold.
+  // Whether its brackets closed before any text that cannot be JSON.
   bool whole = false;
 };
 

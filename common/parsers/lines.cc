@@ -30,7 +30,7 @@ std::vector<std::string> SplitMarkdown(absl::string_view line) {
     cells.back() += line.front();
     line.remove_prefix(1);
   }
-  // What follows the last bar is no cell.
+  // The text after the last `|` is not a cell.
   cells.pop_back();
   for (std::string& cell : cells) absl::StripAsciiWhitespace(&cell);
   return cells;
@@ -40,8 +40,8 @@ std::vector<std::string> Split(absl::string_view line, char separator) {
   return separator == '|' ? SplitMarkdown(line) : SplitCsv(line, separator);
 }
 
-// A row that was cut short or run together with other text, unlike a warning
-// that happens to hold a comma.
+// Tells a row that was cut short, or run together with other text, from a
+// warning that happens to hold a comma.
 bool LooksLikeRow(absl::string_view line, const std::vector<std::string>& cells,
                   char separator) {
   if (separator == '|') return line.front() == '|';
@@ -55,8 +55,8 @@ bool LooksLikeRow(absl::string_view line, const std::vector<std::string>& cells,
           (cells.size() > 2 || (cells.size() == 2 && is_number(cells[1]))));
 }
 
-// The cells of `line`, if it is a header with all of `columns`. A tool that
-// writes them in lower case gets them so, however the file was saved.
+// The cells of `line`, if it is a header with all of `columns`. If the tool
+// writes its headings in lower case and the file does not, they are lowered.
 std::vector<std::string> AsHeader(
     absl::string_view line, char separator,
     std::initializer_list<absl::string_view> columns) {
@@ -176,8 +176,9 @@ bool ForEachRow(absl::string_view text,
     for (const char guess : {'|', ',', ';', '\t'}) {
       std::vector<std::string> names = AsHeader(line, guess, columns);
       if (names.empty()) continue;
-      // Its own header was damaged, in a tool that prints one for each row.
-      // A spreadsheet's title has one cell.
+      // A row just above the first header means that its own header was
+      // damaged, in a tool that prints one for each row. A spreadsheet's title
+      // is not such a row, as it fills only one cell.
       const std::vector<std::string> above = Split(before, guess);
       if (header.empty() && guess != '|' && above.size() == names.size() &&
           std::ranges::count(above, "") + 1 < std::ssize(above) &&
@@ -201,7 +202,8 @@ bool ForEachRow(absl::string_view text,
       return;
     }
     std::vector<std::string> cells = Split(line, separator);
-    // A line has lost its last tabs with its other spaces.
+    // Pad a row whose trailing tabs were stripped as white space, or that may
+    // end early.
     if (!cells.empty() && cells.size() < header.size() &&
         ((separator == '\t' && cells.size() > 2) ||
          (!may_end_at.empty() && header[cells.size() - 1] == may_end_at)))

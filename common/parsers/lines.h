@@ -14,7 +14,7 @@
 
 namespace samerig::parsers {
 
-// Less a UTF-8 byte order mark.
+// Strips a leading UTF-8 byte order mark.
 absl::string_view WithoutMark(absl::string_view text);
 
 // Each line that is not blank, with no colour codes and no space at either end.

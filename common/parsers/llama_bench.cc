@@ -30,7 +30,8 @@ std::string NameOf(const Test& test) {
                       part(" @ d", "n_depth"));
 }
 
-// The file's name, and as many of its folders as tell it from earlier models.
+// The file's name, with as many parent folders as it takes to tell it from
+// earlier models.
 std::string ShortPath(const std::string& path,
                       std::map<std::string, std::string>& owners) {
   for (size_t slash = path.rfind('/'); slash != path.npos && slash > 0;
@@ -103,7 +104,8 @@ void Parse(const ToolOutput& output, Report& report) {
     std::string row =
         NameOf(test) + SettingsOf(test, tests.front(),
                                   ShortPath(test["model_filename"], models));
-    // Markdown names no file, so like rows may be of different models.
+    // The Markdown table has no file names, so rows with the same name may be
+    // of different models.
     if (test.fields.contains("t/s")) row = names.Next(row);
     // A Markdown cell is "mean ± deviation".
     const std::string value =

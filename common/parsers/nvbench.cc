@@ -20,7 +20,7 @@ struct Summary {
   Metric metric;
 };
 
-// Every state that ran on a GPU has the first.
+// Every state that ran on a GPU has the first of these summaries.
 std::span<const Summary> Summaries() {
   static const Summary summaries[] = {
       {"nv/cold/time/gpu/mean",
@@ -79,7 +79,8 @@ void AddState(const std::string& row, JsonView state, Report& report) {
 }
 
 // The tool puts the first benchmark's axes before `Skipped`, and those of later
-// ones among the summaries, so an axis is known mostly by what it is not.
+// ones among the summaries, so an axis is recognised mostly by ruling out the
+// other columns.
 bool IsAxis(const TableRow& row, size_t index, bool leads) {
   static const LinePattern never(
       R"((?i)^(?:Benchmark|Device|Device Name|Skipped|Samples|Noise|BWPeak|BWUtil|)"
@@ -93,7 +94,7 @@ bool IsAxis(const TableRow& row, size_t index, bool leads) {
       return absl::EqualsIgnoreCase(other, name);
     });
   };
-  // Older versions head the number of batched samples so.
+  // In older versions, "Batch" is the heading of the number of batched samples.
   if (absl::EqualsIgnoreCase(column, "Batch") &&
       has(row.header, "Batch GPU (sec)") > 0 &&
       has(row.header, "Samples") < 2 && has(later, "Batch") == 0)
@@ -102,8 +103,8 @@ bool IsAxis(const TableRow& row, size_t index, bool leads) {
                     measured.Find(row.cells[index]));
 }
 
-// As nvbench spells it. A spreadsheet saves 1000 as 1000.0, and 1e-05 as
-// 1.00E-05 or 0.00001, which must name the same state.
+// Restores nvbench's spelling of a number. A spreadsheet saves 1000 as 1000.0,
+// and 1e-05 as 1.00E-05 or 0.00001, which must name the same state.
 std::string Respell(absl::string_view cell) {
   static const LinePattern whole(R"(^(-?\d+)[.,]0+$)");
   static const LinePattern scaled(R"(^-?(?:\d(?:\.\d+)?E[-+]\d+|0\.0000\d+)$)");
@@ -115,7 +116,8 @@ std::string Respell(absl::string_view cell) {
              : std::string(cell);
 }
 
-// Sorted, since the order of the columns depends on the benchmarks before.
+// The axes in the name are sorted, since the order of the columns depends on
+// the earlier benchmarks.
 std::string NameOf(const TableRow& row, Report& report) {
   static const LinePattern rounded(R"(^-?\d[.,]\d+E\+\d+$)");
   std::vector<std::string> parts;
@@ -155,7 +157,7 @@ void ReadCsv(const ToolOutput& output, Report& report) {
                      row.line, report);
                }
              });
-  // The table has an exception as a skip, and only the log tells them apart.
+  // The table shows an exception as a skip. Only the log tells the two apart.
   static const LinePattern threw(R"(^Fail:\s+Unexpected error)");
   for (const absl::string_view text :
        {output.results, output.messages, output.printed}) {

@@ -38,7 +38,8 @@ const v1::MetricSpec& SettingsOf(const v1::JobSpec& job,
 }
 
 // `row` holds `${row}` and the groups of `rows`; it is empty for a result that
-// belongs to no row. A template that needs what is not there gives the name.
+// belongs to no row. If the template uses a variable that is absent, the label
+// is the job's name.
 std::string Label(const v1::JobSpec& job, const v1::MetricSpec& settings,
                   absl::string_view metric, Variables row) {
   const std::string& chosen =
@@ -59,7 +60,8 @@ v1::Failure::Kind KindOf(const absl::Status& status) {
                                   : v1::Failure::KIND_OUTPUT;
 }
 
-// No program runs without these, so 0 means that nothing counted them.
+// Every program executes instructions and takes cycles, so a 0 in these metrics
+// means that nothing counted them.
 bool IsHardwareCounter(absl::string_view metric) {
   static const LinePattern name(
       R"((?i)^(?:(?:hw|cpu|ref)[-_ ])?(?:instructions|cycles)(?::\w+)?$)");
@@ -212,7 +214,8 @@ class Reader {
                                              })));
   }
 
-  // The tool goes on without a counter that it cannot count.
+  // The tool carries on without a hardware counter that it cannot use, so fail
+  // the launch if the job names a metric that is absent.
   void FailUncounted(const std::string& complaint) {
     std::set<std::string> absent(job_.gate().begin(), job_.gate().end());
     absent.insert(job_.keep().begin(), job_.keep().end());
@@ -259,7 +262,8 @@ class Reader {
         detail);
   }
 
-  // What a label may use, or nothing if the job's `rows` leaves the row out.
+  // The variables that the row's label may use, or nullopt if the job's `rows`
+  // leaves the row out.
   static std::optional<Variables> Choose(const Report::Row& row,
                                          const RE2& rows) {
     if (row.name.empty())

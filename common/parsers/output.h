@@ -31,7 +31,7 @@ struct Readings {
   std::vector<v1::Failure> failures;
   // What the tool says that it does not support.
   std::vector<v1::Skip> skipped;
-  // How the tool says that it was built, in lower case, such as `debug`.
+  // The build type that the tool reports, in lower case, such as `debug`.
   std::string build_type;
   // What the job's `answer` matched, in order; finite numbers if it has a
   // tolerance. If there is none, there is a failure.
@@ -41,8 +41,9 @@ struct Readings {
 // Whether the job has a parser, a regex metric or an answer.
 bool ReadsOutput(const v1::JobSpec& job);
 
-// Applies them. The lists are all empty only if the job has none. Any fault, a
-// bad `job` included, is a failure. Thread-safe.
+// Applies the job's parser, regex metrics and answer to `output`. The lists are
+// all empty only if the job has none of those. Any problem, even a bad `job`,
+// is reported in `failures`. Thread-safe.
 Readings ReadLaunch(const v1::JobSpec& job, const LaunchOutput& output);
 
 // The label of the job's `wall_time`, `cpu_time` or `peak_memory`.

@@ -23,7 +23,7 @@ constexpr const Parser* kParsers[] = {
     &kNvbench,         &kPerfResult, &kPytestBenchmark,   &kSyclBench,
     &kVelocityBench};
 
-// Repetitions of all results together.
+// The most values in a report, counting every repetition of every result.
 constexpr size_t kMaxValues = 500000;
 constexpr size_t kMaxHeldBytes = size_t{128} << 20;
 constexpr size_t kMaxNameBytes = 2000;
@@ -146,7 +146,7 @@ void Report::SetBuildType(absl::string_view type) {
 std::string RowNamer::Next(const std::string& name) {
   std::string chosen = name;
   if (!report_.Hold(name.size())) return chosen;
-  // A test's own name may end in such a number.
+  // Skip a number that is taken, as a test's own name may end in " #2".
   for (int uses = ++uses_[name]; uses > 1; uses = ++uses_[name]) {
     chosen = absl::StrCat(name, " #", uses);
     if (uses_.emplace(chosen, 1).second) break;

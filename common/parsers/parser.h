@@ -33,22 +33,22 @@ inline Metric Time(absl::string_view unit) {
   return {"time", std::string(unit), v1::BETTER_LOWER};
 }
 
-// A row is the tool's name for a test. The empty row stands for the whole
-// launch. Rows keep their order, and past the limit on results the launch
-// fails.
+// Collects what a parser finds. A row is the tool's name for a test. The empty
+// row stands for the whole launch. Rows keep their order, and past the limit on
+// results the launch fails.
 class Report {
  public:
   struct Series {
     Metric metric;
     // One for each time that the tool printed it.
     std::vector<double> values;
-    // Why there is none.
+    // Why `values` is empty, if it is.
     std::string flaw;
   };
   struct Row {
     std::string name;
     std::vector<Series> series;
-    // The first of each. A row that failed has no result.
+    // The first failure and the first skip. A row that failed has no result.
     std::optional<std::string> failure;
     std::optional<std::string> skip;
   };
@@ -57,8 +57,9 @@ class Report {
   void Add(absl::string_view row, const Metric& metric,
            absl::string_view number, absl::string_view source);
   void Add(absl::string_view row, const Metric& metric, double value);
-  // For a side figure, which spoils no other. If it is never a finite number,
-  // that is a failure only where it would gate, or the job names it.
+  // Adds a secondary figure, whose bad value does not fail the row. If it is
+  // never a finite number, it fails only where it would gate or the job names
+  // it.
   void AddCounter(absl::string_view row, const Metric& metric,
                   absl::string_view number);
   // The detail is `problem`, then the quoted `source`.
@@ -73,12 +74,13 @@ class Report {
   const std::string& build_type() const { return build_type_; }
   const std::string& uncounted() const { return uncounted_; }
   const std::vector<Row>& rows() const { return rows_; }
-  // A parser calls this for each row or name that it holds back, with the bytes
-  // that it takes. False means that the report is full.
+  // A parser calls this with the size of each row or name that it keeps in
+  // memory, so that memory stays bounded. False means that the report is full.
   bool Hold(size_t bytes);
-  // Fails the launch for passing a limit, such as "1000 columns".
+  // Fails the launch for exceeding a limit, such as "1000 columns".
   void Overflow(absl::string_view limit);
-  // After that, the rest of the output need not be read.
+  // Whether a limit was exceeded. If so, the rest of the output need not be
+  // read.
   bool full() const { return full_; }
 
  private:
@@ -87,7 +89,7 @@ class Report {
 
   std::vector<Row> rows_;
   std::map<std::string, size_t> index_;
-  // By the place of its row and by its name, the place of each series.
+  // The index of each series in its row, by the row's index and the metric.
   std::map<std::pair<size_t, std::string>, size_t> series_;
   std::string build_type_;
   std::string uncounted_;
@@ -102,9 +104,10 @@ class RowNamer {
  public:
   explicit RowNamer(Report& report) : report_(report) {}
 
-  // For a test that is none of those before it.
+  // Returns a unique name for a new test.
   std::string Next(const std::string& name);
-  // Rows of one `identity` are repetitions of one test.
+  // Like Next, but rows with the same `identity` are repetitions of one test,
+  // and get the same name.
   std::string Of(const std::string& name, const std::string& identity);
 
  private:
@@ -115,7 +118,7 @@ class RowNamer {
 
 struct Parser {
   const char* name;
-  // What it looks for, to finish "found no ...".
+  // What the parser looks for, to complete the message "found no ...".
   const char* expects;
   // A report that stays empty is a failure.
   void (*parse)(const ToolOutput& output, Report& report);

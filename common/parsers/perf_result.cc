@@ -23,7 +23,8 @@ std::optional<v1::Better> DirectionOf(JsonView result) {
                   : v1::BETTER_UNSPECIFIED;
 }
 
-// A program that prints every key on every line leaves these false, 0 or empty.
+// A program that prints every key on every line gives an unused `error` or
+// `skip` as false, 0 or empty.
 bool IsSet(JsonView value) {
   return !value.Text().empty() && value.Text() != "false" &&
          value.Text() != "0";

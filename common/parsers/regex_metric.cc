@@ -22,7 +22,7 @@ namespace {
 
 constexpr size_t kLongestCapture = 400;
 constexpr size_t kMaxMatches = 500000;
-// Answers are stored with every launch.
+// These limits are small because answers are stored with every launch.
 constexpr size_t kMaxTextAnswers = 100;
 constexpr size_t kMaxNumberAnswers = 1000;
 constexpr size_t kLongestAnswer = 128;
@@ -67,8 +67,8 @@ bool IsPartOfNumber(const Match& match, absl::string_view regex) {
          (!has("-(") && minus_before.Find(before));
 }
 
-// Until `visit` returns false. The value is the group named `value`, else the
-// first that is not `unit`, else the whole match.
+// Visits each match until `visit` returns false. The value is the group named
+// `value`, else the first that is not `unit`, else the whole match.
 void ForEachMatch(const RE2& pattern, std::span<const absl::string_view> texts,
                   absl::FunctionRef<bool(const Match&)> visit) {
   const auto& named = pattern.NamedCapturingGroups();
@@ -86,7 +86,7 @@ void ForEachMatch(const RE2& pattern, std::span<const absl::string_view> texts,
                        groups.data(), static_cast<int>(groups.size()));) {
       const size_t offset = groups[0].data() - text.data();
       from = offset + std::max<size_t>(1, groups[0].size());
-      // A pattern such as `(.*)` also matches the nothing after each line.
+      // A pattern such as `(.*)` also matches the empty string after each line.
       if (groups[0].empty()) continue;
       if (!visit({text, offset, absl::StripAsciiWhitespace(View(groups[value])),
                   unit == 0 ? "" : View(groups[unit])}))
@@ -95,7 +95,8 @@ void ForEachMatch(const RE2& pattern, std::span<const absl::string_view> texts,
   }
 }
 
-// What `perf stat` prints in place of a count, if `text` has it.
+// If `text` has the mark that `perf stat` prints in place of a count, returns a
+// clause about it for an error message.
 std::string Uncounted(absl::string_view text) {
   static const LinePattern mark("(<not (?:supported|counted)>)");
   absl::string_view found;
@@ -148,7 +149,7 @@ double LastDigit(absl::string_view number) {
   return std::pow(10, std::clamp(exponent, -300.0, 300.0));
 }
 
-// Each in the unit of the first.
+// Parses the matches, and converts each to the unit of the first.
 absl::StatusOr<std::vector<MatchedNumber>> ReadMatches(
     const std::vector<Match>& matches, const std::string& regex) {
   std::vector<MatchedNumber> measures;

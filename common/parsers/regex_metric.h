@@ -15,7 +15,8 @@ namespace samerig::parsers {
 struct MatchedNumber {
   double value = 0;
   std::string unit;
-  // One step of the last digit that was printed. Those of a sum add up.
+  // One step of the last digit that was printed. For a sum of matches, the
+  // steps are summed too.
   double last_digit = 0;
 };
 
@@ -23,11 +24,11 @@ struct MatchedNumber {
 // has a group `unit`.
 //
 // NotFound: nothing matches.
-// InvalidArgument: too much matches, or what does is not one whole number.
+// InvalidArgument: there are too many matches, or one is not a complete number.
 absl::StatusOr<MatchedNumber> FindMeasure(
     const v1::MetricSpec& metric, std::span<const absl::string_view> texts);
 
-// Every match, in order. Text that is long or not printable is stood for by a
+// Every match, in order. Text that is long or not printable is replaced by a
 // digest, so equal lists still mean equal output. With a tolerance, each is a
 // finite number. It fails as FindMeasure does.
 absl::StatusOr<std::vector<std::string>> FindAnswers(

@@ -74,8 +74,8 @@ v1::Sample SampleOfScripts(const ScriptsResult& result) {
                  {"ioq 1 MeasureCompletionTime ", "ioq 1 measureCompletion "}})
           : std::string(label));
   sample.set_value(result.value);
-  // The scripts have stored both of these as microseconds, and as
-  // lower-is-better.
+  // The scripts have stored the bandwidth of StreamMemory and VectorSum as
+  // microseconds, and as lower-is-better.
   if (absl::EndsWith(unit, "GB/s") ||
       (compute && (absl::StrContains(label, " StreamMemory") ||
                    absl::StrContains(label, " VectorSum")))) {

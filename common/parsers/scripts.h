@@ -1,4 +1,4 @@
-// How a result of the intel/llvm benchmark scripts lines up with ours.
+// Maps results between the intel/llvm benchmark scripts and our shipped suites.
 #pragma once
 
 #include <absl/strings/string_view.h>
@@ -27,7 +27,7 @@ v1::Sample SampleOfScripts(const ScriptsResult& result);
 // Any other name stays as it is.
 std::string SuiteOfScripts(absl::string_view suite);
 
-// The way back, for writing their files.
+// These map our names back to theirs, for writing the scripts' files.
 std::string SuiteForScripts(absl::string_view suite);
 std::string UnitForScripts(absl::string_view label, absl::string_view unit);
 

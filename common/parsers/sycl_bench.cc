@@ -13,7 +13,7 @@ struct Test {
   std::string median;
   std::string verification;
   std::string source;
-  // What else tells two runs of it apart.
+  // The other settings that tell two runs of the test apart.
   std::string settings;
 };
 
@@ -57,7 +57,7 @@ void Parse(const ToolOutput& output, Report& report) {
       });
   if (!csv) ReadConsole(output.results, report, tests);
 
-  // The program appends to its file, which may so hold several sizes.
+  // The program appends to its file, so the file may hold several sizes.
   std::map<std::string, std::string> first_sizes;
   RowNamer names(report);
   for (const Test& test : tests) {

@@ -8,7 +8,7 @@ struct Workload {
   const char* name;
   LinePattern result;
   Metric metric;
-  // The result is the last of many lines.
+  // Whether the workload prints this line repeatedly, and the last one counts.
   bool progress = false;
 };
 

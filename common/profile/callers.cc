@@ -31,7 +31,7 @@ Stack WithoutStartUp(Stack stack) {
   return stack;
 }
 
-// By innermost function.
+// The complete stacks, keyed by their innermost function.
 std::map<std::string, Samples> WholeStacks(const Stacks& stacks) {
   std::map<std::string, Samples> whole;
   for (const auto& [stack, count] : stacks.samples) {

@@ -10,13 +10,14 @@
 namespace samerig::profile {
 namespace {
 
-// Of those that gained most, and of those that lost most.
+// A profile keeps this many of the functions that gained the most time, and as
+// many of those that lost the most.
 constexpr size_t kMostFunctions = 50;
 constexpr int kMostFrames = 2000;
 // The least share of the candidate's time that a frame is kept for.
 constexpr double kNarrowest = 1.0 / 6000;
 
-// The base's and the candidate's.
+// The sample counts of the base and the candidate.
 using Counts = std::array<uint64_t, 2>;
 using Merged = std::map<std::vector<std::string>, Counts>;
 
@@ -25,7 +26,8 @@ class FrameLister {
   FrameLister(double least_samples, v1::Profile& profile)
       : least_samples_(least_samples), profile_(profile) {}
 
-  // The stacks are sorted, and these agree in their first `depth` frames.
+  // Lists the frames at `depth` and below. The stacks in the range are sorted,
+  // and share their first `depth` frames.
   void Add(Merged::const_iterator first, Merged::const_iterator end,
            size_t depth) {
     while (first != end) {
@@ -106,7 +108,7 @@ v1::Profile CompareStacks(const Stacks& base, const Stacks& candidate,
 
 bool StandsOut(const v1::Profile& profile,
                const v1::Profile::Function& function) {
-  // A count of samples varies by about its root.
+  // A count of samples varies by about its square root.
   return std::abs(Gain(function)) >
          3 * std::sqrt((function.base() + function.candidate()) *
                        profile.resolution());

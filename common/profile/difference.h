@@ -1,4 +1,4 @@
-// Sets the samples of two sides against each other.
+// Compares the sampled stacks of two sides.
 #pragma once
 
 #include <string>

@@ -93,7 +93,8 @@ std::string DrawFlamegraph(const Stacks& stacks, absl::string_view title) {
 
 std::string DrawDifference(const v1::Profile& profile,
                            absl::string_view title) {
-  // Equal sides must not turn their noise into full colour.
+  // The scale is at least a tenth of the total, so that noise between equal
+  // sides stays pale.
   double largest = 0.1 * profile.candidate();
   for (const Frame& frame : profile.frames())
     largest = std::max(largest, std::abs(frame.candidate() - frame.base()));

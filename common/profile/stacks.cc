@@ -59,7 +59,8 @@ void DropInterpreter(std::vector<Place>& places) {
     places.erase(places.begin(), first);
 }
 
-// "\t  7f3a solve(int) (/lib/libx.so)". With no symbol, the file stands in.
+// Parses a line such as "\t  7f3a solve(int) (/lib/libx.so)". A frame with no
+// symbol is named after its file.
 Place ReadFrame(absl::string_view line) {
   static const RE2 kCopy(
       R"((?:\.(?:isra|constprop|part|cold|lto_priv|llvm|localalias)(?:\.\d+)?|@@?[A-Z].*)+$)");

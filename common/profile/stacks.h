@@ -17,7 +17,7 @@ struct Stacks {
   // The name of the program or library of each innermost function.
   std::map<std::string, std::string> files;
 
-  // About what `samples` takes in memory.
+  // The approximate memory that `samples` takes.
   size_t bytes = 0;
 
   // Adds what `perf script -F comm,ip,sym,dso` prints. A function's name loses
@@ -27,7 +27,7 @@ struct Stacks {
   void AddPerfScript(absl::string_view text);
 
   uint64_t Total() const;
-  // A line a stack, as in "app;main;solve 17", which other viewers read.
+  // One line per stack, as in "app;main;solve 17", which other viewers read.
   std::string Fold() const;
 };
 

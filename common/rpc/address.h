@@ -12,13 +12,13 @@ struct Address {
   // Without brackets.
   std::string host;
   int port = 0;
-  // If not empty, the other two are unused.
+  // The path of a Unix socket. If it is set, `host` and `port` are unused.
   std::string socket;
 
   std::string ToString() const;
-  // Every interface: `0.0.0.0`, `[::]` or no host at all.
+  // Whether it means every interface: `0.0.0.0`, `[::]` or no host at all.
   bool IsWildcard() const;
-  // Only this machine can reach it.
+  // Whether only this machine can reach the address.
   bool IsLocal() const;
 };
 

@@ -41,7 +41,8 @@ std::string Target(const std::string& address) {
   return target;
 }
 
-// Why a channel failed. gRPC tells that only to a call.
+// Why a channel failed. gRPC reveals the cause only in the status of a call, so
+// this makes one.
 std::string Cause(const std::shared_ptr<grpc::Channel>& channel) {
   grpc::ClientContext context;
   context.set_deadline(absl::ToChronoTime(absl::Now() + absl::Seconds(1)));
@@ -161,7 +162,8 @@ absl::Status Connection::Diagnose(
 absl::Status Connection::Explain(const grpc::Status& status) const {
   switch (status.error_code()) {
     case grpc::UNAVAILABLE:
-      // The coordinator's own say so; the rest are gRPC's.
+      // The coordinator's own messages start like this. The rest come from
+      // gRPC.
       if (absl::StartsWith(status.error_message(), "the coordinator ")) break;
       return absl::UnavailableError(absl::StrCat(
           "lost the connection to the coordinator at ", Describe()));

@@ -1,4 +1,4 @@
-// A client's or an agent's way to the coordinator.
+// A client's or an agent's connection to the coordinator.
 //
 //   ASSIGN_OR_RETURN(auto lab, rpc::Connection::Open(token));
 //   ASSIGN_OR_RETURN(auto reply, lab->Call(&v1::BatchService::Stub::Why, why));
@@ -29,7 +29,7 @@ struct ConnectOptions {
   // `--server`: if not empty, it replaces the token's addresses. Commas
   // separate several.
   std::string server;
-  // If not empty, it replaces the token's secret: an agent's own.
+  // If not empty, it replaces the token's secret. An agent passes its own here.
   std::string secret;
   // How long to wait for an address that neither answers nor refuses.
   absl::Duration connect_timeout = absl::Seconds(8);
@@ -74,17 +74,18 @@ class Connection {
     return response;
   }
 
-  // How a call ended, for people. The coordinator's own errors are unchanged. A
-  // broken connection is Unavailable, and a coordinator too old to know the
-  // call is FailedPrecondition.
+  // Turns a call's status into one with a message for the user. The
+  // coordinator's own errors are unchanged. A broken connection is Unavailable,
+  // and a coordinator too old to know the call is FailedPrecondition.
   absl::Status Explain(const grpc::Status& status) const;
 
-  // Makes Channel fail promptly, now and from here on. Calls carry on.
+  // Makes current and future calls of Channel() fail promptly. RPCs that are
+  // already running continue.
   void Close() { closed_ = true; }
 
   // The addresses, for messages.
   std::string Describe() const;
-  // Every address is on this machine.
+  // Whether every address is on this machine.
   bool IsLocal() const;
 
  private:
@@ -103,7 +104,7 @@ class Connection {
   std::shared_ptr<grpc::Channel> current_;
 };
 
-// The same call may work later, with nothing changed by the caller.
+// Whether the same call may succeed if it is simply repeated later.
 bool IsTransient(const absl::Status& status);
 
 }  // namespace samerig::rpc

@@ -17,7 +17,8 @@ namespace {
 constexpr char kPrefix[] = "samerig1.";
 constexpr size_t kMaxFileBytes = 64 << 10;
 
-// Tells a cut or mistyped token from one that the lab does not know.
+// A checksum, which tells a truncated or mistyped token from one that the lab
+// does not know.
 std::string Check(absl::string_view body) { return Digest(body).substr(0, 8); }
 
 // Drops what editors, mail and shells add. Dropping NULs also reads the UTF-16

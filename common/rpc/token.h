@@ -21,7 +21,8 @@ struct Token {
   // The certificate of the lab's authority, in DER.
   std::string authority;
   std::string secret;
-  // Differs only where the admin brought their own certificate.
+  // The name to expect in the certificate. It is not the default only where the
+  // admin brought their own certificate.
   std::string server_name = kServerName;
 
   bool operator==(const Token&) const = default;

@@ -30,8 +30,8 @@ void AddUrlForms(absl::string_view value, std::set<std::string>& forms) {
   }
 }
 
-// The digits that depend on `value` alone, when `offset` bytes come before it,
-// as the user's name does in HTTP's basic authentication.
+// The base64 digits that depend on `value` alone when `offset` other bytes come
+// before it, as the user's name does in HTTP basic authentication.
 std::string InBase64(absl::string_view value, size_t offset) {
   const size_t first = (offset * 8 + 5) / 6;
   const size_t end = (offset + value.size()) * 8 / 6;
@@ -39,7 +39,7 @@ std::string InBase64(absl::string_view value, size_t offset) {
       .substr(first, end - first);
 }
 
-// With JSON's escapes for all but ASCII.
+// Replaces each character outside ASCII with its JSON escape.
 std::string InAscii(absl::string_view text) {
   std::string ascii;
   while (!text.empty()) {
@@ -59,7 +59,8 @@ std::string InAscii(absl::string_view text) {
   return ascii;
 }
 
-// Python also escapes all but ASCII, PHP a slash, and Go what HTML would read.
+// Besides the required escapes, Python escapes everything outside ASCII, PHP
+// also escapes slashes, and Go escapes `&`, `<` and `>`.
 void AddJsonForms(absl::string_view value, std::set<std::string>& forms) {
   const std::string least = absl::StrReplaceAll(value, {{"\\", "\\\\"},
                                                         {"\"", "\\\""},
@@ -73,7 +74,7 @@ void AddJsonForms(absl::string_view value, std::set<std::string>& forms) {
            least, {{"&", "\\u0026"}, {"<", "\\u003c"}, {">", "\\u003e"}})});
 }
 
-// Tools differ on quotes.
+// Tools differ in how they escape quotes.
 void AddXmlForms(absl::string_view value, std::set<std::string>& forms) {
   const std::string text = absl::StrReplaceAll(
       value, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});

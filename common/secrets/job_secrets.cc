@@ -15,7 +15,8 @@
 namespace samerig::secrets {
 namespace {
 
-// To mask such a value would only give different results the same name.
+// Whether the value is part of one of the job's names or labels. Masking it
+// would hide nothing, and could give different results the same name.
 bool IsPublic(const std::string& value, const v1::JobSpec& job) {
   const auto holds = [&](absl::string_view text) {
     return absl::StrContains(text, value);
@@ -81,7 +82,8 @@ std::map<std::string, std::string> RemovableSecretsOf(const v1::JobSpec& job) {
     for (const auto& [name, value] : *env) {
       if (!IsSecretName(name) || !IsRemovable(value) || IsPublic(value, job))
         continue;
-      // A map has no order, and equal jobs must give equal answers.
+      // A proto map has no order, so pick the smallest name to be
+      // deterministic.
       std::string& known = names.try_emplace(value, name).first->second;
       known = std::min(known, name);
     }

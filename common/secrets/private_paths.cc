@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Anyone can make a folder in /var/tmp.
+// Checks the owner and mode, because anyone can make a folder in /var/tmp.
 bool IsOurs(const Path& list) {
   struct stat info{};
   return lstat(list.c_str(), &info) == 0 && S_ISDIR(info.st_mode) &&
@@ -31,7 +31,7 @@ Path PrivateList() {
   return absl::StrCat("/var/tmp/samerig-private-", geteuid());
 }
 
-// An entry is a link to the path.
+// Each entry of the list is a symbolic link to the private path.
 absl::Status KeepFromJobs(const Path& path, const Path& list) {
   std::error_code error;
   const Path real = fs::canonical(path, error);
@@ -45,7 +45,7 @@ absl::Status KeepFromJobs(const Path& path, const Path& list) {
   const Path entry = list / Digest(real.native()).substr(0, 32);
   if (symlink(real.c_str(), entry.c_str()) != 0 && errno != EEXIST)
     return ErrnoError(list.native());
-  // The system clears old files out of /var/tmp.
+  // Touch the entry, because the system clears old files out of /var/tmp.
   utimensat(AT_FDCWD, entry.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
   return absl::OkStatus();
 }

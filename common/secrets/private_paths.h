@@ -13,14 +13,17 @@
 
 namespace samerig::secrets {
 
-// It depends on no variable, so that a service and a shell agree on it.
+// The folder that holds the list. It depends on no environment variable, so
+// that a service and a shell agree on it.
 Path PrivateList();
 
-// Lists a file or folder for as long as it exists. Any other path is ignored.
+// Adds a file or folder to the list, for as long as it exists. A path that is
+// missing, or is a pipe, socket or device, is ignored.
 absl::Status KeepFromJobs(const Path& path, const Path& list = PrivateList());
 
-// What is listed and exists, with no link in any path. It forgets the rest.
-// With a `reader`, it leaves out what is closed to that user anyway.
+// Returns the listed paths, with links resolved, and removes the entries of
+// those that no longer exist. With a `reader`, it leaves out paths that this
+// user cannot open anyway.
 std::vector<Path> PrivatePaths(const Path& list = PrivateList(),
                                std::optional<uid_t> reader = std::nullopt);
 

@@ -20,7 +20,8 @@ constexpr size_t kLeastMixedBytes = 6;
 constexpr size_t kLeastPlainBytes = 8;
 // Fewer bytes at a cut are more likely chance than part of a secret.
 constexpr size_t kLeastCutBytes = 4;
-// Each line costs a pass over all output. A private key has about 50.
+// The most lines of a secret that are searched for separately. Each costs a
+// pass over all output. A private key has about 50.
 constexpr size_t kMostLines = 200;
 
 void AddForms(absl::string_view value, std::set<std::string>& forms) {
@@ -122,7 +123,8 @@ std::string Redactor::RedactExcerpt(absl::string_view text) const {
 std::string Redactor::RedactMessage(absl::string_view text) const {
   std::string redacted = Redact(text);
   if (empty()) return redacted;
-  // Three dots are always a cut, and the others only may be.
+  // "..." always marks a cut. The other marks only may, so they need a longer
+  // match.
   for (const auto& [mark, least_bytes] :
        {std::pair("...", kLeastCutBytes), std::pair("\"", kLeastPlainBytes),
         std::pair(" (", kLeastPlainBytes)}) {

@@ -10,8 +10,8 @@
 
 namespace samerig::secrets {
 
-// Whether a value is unlike ordinary output, so that removing it shreds
-// nothing: it has 8 bytes or more, or it has 6 and is neither a word nor a
+// Whether a value is distinctive enough to remove without mangling ordinary
+// output: it has 8 bytes or more, or at least 6 and is neither a word nor a
 // number.
 bool IsRemovable(absl::string_view value);
 
@@ -27,7 +27,7 @@ class Redactor {
 
   bool empty() const { return forms_.empty(); }
 
-  // With `***` in place of each secret.
+  // Returns `text` with `***` in place of each secret.
   std::string Redact(absl::string_view text) const;
   // For a text that was cut from a longer one, so that it may start or end
   // inside a secret.
@@ -41,11 +41,12 @@ class Redactor {
     size_t end;
   };
 
-  // Those of the secrets in `text`, and `more`: in order, and none overlapping.
+  // The spans of the secrets in `text`, merged with `more`. They are sorted,
+  // and do not overlap.
   std::vector<Span> Find(absl::string_view text, std::vector<Span> more) const;
   // How many of the last bytes could be the start of a secret.
   size_t OpenEnd(absl::string_view text) const;
-  // How many of the first bytes could be the end of one.
+  // How many of the first bytes could be the end of a secret.
   size_t OpenStart(absl::string_view text) const;
   void MaskEnds(std::string& text, size_t least_bytes) const;
 
@@ -75,9 +76,11 @@ class Redactor::Stream {
   explicit Stream(const Redactor& redactor, bool keep_size = false)
       : redactor_(redactor), keep_size_(keep_size) {}
 
-  // What can be passed on now. It lasts until the next call, or as `bytes` do.
+  // Returns the redacted bytes that are ready. They are valid until the next
+  // call, and no longer than `bytes` is.
   absl::string_view Add(absl::string_view bytes);
-  // The rest. A writer may have been killed halfway through a secret.
+  // Returns what was held back. The start of a secret is masked too, as the
+  // writer may have been killed halfway through it.
   absl::string_view Finish();
 
  private:

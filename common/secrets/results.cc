@@ -5,7 +5,7 @@
 namespace samerig::secrets {
 namespace {
 
-// A mask at a cut can take half of a character.
+// Masking a partial secret can split a character, so the UTF-8 is repaired.
 void Clean(const Redactor& redactor, std::string* text) {
   *text = ValidUtf8(redactor.RedactMessage(*text));
 }

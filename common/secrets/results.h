@@ -1,4 +1,4 @@
-// The messages that a job's output, or its command line, can reach.
+// Redacts the messages that can hold a job's output or its command line.
 #pragma once
 
 #include "common/secrets/redactor.h"
@@ -16,7 +16,7 @@ void RedactBlock(const Redactor& redactor, v1::Block& block);
 
 void RedactOutcome(const Redactor& redactor, v1::AttemptOutcome& outcome);
 
-// All but its jobs.
+// Redacts everything in the batch except its jobs.
 void RedactBatch(const Redactor& redactor, v1::BatchSpec& spec);
 
 }  // namespace samerig::secrets

@@ -21,7 +21,7 @@ namespace {
 
 constexpr size_t kKeyBytes = 64;
 constexpr int kTagBytes = 16;
-// It stands at both ends of a ciphertext, and no variable's value can hold it.
+// Delimits a ciphertext at both ends. No environment variable can hold a NUL.
 constexpr char kMark = '\0';
 
 using Context = std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)>;
@@ -39,7 +39,8 @@ Context Begin(std::string key, bool encrypt) {
   return context;
 }
 
-// In place. False if the tag is not that of these bytes and this key.
+// Encrypts or decrypts in place. False if the authentication tag does not
+// match.
 bool Convert(const Context& context, std::string& bytes) {
   int size = 0;
   return EVP_CipherUpdate(context.get(), Raw(bytes), &size, Raw(bytes),

@@ -16,7 +16,7 @@ namespace samerig::secrets {
 // so that equal jobs stay equal for history and for `--key`. Thread-safe.
 class Vault {
  public:
-  // A line for a key file.
+  // Returns a new random key, as a line for a key file.
   static std::string NewKey();
   // From a key file, which has a key on each line. The first encrypts, and all
   // decrypt. InvalidArgument: there is none, or a line is no key.
@@ -25,9 +25,10 @@ class Vault {
   // Public names of the keys, in their order.
   std::vector<std::string> KeyNames() const;
 
-  // Encrypts each secret that is not yet, wherever the job holds it.
+  // Encrypts each secret that is still in the clear, wherever the job holds it.
   void Seal(v1::JobSpec& job) const;
-  // Those that no key opens are masked, and listed in `lost_secrets`.
+  // Decrypts the job's secrets. Those that no key opens are masked, and listed
+  // in `lost_secrets`.
   void Unseal(v1::JobSpec& job) const;
 
  private:

@@ -28,8 +28,9 @@ struct Split {
   double energy = 0;
 };
 
-// Finds the best split of one segment's values, in any order. An order lists
-// their ranks, which lets a Fenwick tree sum distances without visiting pairs.
+// Finds the best split of one segment's values, for any ordering of them. An
+// ordering is given as ranks, so that a Fenwick tree can sum the distances
+// without visiting every pair.
 class Scanner {
  public:
   explicit Scanner(std::span<const double> values)
@@ -136,8 +137,9 @@ std::optional<size_t> SignificantSplit(std::span<const double> values,
   std::vector<size_t> order = scanner.order();
   const Split split = scanner.Best(order);
   if (split.index == 0) return std::nullopt;
-  // Chance parts 5 values from 5 less than once in 100 times, but one of the
-  // shuffles often repeats such a split, and would hide it.
+  // By chance, 5 values are all apart from 5 others less than once in 100
+  // times. But one of the shuffles often ties with such a split, so a tie must
+  // not reject it.
   const bool perfect =
       Gap(values.first(split.index), values.subspan(split.index)) > 0;
   const double bar = split.energy * (perfect ? 1 + 1e-9 : 1);
@@ -145,7 +147,8 @@ std::optional<size_t> SignificantSplit(std::span<const double> values,
     Shuffle(order, random);
     if (scanner.Best(order).energy >= bar) return std::nullopt;
   }
-  // A step nearer to an end than the scan goes draws the split to its limit.
+  // A step closer to an end than kMinSegment shows up as a split at that limit,
+  // so look for it again with shorter segments.
   if (split.index == kMinSegment ||
       split.index + kMinSegment == values.size()) {
     const size_t nearer = scanner.Best(scanner.order(), kMinRecent).index;

@@ -19,8 +19,8 @@ struct ChangePoint {
   std::optional<double> change;
 };
 
-// What is known of a history besides its values, as indexes of the first value
-// after something.
+// Hints on where a history has steps. Each is the index of the first value
+// after the step.
 struct KnownSteps {
   // Steps that need no test.
   std::vector<size_t> certain;

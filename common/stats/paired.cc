@@ -6,7 +6,7 @@
 namespace samerig::stats {
 namespace {
 
-// A bet counts a difference up to one of these sizes.
+// Each product clips the differences to one of these sizes, in margins.
 constexpr std::array kClips = {1.0, 2.0, 4.0, 8.0, 16.0};
 // The sizes that the noise may have.
 constexpr std::array kScales = {0.25, 0.5, 1.0, 2.0, 4.0, 8.0};
@@ -23,7 +23,8 @@ double LogMeanExp(std::span<const double> logs) {
   return top + std::log(sum / static_cast<double>(logs.size()));
 }
 
-// Of Student's t with two degrees of freedom, less a constant.
+// The log likelihood under Student's t with two degrees of freedom, averaged
+// over kScales, up to a constant.
 double LogLikelihood(std::span<const double> differences, double centre) {
   std::array<double, kScales.size()> logs = {};
   for (size_t i = 0; i < kScales.size(); ++i) {
@@ -42,7 +43,8 @@ double LogLikelihood(std::span<const double> differences, double centre) {
   return LogMeanExp(logs);
 }
 
-// How far from `centre`, in `direction`, the odds against first reach `odds`.
+// How far from `centre`, in `direction`, the likelihood has fallen by a factor
+// of `odds`.
 std::optional<double> Distance(std::span<const double> differences,
                                double centre, double direction, double odds,
                                double start) {
@@ -115,7 +117,7 @@ std::optional<Interval> LikelyCentres(std::span<const double> differences,
 
 int SeparationSize(double chance) {
   int size = 1;
-  // The orders of `size` values a side.
+  // `orders` is the number of ways to interleave `size` values of each side.
   for (double orders = 2; orders * chance < 1; ++size) {
     orders *= 2.0 * (2 * size + 1) / (size + 1);
   }

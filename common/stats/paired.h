@@ -20,18 +20,21 @@ double Difference(double from, double to, double margin,
 // that it ever reaches k is at most 1 / k.
 class Wealth {
  public:
-  // Bold bets suit one result, and small ones the pool of many.
+  // The fractions that the products bet. Large ones suit a single result, and
+  // small ones the pooled pairs of a group.
   static constexpr std::array kBoldBets = {0.4, 1.0};
   static constexpr std::array kSmallBets = {0.05, 0.1, 0.2, 0.4};
 
-  // Goes on from `logs`, if they are what logs() gave for the same bets.
+  // Resumes from `logs`, which logs() returned for the same `bets`. With `logs`
+  // of any other size, it starts afresh.
   explicit Wealth(std::span<const double> bets = kBoldBets,
                   std::span<const double> logs = {});
 
+  // Updates each product with the outcome of its bet on `difference`.
   void Stake(double difference);
   bool Reaches(double bar) const { return value() >= bar; }
   double value() const;
-  // Of each product.
+  // The logarithm of each running product.
   const std::vector<double>& logs() const { return logs_; }
 
  private:
@@ -44,8 +47,8 @@ class Wealth {
 double Odds(std::span<const double> differences, double rival,
             double centre = 0);
 
-// The least centre above 0 that has these odds against it, sought from `start`.
-// None past 1,000 margins.
+// The smallest centre above 0 that is `odds` times less likely than a centre of
+// 0. The search begins at `start`. None if it is past 1,000 margins.
 std::optional<double> LeastRefuted(std::span<const double> differences,
                                    double odds, double start);
 
@@ -59,8 +62,8 @@ struct Interval {
 std::optional<Interval> LikelyCentres(std::span<const double> differences,
                                       double estimate);
 
-// The fewest values a side for which a shuffle puts all of one given side above
-// the other with a chance of at most `chance`.
+// The fewest values per side for which a random shuffle puts all of one given
+// side above the other with a probability of at most `chance`.
 int SeparationSize(double chance);
 
 }  // namespace samerig::stats

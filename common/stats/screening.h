@@ -1,5 +1,5 @@
-// The step rule: is one new run further from its level than runs usually are?
-// A flag is only a suspicion, which blocks must confirm.
+// Screening asks whether a new run is further from the usual level than runs
+// normally are. A flag is only a suspicion, which pairs must confirm.
 #pragma once
 
 #include <cstddef>
@@ -7,9 +7,9 @@
 
 namespace samerig::stats {
 
-// The rule reads this many of the latest runs.
+// Screening reads this many of the latest runs.
 inline constexpr size_t kHistoryRuns = 20;
-// With fewer than this, pairs are the better test.
+// With fewer runs than this, pairs are the better test.
 inline constexpr size_t kLevelRuns = 5;
 
 struct Screen {
@@ -17,9 +17,9 @@ struct Screen {
   // The rest are differences of logs or, where a value is not positive or there
   // is an absolute margin, of values. How far the new value is above the level:
   double distance = 0;
-  // The margin.
+  // The margin, on the same scale.
   double delta = 0;
-  // How far the value may be, either way.
+  // The largest distance, in either direction, that is not flagged.
   double limit = 0;
 
   bool flagged() const { return distance > limit || -distance > limit; }

@@ -5,7 +5,7 @@
 
 namespace samerig::stats {
 
-// For a list, such as a proto's, that does not convert by itself.
+// Views a list that does not convert to a span, such as a repeated proto field.
 template <typename List>
 std::span<const double> Span(const List& list) {
   return {list.data(), static_cast<size_t>(list.size())};

@@ -19,7 +19,8 @@ namespace {
 
 enum class Kind { kTime, kSize, kEnergy, kPower, kFrequency, kFlops };
 
-// Values are shown in another unit only of the same ladder.
+// A ladder is a family of units, such as B, KiB and MiB. A value is rescaled
+// for display only within its ladder.
 enum class Ladder { kNone, kDecimal, kBinary };
 
 struct Unit {

@@ -12,12 +12,12 @@ namespace samerig::suite {
 
 // Which targets something runs on.
 struct TargetFilter {
-  // Each list must hold the target.
+  // A target must be in every one of these lists.
   std::vector<std::vector<std::string>> only;
-  // A target's name, and why not.
+  // The reason for skipping a target, by the target's name.
   std::map<std::string, std::string> skip;
 
-  // Empty if it runs there.
+  // Why `target` is excluded, or empty if it is not.
   std::string WhyNot(const std::string& target) const;
   // Adds an `only` and a `skip`, which may be absent. Their names must be among
   // `targets`.
@@ -25,7 +25,8 @@ struct TargetFilter {
             const std::vector<std::string>& targets, ValueReader& read);
 };
 
-// Settings come in two strengths, as a target's go between them.
+// A benchmark keeps its inherited settings apart from its own, because those of
+// a target rank between the two.
 struct Settings {
   std::map<std::string, v1::Need> needs;
   std::map<std::string, std::string> env;
@@ -43,12 +44,12 @@ struct Benchmark {
 // The keys of one entry of `benchmarks`, and of the files above it.
 class InheritedKeys {
  public:
-  // `maps` runs from the weakest to the benchmark's own.
+  // `maps` is in rising order of precedence, and ends with the benchmark's own.
   explicit InheritedKeys(std::vector<const Node*> maps);
 
-  // The strongest value of `key`, or nullptr.
+  // The value of `key` that takes precedence, or nullptr.
   const Node* Find(absl::string_view key) const;
-  // Also nullptr for an empty value, which turns a default off.
+  // Like Find, but also nullptr for an empty value, which turns a default off.
   const Node* FindSet(absl::string_view key) const;
   const std::vector<const Node*>& maps() const { return maps_; }
   const Node& own() const { return *maps_.back(); }
@@ -68,8 +69,8 @@ Benchmark ReadBenchmark(const InheritedKeys& layers,
                         const std::vector<std::string>& targets,
                         ValueReader& read);
 
-// The keys that say what is measured: `parser`, `metrics`, `gate`, `label`,
-// `keep`, `rows` and `answer`.
+// Reads the keys that say what is measured: `parser`, `metrics`, `gate`,
+// `label`, `keep`, `rows` and `answer`.
 void ReadMetrics(const InheritedKeys& layers, ValueReader& read,
                  v1::JobSpec& spec);
 

@@ -73,7 +73,8 @@ class NameRegister {
   std::map<std::string, std::vector<Claim>> labels_;
 };
 
-// Chooses by the nearest preset of one name.
+// Applies the preset of the given name. If several files define it, the one
+// nearest to the benchmark wins.
 class PresetFilter {
  public:
   explicit PresetFilter(std::string name) : name_(std::move(name)) {}

@@ -19,7 +19,7 @@ inline constexpr int kMaxLaunches = 10000;
 inline constexpr int kMaxDevices = 64;
 inline constexpr int kMaxCores = 4096;
 
-// One batch: its benchmarks and its jobs each, and all their text.
+// One batch: the most benchmarks or jobs, and the total size of their text.
 inline constexpr size_t kMaxJobs = 20000;
 inline constexpr size_t kMaxExpandedBytes = size_t{64} << 20;
 

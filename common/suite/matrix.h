@@ -12,7 +12,7 @@
 namespace samerig::suite {
 
 // `earlier` plus the number of benchmarks in the suite. It reads no more than
-// the matrices' sizes, and fails at the first that takes the count past
+// the matrices' sizes, and fails at the first matrix that takes the count past
 // kMaxJobs.
 absl::StatusOr<size_t> CountBenchmarks(const Suite& suite, size_t earlier);
 

@@ -154,7 +154,7 @@ void ReadGate(const Node& list, ValueReader& read, v1::JobSpec& spec) {
   }
 }
 
-// A map, or only its regex.
+// `node` is a map, or just the regex as text.
 void ReadAnswer(const Node& node, ValueReader& read, v1::Answer& answer) {
   static const std::string kKeys[] = {"regex", "tolerance", "description"};
   const bool is_map = node.kind != Node::Kind::kText;

@@ -16,8 +16,8 @@
 namespace samerig::suite {
 namespace {
 
-// The variables that are left for the agent or the shell, in whichever field:
-// the wire format holds each string as it is.
+// Every `${name}` that is still in the job, for the agent or the shell to fill
+// in. Searching the serialised bytes covers all the fields at once.
 std::set<std::string> VariablesOf(const v1::JobSpec& spec) {
   std::vector<std::string> names = VariablesIn(spec.SerializeAsString());
   return {names.begin(), names.end()};
@@ -160,7 +160,7 @@ class Planner {
       RETURN_IF_ERROR(
           workload_.Add(*benchmark.node, skip.ByteSizeLong() + sizeof(skip)));
     }
-    // A target that nobody asked for, and that has no work, is not the batch's.
+    // The batch lists a target only if the user asked for it or it has jobs.
     if (!placed.empty() &&
         std::ranges::find(plan_.targets, wanted.name) == plan_.targets.end())
       plan_.targets.push_back(wanted.name);
@@ -189,7 +189,7 @@ class Planner {
                       absl::StrCat(choices_.require ? "--require" : "require",
                                    " for ", Quote(job.spec.name())));
     }
-    // A target's and the flags' variables may name an input too.
+    // Variables from the target or from --env may refer to an input too.
     const Variables fallbacks = suites_[index].Fallbacks(selection_.inputs);
     for (auto& [name, value] : *job.spec.mutable_env())
       value = Substitute(value, fallbacks);
@@ -203,8 +203,8 @@ class Planner {
     return workload_.Add(*benchmark.node, job.spec.ByteSizeLong());
   }
 
-  // A job takes the inputs that it names. One that no benchmark names may be
-  // meant for a side's environment, so every job takes it.
+  // A job takes the inputs that it names. An input that no benchmark names may
+  // be meant for a side's environment, so every job takes it.
   absl::Status AssignInputs() {
     const std::set<std::string> given(selection_.inputs.begin(),
                                       selection_.inputs.end());

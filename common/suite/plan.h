@@ -23,14 +23,14 @@ struct Selection {
   // An unanchored pattern over benchmark names.
   std::string filter;
   std::string preset;
-  // KEY=VALUE, over the suite's and the target's.
+  // KEY=VALUE entries, which override the suite's and the target's.
   std::vector<std::string> env;
   // "2%" or "0.02".
   std::string margin;
   std::string require;
   // A line for the shell, in place of each benchmark's `prepare`.
   std::string prepare;
-  // A pattern over labels, and one over benchmark names.
+  // `gate` is a pattern over labels, and `allow_failure` over benchmark names.
   std::string gate;
   std::string allow_failure;
   std::optional<int64_t> max_blocks;

@@ -47,14 +47,15 @@ struct Definition {
   const Node* node;
   // The name of the nearest file that has one.
   std::string suite;
-  // The files whose defaults and presets apply, weakest first.
+  // The files whose defaults and presets apply, in rising order of precedence.
   std::vector<const SuiteFile*> scope;
 };
 
 struct Suite {
   std::string name;
   std::vector<Definition> definitions;
-  // In file order. A file's own replace those of the files that it includes.
+  // In file order. A file's own targets replace those of the files that it
+  // includes.
   std::vector<Target> targets;
   std::map<std::string, Input> inputs;
   std::vector<ShippedFile> files;

@@ -120,8 +120,8 @@ std::string ValueReader::Fill(const Node& node, absl::string_view key,
   return Check(workload_.Add(node, added)) ? Substitute(text, variables) : "";
 }
 
-// A shell would take `${size.m}` or `${size}` for its own, so a slip in the use
-// of a matrix's map must be caught here.
+// A mistyped `${size.m}`, or a `${size}` whose value is a map, would reach the
+// shell as one of its own variables, so it must be caught here.
 void ValueReader::CheckMatrixUse(const Node& node, absl::string_view key) {
   for (const std::string& name : VariablesIn(node.text)) {
     if (matrix_.contains(name)) continue;

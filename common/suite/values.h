@@ -28,7 +28,8 @@ absl::Status CheckEnvName(absl::string_view name);
 // memory, and remembers what has been checked.
 struct Workload {
   size_t bytes = 0;
-  // The names of the groups of each valid pattern; empty for an unnamed group.
+  // A cache of the names of the groups of each valid pattern; empty for an
+  // unnamed group.
   std::map<std::string, std::vector<std::string>> patterns;
 
   absl::Status Add(const Node& node, size_t more);
@@ -48,14 +49,14 @@ class ValueReader {
 
   Workload& workload() { return workload_; }
   const absl::Status& status() const { return status_; }
-  // Returns whether all is still well.
+  // Records an error, if it is the first. Returns whether there has been none.
   bool Check(const absl::Status& status);
   bool Check(const Node& node, absl::string_view key,
              const absl::Status& status);
   void Fail(const Node& node, absl::string_view key, absl::string_view message);
 
   std::string Text(const Node& node, absl::string_view key);
-  // Not empty, on one line, and of bounded length.
+  // Reads text that is not empty, is on one line, and has a bounded length.
   std::string Name(const Node& node, absl::string_view key);
   // One value or a list of them.
   std::vector<std::string> Texts(const Node& node, absl::string_view key);
@@ -64,9 +65,9 @@ class ValueReader {
                 std::span<const std::string> words);
   bool Flag(const Node& node, absl::string_view key);
   int Whole(const Node& node, absl::string_view key, int least, int most);
-  // Not negative.
+  // Reads a number that is not negative.
   double Amount(const Node& node, absl::string_view key);
-  // Valid RE2.
+  // Reads a valid RE2 pattern.
   std::string Pattern(const Node& node, absl::string_view key);
   std::vector<std::string> GroupsOf(const std::string& pattern);
   // Fails for a path that is absolute, or leads out of the build from `from`.
@@ -82,7 +83,7 @@ class ValueReader {
 
   // A map's entries.
   std::span<const Node::Entry> Entries(const Node& node, absl::string_view key);
-  // Each replaces the entries of the same key, and keeps the rest.
+  // Each merges `node` into the map, replacing entries that have the same key.
   void MergeEnv(const Node& node, std::map<std::string, std::string>& env);
   void MergeNeeds(const Node& node, std::map<std::string, v1::Need>& needs);
 

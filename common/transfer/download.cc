@@ -69,7 +69,8 @@ class Receiver {
     return to_.write(bytes);
   }
 
-  // A delta that does not apply leaves a blob with the wrong digest.
+  // A delta that does not apply is no error here. The blob then fails its
+  // digest check, and is downloaded again in full.
   absl::Status Patch(const v1::Chunk& chunk) {
     if (patch_failed_) return absl::OkStatus();
     if (!reference_.valid()) {
@@ -92,7 +93,8 @@ class Receiver {
   std::vector<std::string> unpatched_;
 };
 
-// A damaged file gives a proof that the coordinator does not take.
+// Hashes the local file to prove that we have it. If the file is damaged, the
+// coordinator rejects the proof.
 absl::StatusOr<v1::Reference> Prove(const files::OlderVersion& older,
                                     const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const Fd file, OpenFile(older.file, O_RDONLY));

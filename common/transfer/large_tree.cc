@@ -12,7 +12,7 @@
 namespace samerig::transfer {
 namespace {
 
-// Past this, the whole listing is no larger once it is compressed.
+// Beyond this size, a patch is no smaller than the whole listing compressed.
 constexpr size_t kMaxPatchBytes = 8 << 20;
 constexpr size_t kDigestSize = 64;
 
@@ -20,8 +20,9 @@ bool IsLarge(const files::LocalTree& local) {
   return local.tree.entries_size() >= files::kLargeTreeEntries;
 }
 
-// The file holds a tree's digest, and then its listing. Damage to it makes a
-// patch that the coordinator refuses.
+// Reads at most `most` bytes of `last_sent`, which holds a tree's digest and
+// then its listing. Damage to it only makes a patch that the coordinator
+// refuses.
 std::string ReadStart(const Path& last_sent, size_t most) {
   const absl::StatusOr<Fd> file = OpenFile(last_sent, O_RDONLY);
   std::error_code error;

@@ -19,7 +19,8 @@ class Connection;
 
 namespace samerig::transfer {
 
-// What the coordinator lacked, and how much of it is sent. Before compression.
+// What the coordinator lacked, and how much of it has been sent. Sizes are
+// before compression.
 struct UploadTotals {
   uint64_t files = 0;
   uint64_t bytes = 0;

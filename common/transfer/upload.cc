@@ -18,7 +18,7 @@ namespace samerig::transfer {
 namespace {
 
 using Entry = v1::Tree::Entry;
-// By digest. The tree itself has no entry.
+// Keyed by digest. The blob of the listing itself has a null entry.
 using Blobs = std::map<std::string, const Entry*>;
 
 constexpr int kDigestsAQuestion = 20'000;
@@ -86,7 +86,8 @@ class Uploader {
                     std::bind_front(&Uploader::Compress, this));
   }
 
-  // If `older` is not what its digest says, the coordinator finds out.
+  // `older` is not verified here. The coordinator detects a delta that was made
+  // from a changed file.
   absl::Status SendDelta(const Path& path, const std::string& digest,
                          const files::OlderVersion& older) {
     std::error_code error;

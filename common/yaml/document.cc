@@ -21,7 +21,7 @@
 namespace samerig::yaml {
 namespace {
 
-// Stops yaml-cpp, which takes no answer from its handler.
+// Thrown to stop yaml-cpp, whose event handlers cannot return an error.
 struct Refusal {
   absl::Status status;
 };
@@ -36,7 +36,8 @@ std::string TooDeep() {
 }
 
 // yaml-cpp queues a whole line of open brackets before it reports the first.
-// Returns the line that opens far more than any sound file does, or 0.
+// Returns the line that has far more brackets open than any real file does, or
+// 0.
 int LineOfRunawayBrackets(absl::string_view bytes) {
   constexpr size_t kMostOpen = 40000;
   int line = 1;
@@ -283,7 +284,7 @@ absl::StatusOr<std::unique_ptr<Document>> Document::Parse(
   Builder builder(*document);
   try {
     YAML::Parser parser(stream);
-    // After a stray comma, yaml-cpp finds empty documents without end.
+    // After a stray comma, yaml-cpp reports empty documents forever.
     for (int documents = 1; parser.HandleNextDocument(builder); ++documents) {
       if (documents > 8)
         return document->nodes_.back().Error(

@@ -17,11 +17,11 @@ namespace samerig::yaml {
 // once for each alias that repeats them.
 inline constexpr size_t kMaxValues = 1000000;
 inline constexpr size_t kMaxExpandedBytes = size_t{64} << 20;
-// Commas and opening brackets. yaml-cpp queues all of a list in brackets before
-// it reports the first value, at some 400 bytes each.
+// The most commas and opening brackets. yaml-cpp queues all of a list in
+// brackets before it reports the first value, at some 400 bytes each.
 inline constexpr size_t kMaxFlowMarks = 300000;
 inline constexpr size_t kMaxNesting = 32;
-// One string. Linux takes no argument for a program that is longer.
+// The longest string. Linux accepts no longer argument for a program.
 inline constexpr size_t kMaxTextBytes = size_t{128} << 10;
 
 struct Node {
