@@ -16,7 +16,7 @@ constexpr int kFolderFlags = O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 
 // Changes the mode through a descriptor, so that a link swapped in for the
 // folder is not followed.
-void OpenUp(int parent, const char* name) {
+void GrantOwnerAccess(int parent, const char* name) {
   const Fd folder(openat(parent, name, O_PATH | kFolderFlags));
   struct stat info{};
   if (fstat(folder.get(), &info) != 0 || (info.st_mode & S_IRWXU) == S_IRWXU)
@@ -137,25 +137,25 @@ class Walker {
 }  // namespace
 
 int FolderCursor::Enter(const std::string& name) {
-  if (open_up_) OpenUp(fd(), name.c_str());
+  if (open_up_) GrantOwnerAccess(fd(), name.c_str());
   Fd inner(openat(fd(), name.c_str(), O_RDONLY | kFolderFlags));
   // Looking up "." checks for search permission, without which Leave() could
   // not open "..".
   struct stat info{};
   if (!inner.valid() || fstatat(inner.get(), ".", &info, 0) != 0) return errno;
-  way_.emplace_back(info.st_dev, info.st_ino);
+  ancestors_.emplace_back(info.st_dev, info.st_ino);
   folder_ = std::move(inner);
   return 0;
 }
 
 int FolderCursor::Leave() {
-  if (way_.size() < 2) return EINVAL;
+  if (ancestors_.size() < 2) return EINVAL;
   Fd outer(openat(fd(), "..", O_PATH | kFolderFlags));
   struct stat info{};
   if (!outer.valid() || fstat(outer.get(), &info) != 0) return errno;
-  if (way_[way_.size() - 2] != std::pair(info.st_dev, info.st_ino))
+  if (ancestors_[ancestors_.size() - 2] != std::pair(info.st_dev, info.st_ino))
     return ESTALE;
-  way_.pop_back();
+  ancestors_.pop_back();
   folder_ = std::move(outer);
   return 0;
 }

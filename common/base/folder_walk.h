@@ -36,7 +36,7 @@ class FolderCursor {
   bool open_up_;
   Fd folder_;
   // The device and inode of each folder on the way here.
-  std::vector<std::pair<dev_t, ino_t>> way_;
+  std::vector<std::pair<dev_t, ino_t>> ancestors_;
 };
 
 struct FolderEntry {

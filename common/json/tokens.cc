@@ -22,7 +22,7 @@ bool IsInWord(char c) {
 
 bool IsPlain(char c) { return c != '\\' && absl::ascii_isprint(c); }
 
-std::string Mend(absl::string_view quoted) {
+std::string RepairString(absl::string_view quoted) {
   std::string mended;
   for (size_t at = 0; at < quoted.size(); ++at) {
     const char c = quoted[at];
@@ -49,7 +49,7 @@ absl::string_view JsonTokens::Next() {
   if (ended()) return "";
   const size_t start = at_;
   if (IsPunctuation(text_[at_])) return text_.substr(at_++, 1);
-  damaged_ = text_[at_] == '"' ? !PassString() : !PassWord();
+  damaged_ = text_[at_] == '"' ? !SkipString() : !SkipWord();
   return damaged_ ? "" : text_.substr(start, at_ - start);
 }
 
@@ -69,7 +69,7 @@ void JsonTokens::SkipSpace() {
   }
 }
 
-bool JsonTokens::PassString() {
+bool JsonTokens::SkipString() {
   bool escaped = false;
   for (++at_; !ended() && text_[at_] != '\n';) {
     const char c = text_[at_++];
@@ -79,7 +79,7 @@ bool JsonTokens::PassString() {
   return false;
 }
 
-bool JsonTokens::PassWord() {
+bool JsonTokens::SkipWord() {
   size_t end = at_;
   while (end < text_.size() && IsInWord(text_[end])) ++end;
   const absl::string_view word = text_.substr(at_, end - at_);
@@ -104,7 +104,7 @@ absl::string_view JsonTokens::Strict(absl::string_view token) {
   }
   if (source_ == JsonSource::kSavedFile || std::ranges::all_of(token, IsPlain))
     return token;
-  return strict_ = Mend(token);
+  return strict_ = RepairString(token);
 }
 
 }  // namespace samerig

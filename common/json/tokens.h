@@ -39,8 +39,8 @@ class JsonTokens {
 
  private:
   void SkipSpace();
-  bool PassString();
-  bool PassWord();
+  bool SkipString();
+  bool SkipWord();
 
   absl::string_view text_;
   JsonSource source_;

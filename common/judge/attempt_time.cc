@@ -52,8 +52,8 @@ size_t AttemptTime::Affordable(size_t launches) const {
 }
 
 bool AttemptTime::GaveUp() const {
-  return disturbed_in_a_row_ >= kMostDisturbed || waited_ >= longest_wait_ ||
-         (disturbed_in_a_row_ > 0 && left() <= 0);
+  return disturbed_in_a_row_ >= kMaxDisturbedBlocks ||
+         waited_ >= longest_wait_ || (disturbed_in_a_row_ > 0 && left() <= 0);
 }
 
 double AttemptTime::TakeWait() {

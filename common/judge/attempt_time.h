@@ -10,7 +10,7 @@ namespace samerig::judge {
 
 // After this many disturbed blocks in a row, the job stops, and its undecided
 // results are inconclusive.
-inline constexpr int kMostDisturbed = 16;
+inline constexpr int kMaxDisturbedBlocks = 16;
 
 class AttemptTime {
  public:

@@ -36,16 +36,16 @@ BaselineRounds::BaselineRounds(const v1::Assignment& assignment)
     : assignment_(assignment) {
   if (assignment.last_turn().baselines().empty()) return;
   started_ = true;
-  whole_ = assignment.last_turn();
-  whole_.clear_launches();
-  whole_.clear_wants_time();
+  merged_ = assignment.last_turn();
+  merged_.clear_launches();
+  merged_.clear_wants_time();
   Plan(/*resumed=*/true);
 }
 
 void BaselineRounds::Plan(bool resumed) {
   std::map<uint32_t, std::vector<int>> open;
-  for (int i = 0; i < whole_.results_size(); ++i) {
-    const v1::Result& result = whole_.results(i);
+  for (int i = 0; i < merged_.results_size(); ++i) {
+    const v1::Result& result = merged_.results(i);
     if (result.verdict() == v1::VERDICT_INCONCLUSIVE && !result.screened() &&
         (result.baseline() != 0 || (resumed && assignment_.job().has_base()))) {
       open[result.baseline()].push_back(i);
@@ -65,21 +65,22 @@ bool BaselineRounds::OutOfTime(double elapsed_seconds) {
   // The grant never stops an attempt that has launched nothing yet.
   if (assignment_.has_grant_seconds() && launches() > 0 &&
       elapsed_seconds >= assignment_.grant_seconds()) {
-    whole_.set_wants_time(true);
+    merged_.set_wants_time(true);
   }
-  return whole_.wants_time();
+  return merged_.wants_time();
 }
 
 const v1::Assignment* BaselineRounds::Next(double elapsed_seconds) {
   if (!started_) return &assignment_;
-  if (rounds_.empty() || whole_.has_lab_fault() || OutOfTime(elapsed_seconds)) {
+  if (rounds_.empty() || merged_.has_lab_fault() ||
+      OutOfTime(elapsed_seconds)) {
     return nullptr;
   }
-  const Round& pass = rounds_.front();
+  const Round& round = rounds_.front();
   current_ = assignment_;
-  if (pass.baseline != 0) {
+  if (round.baseline != 0) {
     *current_.mutable_job()->mutable_base()->mutable_build() =
-        whole_.baselines(static_cast<int>(pass.baseline - 1));
+        merged_.baselines(static_cast<int>(round.baseline - 1));
   }
   if (current_.has_grant_seconds()) {
     current_.set_grant_seconds(current_.grant_seconds() - elapsed_seconds);
@@ -88,11 +89,11 @@ const v1::Assignment* BaselineRounds::Next(double elapsed_seconds) {
   // this round's results are undecided. The Comparison then tests only those.
   v1::AttemptOutcome& before = *current_.mutable_last_turn();
   before.set_seconds(before.seconds() + elapsed_seconds);
-  *before.mutable_results() = whole_.results();
+  *before.mutable_results() = merged_.results();
   for (v1::Result& result : *before.mutable_results()) {
     if (result.gates()) result.set_verdict(v1::VERDICT_MEASURED);
   }
-  for (const int index : pass.results) {
+  for (const int index : round.results) {
     before.mutable_results(index)->set_verdict(v1::VERDICT_INCONCLUSIVE);
   }
   return &current_;
@@ -100,61 +101,61 @@ const v1::Assignment* BaselineRounds::Next(double elapsed_seconds) {
 
 void BaselineRounds::Add(v1::AttemptOutcome outcome) {
   if (!std::exchange(started_, true)) {
-    whole_ = std::move(outcome);
+    merged_ = std::move(outcome);
     return Plan(/*resumed=*/false);
   }
-  const Round pass = std::move(rounds_.front());
+  const Round round = std::move(rounds_.front());
   rounds_.pop_front();
-  whole_.set_launches(outcome.launches());
-  whole_.set_disturbed_blocks(whole_.disturbed_blocks() +
-                              outcome.disturbed_blocks());
+  merged_.set_launches(outcome.launches());
+  merged_.set_disturbed_blocks(merged_.disturbed_blocks() +
+                               outcome.disturbed_blocks());
   if (outcome.has_lab_fault()) {
-    *whole_.mutable_lab_fault() = outcome.lab_fault();
+    *merged_.mutable_lab_fault() = outcome.lab_fault();
     return;
   }
-  Merge(pass, outcome);
-  whole_.set_wants_time(outcome.wants_time());
-  whole_.set_builds_unused(outcome.builds_unused());
-  *whole_.mutable_method() = outcome.method();
-  *whole_.mutable_fingerprint() = outcome.fingerprint();
-  if (!outcome.artifacts().empty()) whole_.set_artifacts(outcome.artifacts());
+  Merge(round, outcome);
+  merged_.set_wants_time(outcome.wants_time());
+  merged_.set_builds_unused(outcome.builds_unused());
+  *merged_.mutable_method() = outcome.method();
+  *merged_.mutable_fingerprint() = outcome.fingerprint();
+  if (!outcome.artifacts().empty()) merged_.set_artifacts(outcome.artifacts());
   if (!outcome.base_loaded().empty()) {
-    *whole_.mutable_base_loaded() = outcome.base_loaded();
+    *merged_.mutable_base_loaded() = outcome.base_loaded();
   }
   for (std::string& warning : *outcome.mutable_warnings()) {
-    if (std::ranges::count(whole_.warnings(), warning) == 0) {
-      whole_.add_warnings(std::move(warning));
+    if (std::ranges::count(merged_.warnings(), warning) == 0) {
+      merged_.add_warnings(std::move(warning));
     }
   }
 }
 
-bool BaselineRounds::HasStandIn(const Round& pass) const {
-  if (pass.baseline <= kStandIn) return false;
-  const std::string& tree = whole_.baselines(kStandIn - 1).tree();
+bool BaselineRounds::HasFallbackBuild(const Round& round) const {
+  if (round.baseline <= kStandIn) return false;
+  const std::string& tree = merged_.baselines(kStandIn - 1).tree();
   return !tree.empty() &&
-         tree != whole_.baselines(static_cast<int>(pass.baseline - 1)).tree();
+         tree != merged_.baselines(static_cast<int>(round.baseline - 1)).tree();
 }
 
-void BaselineRounds::Merge(const Round& pass, v1::AttemptOutcome& outcome) {
+void BaselineRounds::Merge(const Round& round, v1::AttemptOutcome& outcome) {
   std::map<Name, v1::Result*> given;
   for (v1::Result& result : *outcome.mutable_results()) {
     given[NameOf(result)] = &result;
   }
   const bool blamed = std::ranges::any_of(outcome.failures(), BlamesTheBase);
-  Round again = {kStandIn};
+  Round fallback_round = {kStandIn};
   // The labels that this round had to decide, and those of them for which it
   // gave no result.
   std::set<std::string> labels;
   std::set<std::string> lacking;
-  for (const int index : pass.results) {
-    v1::Result& result = *whole_.mutable_results(index);
+  for (const int index : round.results) {
+    v1::Result& result = *merged_.mutable_results(index);
     const auto found = given.find(NameOf(result));
     const v1::Result* own = found == given.end() ? nullptr : found->second;
     const bool paired = own != nullptr && !own->base().values().empty();
     const bool is_new = own != nullptr && own->verdict() == v1::VERDICT_NEW;
-    if (!paired && (is_new || blamed) && HasStandIn(pass)) {
+    if (!paired && (is_new || blamed) && HasFallbackBuild(round)) {
       result.set_baseline(kStandIn);
-      again.results.push_back(index);
+      fallback_round.results.push_back(index);
       continue;
     }
     labels.insert(result.benchmark());
@@ -165,16 +166,16 @@ void BaselineRounds::Merge(const Round& pass, v1::AttemptOutcome& outcome) {
       continue;
     }
     result = *own;
-    result.set_baseline(pass.baseline);
+    result.set_baseline(round.baseline);
   }
-  for (v1::Result& result : *whole_.mutable_results()) {
+  for (v1::Result& result : *merged_.mutable_results()) {
     const auto found = given.find(NameOf(result));
     if (result.gates() || !result.base().values().empty() ||
         found == given.end() || found->second->base().values().empty()) {
       continue;
     }
     result = *found->second;
-    result.set_baseline(pass.baseline);
+    result.set_baseline(round.baseline);
   }
   // An old baseline may give results that the branch has since removed, so a
   // missing result counts only if this round had to decide it. The first round
@@ -186,20 +187,21 @@ void BaselineRounds::Merge(const Round& pass, v1::AttemptOutcome& outcome) {
                                   (whole_job && !labels.empty())
                             : failure.kind() != v1::Failure::KIND_MISSING ||
                                   lacking.contains(failure.benchmark());
-    if (counts) AddFailure(std::move(failure), whole_);
+    if (counts) AddFailure(std::move(failure), merged_);
   }
-  if (!again.results.empty()) rounds_.push_front(std::move(again));
+  if (!fallback_round.results.empty())
+    rounds_.push_front(std::move(fallback_round));
 }
 
 v1::AttemptOutcome BaselineRounds::Finish() {
-  if (whole_.wants_time() && !whole_.failures().empty())
-    whole_.clear_wants_time();
-  const bool stood_in =
-      std::ranges::count(whole_.results(), kStandIn, &v1::Result::baseline) > 0;
-  if (!whole_.baselines().empty() && !stood_in && !whole_.wants_time()) {
-    whole_.mutable_baselines(kStandIn - 1)->Clear();
+  if (merged_.wants_time() && !merged_.failures().empty())
+    merged_.clear_wants_time();
+  const bool stood_in = std::ranges::count(merged_.results(), kStandIn,
+                                           &v1::Result::baseline) > 0;
+  if (!merged_.baselines().empty() && !stood_in && !merged_.wants_time()) {
+    merged_.mutable_baselines(kStandIn - 1)->Clear();
   }
-  return std::move(whole_);
+  return std::move(merged_);
 }
 
 }  // namespace samerig::judge

@@ -30,7 +30,7 @@ class BaselineRounds {
   const v1::Assignment* Next(double elapsed_seconds);
 
   // The number of launches in the rounds so far.
-  uint32_t launches() const { return whole_.launches(); }
+  uint32_t launches() const { return merged_.launches(); }
 
   // Takes a round's outcome, whose `launches` must include the earlier rounds'.
   void Add(v1::AttemptOutcome outcome);
@@ -47,12 +47,12 @@ class BaselineRounds {
 
   void Plan(bool resumed);
   bool OutOfTime(double elapsed_seconds);
-  void Merge(const Round& pass, v1::AttemptOutcome& outcome);
-  bool HasStandIn(const Round& pass) const;
+  void Merge(const Round& round, v1::AttemptOutcome& outcome);
+  bool HasFallbackBuild(const Round& round) const;
 
   const v1::Assignment& assignment_;
   bool started_ = false;
-  v1::AttemptOutcome whole_;
+  v1::AttemptOutcome merged_;
   // The rounds still to run. The first is the current one.
   std::deque<Round> rounds_;
   v1::Assignment current_;

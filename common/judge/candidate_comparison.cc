@@ -12,7 +12,8 @@ namespace samerig::judge {
 namespace {
 
 template <typename Item>
-bool Names(const Item& item, const Series& series, const std::string& variant) {
+bool RefersTo(const Item& item, const Series& series,
+              const std::string& variant) {
   return item.benchmark() == series.label && item.metric() == series.metric &&
          item.variant() == variant;
 }
@@ -81,7 +82,7 @@ void CandidateComparison::BeginPairs() {
     if (!series.tested()) continue;
     ++gating_metrics_;
     for (const v1::Result& last : assignment_.last_turn().results()) {
-      if (Names(last, series, variant_)) Resume(last, series);
+      if (RefersTo(last, series, variant_)) Resume(last, series);
     }
     ResumeEvidence(series);
   }
@@ -91,7 +92,7 @@ void CandidateComparison::BeginPairs() {
 // to the chance of a false alarm.
 void CandidateComparison::ResumeEvidence(Series& series) const {
   for (const v1::Evidence& evidence : assignment_.evidence()) {
-    if (!Names(evidence, series, variant_)) continue;
+    if (!RefersTo(evidence, series, variant_)) continue;
     series.pairs.worse =
         stats::Wealth(stats::Wealth::kBoldBets, stats::Span(evidence.worse()));
     series.pairs.better =
@@ -119,9 +120,9 @@ void CandidateComparison::AddPair(v1::Block& block, bool warm_up) {
         series.Worsening(series.latest.base[0], series.latest.candidate[0]);
     // A result that is judged against another baseline must not count towards
     // the job's groups in this round.
-    const bool aside =
+    const bool other_round =
         series.settled && series.settled->verdict() == v1::VERDICT_MEASURED;
-    if (series.gates && !aside) gating.push_back(difference);
+    if (series.gates && !other_round) gating.push_back(difference);
     if (series.settled) continue;
     if (warm_up) {
       if (series.pairs.count == 0) series.pairs.AddWarmUp(difference);
@@ -139,8 +140,9 @@ void CandidateComparison::AddPair(v1::Block& block, bool warm_up) {
   // The mean difference is evidence for the job's groups. Pairs that share kept
   // state are not independent, so only the first after the warm-up counts, and
   // any that starts from fresh state.
-  const bool own_draw = !conditions_.stateful || block.fresh() || pairs_ == 2;
-  if (!warm_up && own_draw && !gating.empty()) {
+  const bool independent =
+      !conditions_.stateful || block.fresh() || pairs_ == 2;
+  if (!warm_up && independent && !gating.empty()) {
     stake(Series(), stats::Mean(gating));
   }
 }
@@ -177,9 +179,9 @@ void CandidateComparison::Judge(Series& series) {
 int CandidateComparison::BeginShuffled() {
   int size = 0;
   for (Series& series : table_.series()) {
-    if (pairs_ != 2 || !Open(series)) continue;
+    if (pairs_ != 2 || !AwaitsVerdict(series)) continue;
     const Rule rule = RuleOf(series);
-    if (!EarnsShuffledBlock(series.pairs, rule)) continue;
+    if (!WarrantsShuffledBlock(series.pairs, rule)) continue;
     series.shuffled.emplace();
     size = rule.shuffled_size;
   }
@@ -229,12 +231,12 @@ void CandidateComparison::Stop(v1::Failure failure) {
   failed_ = true;
 }
 
-void CandidateComparison::SuspectBase(v1::Failure failure) {
+void CandidateComparison::RecordFirstBaseFailure(v1::Failure failure) {
   failures_.Stop(std::move(failure), /*from_first_launch=*/true);
 }
 
-void CandidateComparison::DistrustBase() {
-  failures_.DistrustBase();
+void CandidateComparison::MarkBaseFlaky() {
+  failures_.MarkBaseFlaky();
   failed_ = true;
 }
 
@@ -254,12 +256,12 @@ bool CandidateComparison::screened() const {
   return !job_.against().empty() && !assignment_.has_last_turn();
 }
 
-bool CandidateComparison::Open(const Series& series) const {
+bool CandidateComparison::AwaitsVerdict(const Series& series) const {
   return series.tested() && series.baseline == 0 && !series.settled &&
-         !Cleared(series);
+         !ClearedByHistory(series);
 }
 
-bool CandidateComparison::Cleared(const Series& series) const {
+bool CandidateComparison::ClearedByHistory(const Series& series) const {
   return screened() && !judge::NeedsPairs(series) && !series.fresh &&
          !LooksChanged(series.pairs);
 }
@@ -268,13 +270,13 @@ bool CandidateComparison::NeedsPairs() const {
   if (!table_.launched(v1::SIDE_BASE)) {
     return !screened() || AnyGating([](const Series& series) {
       return series.baseline == 0 && judge::NeedsPairs(series);
-    }) || table_.any_gone() ||
+    }) || table_.any_missing() ||
            same_work_.NeedsBase() || SkippedAll();
   }
   // Run at least two pairs, so that results that do not gate get values too.
   const bool lacks_values = !screened() && pairs_ < 2 && !SkippedAll();
   return lacks_values ||
-         AnyGating([&](const Series& series) { return Open(series); });
+         AnyGating([&](const Series& series) { return AwaitsVerdict(series); });
 }
 
 bool CandidateComparison::SkippedAll() const {
@@ -286,7 +288,7 @@ bool CandidateComparison::NeedsMoreLaunches() const {
   const auto may_be_cleared = [&](const Series& series) {
     const bool has_base = conditions_.has_base || series.baseline != 0;
     return judge::NeedsMoreLaunches(series) &&
-           !(has_base && LacksAScreen(series));
+           !(has_base && CannotBeScreened(series));
   };
   return !SkippedAll() && (!screened() || AnyGating(may_be_cleared));
 }
@@ -297,14 +299,15 @@ bool CandidateComparison::NeedsBaseTry() const {
 }
 
 bool CandidateComparison::NeedsFreshPairs() const {
-  return AnyGating(
-      [&](const Series& series) { return Open(series) && series.fresh; });
+  return AnyGating([&](const Series& series) {
+    return AwaitsVerdict(series) && series.fresh;
+  });
 }
 
 double CandidateComparison::PairsToGo() const {
   double most = 0;
   for (const Series& series : table_.series()) {
-    if (!Open(series)) continue;
+    if (!AwaitsVerdict(series)) continue;
     const Rule rule = RuleOf(series);
     const double to_cap = static_cast<double>(rule.most_pairs) -
                           static_cast<double>(series.pairs.count);
@@ -347,7 +350,8 @@ v1::Result CandidateComparison::Undecided(const Series& series) const {
   return result;
 }
 
-v1::Result CandidateComparison::Held(const Series& series) const {
+v1::Result CandidateComparison::ResultBeforeBaselineRound(
+    const Series& series) const {
   const bool cleared = !judge::NeedsPairs(series) && !same_work_.NeedsBase();
   v1::Result result = cleared
                           ? ScreenedResult(series, job_.against())
@@ -363,7 +367,7 @@ v1::Result CandidateComparison::Held(const Series& series) const {
 
 v1::Result CandidateComparison::ResultOf(const Series& series) const {
   if (series.settled) return *series.settled;
-  if (series.baseline != 0) return Held(series);
+  if (series.baseline != 0) return ResultBeforeBaselineRound(series);
   const bool base_lacks_it = table_.launched(v1::SIDE_BASE)
                                  ? !series.on_base
                                  : job_.has_base() && !conditions_.has_base;
@@ -371,7 +375,7 @@ v1::Result CandidateComparison::ResultOf(const Series& series) const {
     return PairedResult(series, RuleOf(series), v1::VERDICT_MEASURED);
   }
   if (series.gates && conditions_.has_base && !base_lacks_it &&
-      !Cleared(series)) {
+      !ClearedByHistory(series)) {
     return Undecided(series);
   }
   if (series.gates && screened() && !series.alone.empty() &&

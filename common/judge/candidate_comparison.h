@@ -44,10 +44,10 @@ class CandidateComparison {
   // Records a failed launch, after which this candidate is not launched again.
   void Stop(v1::Failure failure);
   // Records that the base failed its first launch. It will be tried again.
-  void SuspectBase(v1::Failure failure);
+  void RecordFirstBaseFailure(v1::Failure failure);
   // Records that the base worked after failing. It is flaky, so its failure is
   // not allowed and the comparison stops.
-  void DistrustBase();
+  void MarkBaseFlaky();
   void ResultFailed(v1::Failure failure);
 
   // Whether results may be cleared by their history, without running pairs.
@@ -94,10 +94,10 @@ class CandidateComparison {
   }
 
   // Whether `series` still needs pairs to reach a verdict.
-  bool Open(const Series& series) const;
+  bool AwaitsVerdict(const Series& series) const;
   // Whether its history clears `series`, and no pairs that ran for other
   // results suggest a change.
-  bool Cleared(const Series& series) const;
+  bool ClearedByHistory(const Series& series) const;
   Rule RuleOf(const Series& series) const;
   void BeginPairs();
   void ResumeEvidence(Series& series) const;
@@ -107,7 +107,7 @@ class CandidateComparison {
   v1::Result ResultOf(const Series& series) const;
   // The result of a series that has its own baseline: cleared by its history,
   // or else inconclusive until a later round runs pairs against that baseline.
-  v1::Result Held(const Series& series) const;
+  v1::Result ResultBeforeBaselineRound(const Series& series) const;
   v1::Result Undecided(const Series& series) const;
 
   const v1::Assignment& assignment_;

@@ -82,11 +82,11 @@ class Comparison::State {
         continue;
       comparisons_[i].Add(block, purpose_);
       if (LaunchedBase(block) && conditions_.failed_base_tries > 0)
-        comparisons_[i].DistrustBase();
+        comparisons_[i].MarkBaseFlaky();
     }
     base_worked_ |= LaunchedBase(block);
-    if (counts) Count();
-    if (purpose_ == Purpose::kShuffled) GoOnShuffling(counts);
+    if (counts) CountBlock();
+    if (purpose_ == Purpose::kShuffled) AdvanceShuffledBlock(counts);
     block.set_seconds_left(SecondsLeft(block.seconds()));
   }
 
@@ -98,7 +98,7 @@ class Comparison::State {
       conditions_.has_base = false;
     if (conditions_.failed_base_tries > 1) return;
     for (CandidateComparison& comparison : comparisons_)
-      comparison.SuspectBase(failure);
+      comparison.RecordFirstBaseFailure(failure);
   }
 
   void SideUnfit(const v1::Failure& failure) {
@@ -204,7 +204,7 @@ class Comparison::State {
         return *std::move(step);
     }
     if (!conditions_.has_base) {
-      comparisons_[0].table().FailGone();
+      comparisons_[0].table().FailMissing();
       return {};
     }
     if (!shuffled_.empty()) {
@@ -229,7 +229,7 @@ class Comparison::State {
   // they have had enough launches.
   std::optional<Step> NextAlone(std::vector<size_t> sides) {
     CandidateComparison& first = comparisons_[0];
-    if (alone_ == 0 && !first.SkippedAll() &&
+    if (launches_alone_ == 0 && !first.SkippedAll() &&
         warmed_[sides[0]] < job_.warmup() &&
         (time_.left() > 0 ||
          (warmed_[sides[0]] == 0 && conditions_.failed_base_tries == 0))) {
@@ -237,20 +237,22 @@ class Comparison::State {
     }
     // One launch is enough to clear most screened results, so fetch their
     // histories after the first.
-    const bool glance = first.screened() && !fetched_;
-    if (glance && (alone_ > 0 || first.SkippedAll())) {
+    const bool before_history = first.screened() && !fetched_;
+    if (before_history && (launches_alone_ > 0 || first.SkippedAll())) {
       return Step{.action = Step::Action::kFetchBaselines,
                   .wanted = first.WantedHistories()};
     }
     const bool wanted =
-        alone_ == 0 ? !first.SkippedAll() : first.NeedsMoreLaunches();
-    if (!wanted || alone_ >= launches() || (alone_ > 0 && time_.left() <= 0)) {
+        launches_alone_ == 0 ? !first.SkippedAll() : first.NeedsMoreLaunches();
+    if (!wanted || launches_alone_ >= launches() ||
+        (launches_alone_ > 0 && time_.left() <= 0)) {
       return std::nullopt;
     }
-    const size_t most = glance || sides.size() > 1 ? 1 : kMostLaunches;
+    const size_t most = before_history || sides.size() > 1 ? 1 : kMostLaunches;
     if (sides.size() == 1) {
-      sides.resize(time_.Affordable(std::min(launches() - alone_, most)),
-                   sides[0]);
+      sides.resize(
+          time_.Affordable(std::min(launches() - launches_alone_, most)),
+          sides[0]);
     }
     return Run(Purpose::kAlone, std::move(sides));
   }
@@ -292,10 +294,10 @@ class Comparison::State {
            (pairs_ < 2 || time_.left() >= time_.Cost(launches));
   }
 
-  void Count() {
+  void CountBlock() {
     for (const size_t side : sides_) ++warmed_[side];
     if (purpose_ == Purpose::kAlone)
-      alone_ += std::ranges::count(sides_, sides_[0]);
+      launches_alone_ += std::ranges::count(sides_, sides_[0]);
     if (purpose_ == Purpose::kWarmUpPair || purpose_ == Purpose::kPair)
       ++pairs_;
     if (purpose_ != Purpose::kPair) return;
@@ -314,7 +316,7 @@ class Comparison::State {
 
   // A disturbance ends the shuffled block, because repeating launches would
   // change the random order that the test relies on.
-  void GoOnShuffling(bool counts) {
+  void AdvanceShuffledBlock(bool counts) {
     shuffled_.resize(shuffled_.size() - 2);
     const bool sound =
         counts && !conditions_.stateful && comparisons_[0].shuffling();
@@ -326,7 +328,7 @@ class Comparison::State {
   double SecondsLeft(double block_seconds) const {
     double launches = 0;
     if (!conditions_.has_base) {
-      launches = static_cast<double>((this->launches() - alone_) *
+      launches = static_cast<double>((this->launches() - launches_alone_) *
                                      comparisons_.size());
     } else if (!shuffled_.empty()) {
       launches = static_cast<double>(shuffled_.size());
@@ -365,7 +367,7 @@ class Comparison::State {
   // Whether the sides were reset to fresh state, and have given no pair since.
   bool refreshed_ = false;
   // Counted launches of each candidate alone, and rounds of pairs.
-  size_t alone_ = 0;
+  size_t launches_alone_ = 0;
   size_t pairs_ = 0;
   const bool may_shuffle_;
   // The sides still to launch in the current shuffled block, taken from the

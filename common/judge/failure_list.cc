@@ -25,7 +25,7 @@ void FailureList::Report(v1::Failure failure, bool from_first_launch) {
       reported_[{failure.benchmark(), failure.side()}];
   // A later failure of a label that has already failed is taken for the same
   // one, reworded. If it is really new, a result has vanished, and SeriesTable
-  // calls DistrustBase() for that.
+  // calls MarkBaseFlaky() for that.
   from_first_launch |= !details.empty();
   std::string words = failure.detail();
   std::erase_if(words, absl::ascii_isdigit);

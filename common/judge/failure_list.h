@@ -38,7 +38,7 @@ class FailureList {
 
   // Marks the base as flaky: it works at times, so its failures are not
   // excused.
-  void DistrustBase() { base_is_flaky_ = true; }
+  void MarkBaseFlaky() { base_is_flaky_ = true; }
 
   bool empty() const { return failures_.empty(); }
 

@@ -13,7 +13,7 @@
 namespace samerig::judge {
 namespace {
 
-v1::Result Named(const Series& series, v1::Verdict verdict) {
+v1::Result NewResult(const Series& series, v1::Verdict verdict) {
   v1::Result result;
   result.set_benchmark(series.label);
   result.set_metric(series.metric);
@@ -103,8 +103,8 @@ void WarnOfTails(const Series& series, v1::Result& result) {
 
 // Converts a `slowdown` from the rule's terms to a true fraction of the base.
 // The two differ only if the absolute margin exceeds the relative one.
-double OfTheBase(double slowdown, const Series& series, const Rule& rule,
-                 const v1::Result& result) {
+double AsFractionOfBase(double slowdown, const Series& series, const Rule& rule,
+                        const v1::Result& result) {
   const double base = result.base().median();
   const double margin = series.tolerance.absolute_margin;
   if (base <= 0 || margin <= rule.margin * base) return slowdown;
@@ -142,7 +142,7 @@ std::string WhatWouldDecide(const Series& series, const Rule& rule,
 }  // namespace
 
 v1::Result OneSidedResult(const Series& series, v1::Verdict verdict) {
-  v1::Result result = Named(series, verdict);
+  v1::Result result = NewResult(series, verdict);
   if (!series.alone.empty())
     SetValues(series.alone, *result.mutable_candidate());
   return result;
@@ -168,8 +168,9 @@ v1::Result PairedResult(const Series& series, const Rule& rule,
   const std::optional<double> ruled_out =
       verdict == v1::VERDICT_IMPROVED ? 0 : RuledOut(pairs, rule);
   if (ruled_out)
-    result.set_ruled_out(OfTheBase(*ruled_out, series, rule, result));
-  result.set_require(OfTheBase(series.tolerance.require, series, rule, result));
+    result.set_ruled_out(AsFractionOfBase(*ruled_out, series, rule, result));
+  result.set_require(
+      AsFractionOfBase(series.tolerance.require, series, rule, result));
   WarnOfTails(series, result);
   if (series.tolerance.exact &&
       (Varies(series.counted.base) || Varies(series.counted.candidate))) {

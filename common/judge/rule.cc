@@ -10,14 +10,14 @@ namespace {
 
 constexpr double kDefaultRequire = 0.2;
 constexpr double kRequiredMargins = 4;
-// A pair that differs by more than kSpike margins may be a sign of rare slow
-// launches. Each one delays `unchanged` by kPairsPerSpike pairs.
-constexpr double kSpike = 8;
+// A pair that differs by more than kSpikeMargins margins may be a sign of rare
+// slow launches. Each one delays `unchanged` by kPairsPerSpike pairs.
+constexpr double kSpikeMargins = 8;
 constexpr size_t kPairsPerSpike = 10;
 // A result is unchanged when "no change" is kUnchangedOdds times likelier than
-// a slowdown of kRival margins. Any slowdown is ruled out when "no change" is
-// kRuledOutOdds times likelier.
-constexpr double kRival = 1.5;
+// a slowdown of kRivalSlowdown margins. Any slowdown is ruled out when "no
+// change" is kRuledOutOdds times likelier.
+constexpr double kRivalSlowdown = 1.5;
 constexpr double kUnchangedOdds = 12;
 constexpr double kRuledOutOdds = 100;
 // A result that is safe, but too noisy to call unchanged, stops here.
@@ -44,10 +44,10 @@ bool IsFaster(const Pairs& pairs, const Rule& rule) {
 
 bool LooksUnchanged(const Pairs& pairs, const Rule& rule) {
   const size_t spikes = std::ranges::count_if(
-      pairs.kept, [](double x) { return std::abs(x) > kSpike; });
+      pairs.kept, [](double x) { return std::abs(x) > kSpikeMargins; });
   if (rule.constant && std::abs(pairs.kept.back()) < kOneMargin) return true;
   return pairs.count >= 2 + kPairsPerSpike * spikes &&
-         Refutes(pairs, kRival, rule.tick, kUnchangedOdds);
+         Refutes(pairs, kRivalSlowdown, rule.tick, kUnchangedOdds);
 }
 
 // The pairs needed, including the warm-up, if every pair is far worse. Four of
@@ -93,7 +93,7 @@ double Rule::Fraction(double margins) const {
 void Pairs::AddWarmUp(double difference) {
   ++count;
   warm_up = difference;
-  if (std::abs(difference) <= kSpike) kept.push_back(difference);
+  if (std::abs(difference) <= kSpikeMargins) kept.push_back(difference);
 }
 
 void Pairs::Add(double difference) {
@@ -126,7 +126,7 @@ v1::Verdict Decide(const Pairs& pairs, const Rule& rule) {
     // Give up on a safe result that is too noisy to call unchanged, and on one
     // whose values are too coarse for more pairs to make it safe.
     if ((safe || rule.blur >= rule.required) && pairs.count >= kGiveUpPairs &&
-        mean < kGiveUpMean && stats::Odds(pairs.kept, kRival) >= 1) {
+        mean < kGiveUpMean && stats::Odds(pairs.kept, kRivalSlowdown) >= 1) {
       return v1::VERDICT_INCONCLUSIVE;
     }
   }
@@ -147,12 +147,12 @@ bool IsLargeEnough(const Pairs& pairs, const Rule& rule) {
 
 bool LooksChanged(const Pairs& pairs) {
   return pairs.count >= 3 &&
-         (stats::Odds(pairs.kept, kRival) < 1 ||
+         (stats::Odds(pairs.kept, kRivalSlowdown) < 1 ||
           std::abs(stats::Median(pairs.kept)) >= kOneMargin ||
           std::abs(stats::Mean(pairs.kept)) >= kOneMargin);
 }
 
-bool EarnsShuffledBlock(const Pairs& pairs, const Rule& rule) {
+bool WarrantsShuffledBlock(const Pairs& pairs, const Rule& rule) {
   return rule.shuffled_size > 0 && rule.may_flag && pairs.count == 2 &&
          std::min(pairs.warm_up.value_or(pairs.kept[0]), pairs.kept.back()) >=
              kPlainlyWorse + rule.tick;
@@ -189,7 +189,7 @@ double PairsToGo(const Pairs& pairs, const Rule& rule) {
   };
   const double flag =
       until(std::max(pairs.worse.value(), pairs.better.value()), rule.bar);
-  const double odds = stats::Odds(pairs.kept, kRival);
+  const double odds = stats::Odds(pairs.kept, kRivalSlowdown);
   const double safe =
       until(stats::Odds(pairs.kept, rule.required), kRuledOutOdds);
   const double stop = std::min(until(odds, kUnchangedOdds),

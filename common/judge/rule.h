@@ -104,7 +104,7 @@ bool LooksChanged(const Pairs& pairs);
 
 // Whether the first two pairs are so plainly worse that a shuffled block is
 // likely to confirm it.
-bool EarnsShuffledBlock(const Pairs& pairs, const Rule& rule);
+bool WarrantsShuffledBlock(const Pairs& pairs, const Rule& rule);
 
 // The smallest slowdown that the pairs rule out, as a fraction.
 std::optional<double> RuledOut(const Pairs& pairs, const Rule& rule);

@@ -15,7 +15,8 @@ namespace {
 
 constexpr size_t kLaunchesLeftRunning = 3;
 
-v1::Failure Blame(v1::Side side, v1::Failure::Kind kind, std::string detail) {
+v1::Failure MakeFailure(v1::Side side, v1::Failure::Kind kind,
+                        std::string detail) {
   v1::Failure failure;
   failure.set_side(side);
   failure.set_kind(kind);
@@ -23,12 +24,13 @@ v1::Failure Blame(v1::Side side, v1::Failure::Kind kind, std::string detail) {
   return failure;
 }
 
-v1::Failure BlameBackground(v1::Side side, absl::string_view what) {
-  return Blame(side, v1::Failure::KIND_EXIT,
-               absl::StrCat(what,
-                            " when its command ended, so their work was not "
-                            "measured; have the command wait for them, or "
-                            "make them a `service`"));
+v1::Failure BackgroundWorkFailure(v1::Side side, absl::string_view what) {
+  return MakeFailure(
+      side, v1::Failure::KIND_EXIT,
+      absl::StrCat(what,
+                   " when its command ended, so their work was not "
+                   "measured; have the command wait for them, or "
+                   "make them a `service`"));
 }
 
 bool Agree(const v1::Answer& rule, const std::string& a, const std::string& b) {
@@ -86,7 +88,8 @@ void SameWorkCheck::CompareAnswers(const Answers& answers, v1::Side side) {
   if (job_.answer().has_tolerance()) {
     absl::StrAppend(&detail, ", at a tolerance of ", job_.answer().tolerance());
   }
-  wrong_answer_ = Blame(side, v1::Failure::KIND_ANSWER, std::move(detail));
+  wrong_answer_ =
+      MakeFailure(side, v1::Failure::KIND_ANSWER, std::move(detail));
 }
 
 std::optional<v1::Failure> SameWorkCheck::Fault(bool ended) const {
@@ -101,7 +104,7 @@ std::optional<v1::Failure> SameWorkCheck::Fault(bool ended) const {
     return std::nullopt;
   }
   const v1::Side side = base ? v1::SIDE_BASE : v1::SIDE_CANDIDATE;
-  return BlameBackground(
+  return BackgroundWorkFailure(
       side, absl::StrCat("only the ", SideName(side),
                          " left processes running in the background"));
 }
@@ -116,7 +119,7 @@ std::optional<v1::Failure> SameWorkCheck::UnmeasuredWork(bool ended) const {
     const Side& other = side == v1::SIDE_BASE ? candidate_ : base_;
     if (own.launches < (ended ? 2 : kLaunchesLeftRunning)) continue;
     if (!own.always_working && own.fewest_left <= other.most_left) continue;
-    return BlameBackground(
+    return BackgroundWorkFailure(
         side,
         absl::StrCat("the ", SideName(side), " left ",
                      own.always_working ? "busy processes"

@@ -16,10 +16,10 @@
 namespace samerig::judge {
 namespace {
 
-// See DoubtLimit. Tuned on the replay benchmark, to spend some of the time that
-// screening saves on catching smaller slowdowns.
-constexpr double kDoubtShare = 0.7;
-constexpr double kDoubtMargins = 5;
+// See PairsThreshold. Tuned on the replay benchmark, to spend some of the time
+// that screening saves on catching smaller slowdowns.
+constexpr double kThresholdShare = 0.7;
+constexpr double kMaxThresholdMargins = 5;
 
 bool Worse(const Series& series, const stats::Screen& screen) {
   return (screen.distance > 0) == (series.better == v1::BETTER_LOWER);
@@ -36,21 +36,21 @@ std::optional<stats::Screen> ScreenSeries(const Series& series) {
 // How much worse than its level a value may be before pairs must run. Pairs
 // cost only time, so this is below the limit for `suspect`. It is capped so
 // that a noisy history cannot hide a large change.
-double DoubtLimit(const stats::Screen& screen) {
-  return std::clamp(kDoubtShare * screen.limit, screen.delta,
-                    kDoubtMargins * screen.delta);
+double PairsThreshold(const stats::Screen& screen) {
+  return std::clamp(kThresholdShare * screen.limit, screen.delta,
+                    kMaxThresholdMargins * screen.delta);
 }
 
-// How much worse the value is than the branch's runs, as a share of the doubt
-// limit. A base has few values, mostly from nights that looked slow, so its
+// How much worse the value is than the branch's runs, as a share of the pairs
+// threshold. A base has few values, mostly from nights that looked slow, so its
 // level alone would hide some slowdowns.
-double DoubtByRuns(const Series& series) {
+double ThresholdShareByHistory(const Series& series) {
   const stats::Screen screen =
       stats::ScreenValue(series.history, stats::Median(series.history),
                          stats::Median(series.alone), series.tolerance.margin,
                          series.tolerance.absolute_margin);
   return Worse(series, screen) && screen.distance != 0
-             ? std::abs(screen.distance) / DoubtLimit(screen)
+             ? std::abs(screen.distance) / PairsThreshold(screen)
              : 0;
 }
 
@@ -75,36 +75,36 @@ bool IsSafe(const Series& series, const stats::Screen& screen) {
 
 }  // namespace
 
-bool LacksAScreen(const Series& series) {
+bool CannotBeScreened(const Series& series) {
   return series.regressed || series.level.empty() ||
          series.history.size() < stats::kLevelRuns;
 }
 
 bool NeedsPairs(const Series& series) {
   const std::optional<stats::Screen> screen = ScreenSeries(series);
-  return !screen || LacksAScreen(series) || screen->flagged() ||
+  return !screen || CannotBeScreened(series) || screen->flagged() ||
          !IsSafe(series, *screen) ||
          (Worse(series, *screen) &&
-          std::abs(screen->distance) > DoubtLimit(*screen)) ||
-         DoubtByRuns(series) > 1;
+          std::abs(screen->distance) > PairsThreshold(*screen)) ||
+         ThresholdShareByHistory(series) > 1;
 }
 
 bool NeedsMoreLaunches(const Series& series) {
   if (NeedsPairs(series)) return true;
   const stats::Screen screen = *ScreenSeries(series);
-  return std::abs(screen.distance) > kDoubtShare * DoubtLimit(screen) ||
-         DoubtByRuns(series) > kDoubtShare;
+  return std::abs(screen.distance) > kThresholdShare * PairsThreshold(screen) ||
+         ThresholdShareByHistory(series) > kThresholdShare;
 }
 
 v1::Result ScreenedResult(const Series& series, absl::string_view branch) {
   v1::Result result = OneSidedResult(series, v1::VERDICT_MEASURED);
   const std::string history = absl::StrCat("history on ", Quote(branch));
   const std::optional<stats::Screen> screen = ScreenSeries(series);
-  if (!screen && series.unlike_history) {
+  if (!screen && series.unconvertible_history_unit) {
     result.set_verdict(v1::VERDICT_INCONCLUSIVE);
     result.set_unsafe(true);
     result.set_reason(absl::StrCat(
-        "its ", history, " is in ", Quote(*series.unlike_history),
+        "its ", history, " is in ", Quote(*series.unconvertible_history_unit),
         ", which does not convert to ", Quote(series.unit), "; give a --base"));
   } else if (!screen) {
     result.add_warnings(absl::StrCat(

@@ -9,7 +9,7 @@ namespace samerig::judge {
 
 // Whether only pairs can clear the series, whatever its values: it has an open
 // regression, its base has no comparable value, or its history is short.
-bool LacksAScreen(const Series& series);
+bool CannotBeScreened(const Series& series);
 
 // Whether the one-sided launches leave a screened series so far from its
 // history, or the history is so noisy, that only pairs can clear it.

@@ -83,7 +83,7 @@ struct Series {
   uint32_t baseline = 0;
   bool regressed = false;
   // The history's unit, if the history is unusable because it does not convert.
-  std::optional<std::string> unlike_history;
+  std::optional<std::string> unconvertible_history_unit;
 
   // The final result, once there is a verdict.
   std::optional<v1::Result> settled;

@@ -111,7 +111,7 @@ std::vector<double> InUnit(
   for (const double value : values) {
     const absl::StatusOr<double> converted =
         stats::ConvertUnit(value, unit, series.unit);
-    if (!converted.ok()) series.unlike_history = unit;
+    if (!converted.ok()) series.unconvertible_history_unit = unit;
     if (converted.ok() && std::isfinite(*converted))
       usable.push_back(*converted);
   }
@@ -255,7 +255,7 @@ void SeriesTable::CheckPresence(const v1::Launch& launch, const Row& row) {
     bool& expected = base ? series.on_base : series.on_candidate;
     if (first) expected = row[i].has_value();
     if (series.failed || expected == row[i].has_value()) continue;
-    if (base) failures_.DistrustBase();
+    if (base) failures_.MarkBaseFlaky();
     if (failures_.Explains(series.label, side)) {
       series.failed = true;
       continue;
@@ -270,7 +270,7 @@ void SeriesTable::CheckPresence(const v1::Launch& launch, const Row& row) {
 
 // Parsers number tests that share a name in order, as `NAME` and `NAME #2`. If
 // the candidate adds one, its `NAME` may not be the base's, so that fails.
-void SeriesTable::CheckNamesake(const Series& added) {
+void SeriesTable::CheckNumberedDuplicate(const Series& added) {
   static const RE2 kNumber(" #[0-9]+");
   std::string label = added.label;
   if (!RE2::Replace(&label, kNumber, "")) return;
@@ -286,7 +286,7 @@ void SeriesTable::CheckCandidateHasAll() {
   for (const Series& series : series_) {
     if (series.on_candidate && !series.on_base) added.push_back(&series);
   }
-  for (const Series* extra : added) CheckNamesake(*extra);
+  for (const Series* extra : added) CheckNumberedDuplicate(*extra);
   for (Series& series : series_) {
     if (series.failed || series.on_candidate) continue;
     if (failures_.Explains(series.label, v1::SIDE_CANDIDATE)) {
@@ -305,7 +305,7 @@ void SeriesTable::SetHistories(const std::vector<v1::Baseline>& baselines) {
     const auto known = index_.find({label, baseline.metric()});
     if (known == index_.end() &&
         !failures_.Explains(label, v1::SIDE_CANDIDATE)) {
-      Series& gone = gone_.emplace_back();
+      Series& gone = missing_.emplace_back();
       gone.label = label;
       gone.metric = baseline.metric();
     }
@@ -318,12 +318,12 @@ void SeriesTable::SetHistories(const std::vector<v1::Baseline>& baselines) {
   }
 }
 
-void SeriesTable::FailGone() {
+void SeriesTable::FailMissing() {
   std::vector<const Series*> added;
   for (const Series& series : series_) {
     if (series.gates && series.history.empty()) added.push_back(&series);
   }
-  for (Series& series : std::exchange(gone_, {})) {
+  for (Series& series : std::exchange(missing_, {})) {
     Fail(series, v1::SIDE_CANDIDATE, v1::Failure::KIND_MISSING,
          absl::StrCat("was given by earlier runs on ", Quote(job_.against()),
                       ", but not by the candidate", RenameHint(series, added)));

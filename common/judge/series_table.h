@@ -34,10 +34,10 @@ class SeriesTable {
 
   // Whether the candidate lacks a result that the job's latest run gave, and no
   // listed failure explains that.
-  bool any_gone() const { return !gone_.empty(); }
+  bool any_missing() const { return !missing_.empty(); }
   // Lists those missing results as failures. For a job with no base that could
   // show whether they should still exist.
-  void FailGone();
+  void FailMissing();
 
   // The label that `label` has become, through any chain of aliases.
   std::string Renamed(const std::string& label) const;
@@ -65,7 +65,7 @@ class SeriesTable {
   std::optional<double> Convert(const v1::Sample& sample, v1::Side side,
                                 Series& series);
   void CheckPresence(const v1::Launch& launch, const Row& row);
-  void CheckNamesake(const Series& added);
+  void CheckNumberedDuplicate(const Series& added);
   void CheckCandidateHasAll();
   void Fail(Series& series, v1::Side side, v1::Failure::Kind kind,
             absl::string_view problem);
@@ -74,7 +74,7 @@ class SeriesTable {
   const std::map<std::string, std::string> aliases_;
   FailureList& failures_;
   std::deque<Series> series_;
-  std::vector<Series> gone_;
+  std::vector<Series> missing_;
   absl::flat_hash_map<std::pair<absl::string_view, absl::string_view>, size_t>
       index_;
   size_t parsed_ = 0;

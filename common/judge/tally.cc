@@ -12,7 +12,7 @@ namespace samerig::judge {
 namespace {
 
 // Why a target's results cannot pass, or "".
-std::string Shortfall(const v1::BatchBookkeeping::Target& target) {
+std::string WhyTargetCannotPass(const v1::BatchBookkeeping::Target& target) {
   if (!target.measured()) return "measured nothing";
   if (!target.gated()) {
     return "compared nothing: none of its results gates; check `gate` and "
@@ -74,7 +74,7 @@ void Conclude(const v1::BatchSpec& spec,
   if (spec.purpose() == v1::BatchSpec::PURPOSE_PROFILE) names.clear();
   for (const std::string& name : names) {
     const auto target = bookkeeping.targets().find(name);
-    const std::string shortfall = Shortfall(
+    const std::string shortfall = WhyTargetCannotPass(
         target == bookkeeping.targets().end() ? v1::BatchBookkeeping::Target()
                                               : target->second);
     // A failed job already explains why the target compared nothing.

@@ -14,7 +14,7 @@ namespace {
 
 // The first OpenCL device has no prefix, so that its results keep their names
 // when another device or backend joins it.
-struct Place {
+struct DeviceId {
   std::string backend;
   int platform = 0;
   int device = 0;
@@ -62,7 +62,7 @@ class Reader {
         R"(^((?:float|half|double|int|char|short|long)\d*|(?:enqueue|memcpy)[^:]*): *(.*)$)");
     static const LinePattern unsupported(R"(^No (.*) support! Skipped)");
     absl::string_view name, value, reason;
-    if (TakePlace(line)) {
+    if (ReadDeviceHeading(line)) {
       test_.clear();
     } else if (heading.Find(line, {&name, &value})) {
       test_ = Tag(name);
@@ -104,7 +104,7 @@ class Reader {
     }
     for (const pugi::xpath_node& device :
          document.select_nodes("/clpeak/platform/device")) {
-      place_.device = devices_++;
+      device_id_.device = devices_++;
       ReadOldDevice(device.node());
     }
     std::string platform;
@@ -112,12 +112,13 @@ class Reader {
       const std::string backend = run.attribute("backend").value();
       const std::string before =
           std::exchange(platform, run.attribute("platform").value());
-      if (backend != place_.backend) {
-        place_ = {backend};
+      if (backend != device_id_.backend) {
+        device_id_ = {backend};
       } else {
-        place_ = platform == before
-                     ? Place{backend, place_.platform, place_.device + 1}
-                     : Place{backend, place_.platform + 1};
+        device_id_ =
+            platform == before
+                ? DeviceId{backend, device_id_.platform, device_id_.device + 1}
+                : DeviceId{backend, device_id_.platform + 1};
       }
       for (const pugi::xpath_node& test : run.select_nodes(".//test"))
         ReadTest(test.node());
@@ -127,7 +128,7 @@ class Reader {
  private:
   // Reads a Backend, Platform or Device heading, and returns whether `line` is
   // one. Version 1 does not number its devices, so they are counted.
-  bool TakePlace(absl::string_view line) {
+  bool ReadDeviceHeading(absl::string_view line) {
     static const LinePattern place(
         R"(^(Backend|Platform|Device)(?: (\d{1,4}))?: (.*))");
     absl::string_view kind, number, name;
@@ -135,12 +136,12 @@ class Reader {
     int index = 0;
     const bool numbered = absl::SimpleAtoi(number, &index);
     if (kind == "Backend") {
-      place_ = {std::string(name)};
+      device_id_ = {std::string(name)};
       devices_ = 0;
     } else if (kind == "Platform") {
-      place_.platform = numbered ? index : 0;
+      device_id_.platform = numbered ? index : 0;
     } else {
-      place_.device = numbered ? index : devices_++;
+      device_id_.device = numbered ? index : devices_++;
     }
     return true;
   }
@@ -153,13 +154,13 @@ class Reader {
         R"(^cl\w+ \(-\d+\)|^no platforms found)");
     return in_test.Find(line) ||
            (in_opencl.Find(line) &&
-            (place_.backend.empty() ||
+            (device_id_.backend.empty() ||
              !(absl::StartsWith(line, "clGetPlatformIDs") ||
                absl::StartsWith(line, "no platforms"))));
   }
 
   std::string Row(absl::string_view test, absl::string_view item) {
-    return names_.Next(absl::StrCat(place_.Prefix(), test,
+    return names_.Next(absl::StrCat(device_id_.Prefix(), test,
                                     item.empty() ? "" : " ", Tag(item)));
   }
 
@@ -206,7 +207,7 @@ class Reader {
 
   Report& report_;
   RowNamer names_;
-  Place place_;
+  DeviceId device_id_;
   int devices_ = 0;
   std::string test_;
   std::string unit_;

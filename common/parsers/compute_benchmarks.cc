@@ -114,7 +114,7 @@ class Reader {
     static const LinePattern other_in_table(
         R"(^(.+?)\s+((?:\S+\s+){5}\[[CG]PU\]\s.*|(?:ERROR|VERIF_FAIL|KERNEL_BUILD_ERROR|MISSING_KERNEL)$))");
     if (report_.full() || columns_.TakeHeader(line, report_) ||
-        TakeComplaint(line))
+        ReadFailedCheck(line))
       return;
     const std::string plain = columns_.Arrange(line);
     absl::string_view row, cells;
@@ -140,7 +140,7 @@ class Reader {
   // Collects the lines about a failed check, which need not stop its test. With
   // --test they are printed above the test's row, and otherwise in a summary
   // below.
-  bool TakeComplaint(absl::string_view line) {
+  bool ReadFailedCheck(absl::string_view line) {
     static const LinePattern check(
         R"(^(?:FAILED assertion|Expected(?: equality of|:)|Value of:|Failed$|(?:Unknown )?C\+\+ exception))");
     constexpr size_t kLongest = 300;

@@ -29,7 +29,7 @@ std::string CleanName(absl::string_view name) {
       {{";", ":"}});
 }
 
-struct Place {
+struct StackFrame {
   std::string function;
   std::string file;
   bool is_python = false;
@@ -37,31 +37,31 @@ struct Place {
 
 // Python tells perf "py::parse:/where/it/was/built/reader.py". The folder is
 // left out, as it differs between two builds.
-std::optional<Place> ReadPythonFrame(absl::string_view symbol) {
+std::optional<StackFrame> ReadPythonFrame(absl::string_view symbol) {
   static const RE2 kPython(R"(\s*py::([^:]+):(?:.*/)?([^/]+))", RE2::Latin1);
   std::string function;
   std::string file;
   if (!RE2::FullMatch(std::string(symbol), kPython, &function, &file))
     return std::nullopt;
-  return Place{CleanName(absl::StrCat(function, " (", file, ")")),
-               CleanName(file), true};
+  return StackFrame{CleanName(absl::StrCat(function, " (", file, ")")),
+                    CleanName(file), true};
 }
 
 // The interpreter's own functions say nothing of the program, so their time
 // goes to the Python function that they run. `places` is innermost first.
-void DropInterpreter(std::vector<Place>& places) {
-  const auto first = std::ranges::find_if(places, [](const Place& place) {
-    return place.is_python || !(place.file.starts_with("python3") ||
-                                place.file.starts_with("libpython3") ||
-                                place.file.starts_with("libc.so"));
+void DropInterpreter(std::vector<StackFrame>& frames) {
+  const auto first = std::ranges::find_if(frames, [](const StackFrame& frame) {
+    return frame.is_python || !(frame.file.starts_with("python3") ||
+                                frame.file.starts_with("libpython3") ||
+                                frame.file.starts_with("libc.so"));
   });
-  if (first != places.end() && first->is_python)
-    places.erase(places.begin(), first);
+  if (first != frames.end() && first->is_python)
+    frames.erase(frames.begin(), first);
 }
 
 // Parses a line such as "\t  7f3a solve(int) (/lib/libx.so)". A frame with no
 // symbol is named after its file.
-Place ReadFrame(absl::string_view line) {
+StackFrame ReadFrame(absl::string_view line) {
   static const RE2 kCopy(
       R"((?:\.(?:isra|constprop|part|cold|lto_priv|llvm|localalias)(?:\.\d+)?|@@?[A-Z].*)+$)");
   static const RE2 kVersion(R"(\.so(\.\d+)\.[\d.]+$)");
@@ -70,20 +70,20 @@ Place ReadFrame(absl::string_view line) {
   const size_t file_at =
       std::min({line.find(" (/"), line.rfind(" ("), line.size()});
   if (absl::StartsWith(line, " py::")) {
-    if (auto place = ReadPythonFrame(line.substr(0, file_at))) return *place;
+    if (auto frame = ReadPythonFrame(line.substr(0, file_at))) return *frame;
   }
-  Place place = {CleanName(line.substr(0, file_at)), ""};
-  if (place.function.find_first_of(".@") != std::string::npos)
-    RE2::Replace(&place.function, kCopy, "");
+  StackFrame frame = {CleanName(line.substr(0, file_at)), ""};
+  if (frame.function.find_first_of(".@") != std::string::npos)
+    RE2::Replace(&frame.function, kCopy, "");
   absl::string_view file = line.substr(file_at);
-  if (!absl::ConsumePrefix(&file, " (/")) return place;
-  place.file =
+  if (!absl::ConsumePrefix(&file, " (/")) return frame;
+  frame.file =
       CleanName(absl::StripSuffix(file.substr(file.rfind('/') + 1), ")"));
-  if (place.function == "[unknown]") {
-    RE2::Replace(&place.file, kVersion, ".so\\1");
-    place.function = absl::StrCat("[", place.file, "]");
+  if (frame.function == "[unknown]") {
+    RE2::Replace(&frame.file, kVersion, ".so\\1");
+    frame.function = absl::StrCat("[", frame.file, "]");
   }
-  return place;
+  return frame;
 }
 
 }  // namespace
@@ -94,24 +94,24 @@ void Stacks::AddPerfScript(absl::string_view text) {
   for (const absl::string_view sample :
        absl::StrSplit(text, "\n\n", absl::SkipWhitespace())) {
     std::vector<std::string> stack;
-    std::vector<Place> places;
+    std::vector<StackFrame> frames;
     for (const absl::string_view line :
          absl::StrSplit(sample, '\n', absl::SkipWhitespace())) {
-      if (places.size() + 1 == kMaxDepth) break;
+      if (frames.size() + 1 == kMaxDepth) break;
       if (stack.empty()) {
         stack.push_back(CleanName(line));
       } else {
-        places.push_back(ReadFrame(line));
+        frames.push_back(ReadFrame(line));
       }
     }
-    DropInterpreter(places);
-    for (Place& place : places) {
+    DropInterpreter(frames);
+    for (StackFrame& frame : frames) {
       if (stack.size() == 1) {
-        if (files.size() >= kMaxFunctions && !files.contains(place.function))
-          place = {"[other functions]", ""};
-        files.emplace(place.function, place.file);
+        if (files.size() >= kMaxFunctions && !files.contains(frame.function))
+          frame = {"[other functions]", ""};
+        files.emplace(frame.function, frame.file);
       }
-      stack.push_back(std::move(place.function));
+      stack.push_back(std::move(frame.function));
     }
     std::reverse(stack.begin() + 1, stack.end());
     if ((samples.size() >= kMaxStacks || bytes >= kMaxStackBytes) &&

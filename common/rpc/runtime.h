@@ -2,7 +2,7 @@
 
 namespace samerig::rpc {
 
-// The largest message that either end sends or takes.
+// The largest message that the coordinator accepts.
 inline constexpr int kMaxMessageBytes = 64 << 20;
 
 // Starts gRPC, once, for the rest of the process: silent on stderr unless

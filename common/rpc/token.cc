@@ -19,7 +19,9 @@ constexpr size_t kMaxFileBytes = 64 << 10;
 
 // A checksum, which tells a truncated or mistyped token from one that the lab
 // does not know.
-std::string Check(absl::string_view body) { return Digest(body).substr(0, 8); }
+std::string Checksum(absl::string_view body) {
+  return Digest(body).substr(0, 8);
+}
 
 // Drops what editors, mail and shells add. Dropping NULs also reads the UTF-16
 // that PowerShell's `>` writes.
@@ -47,7 +49,7 @@ std::string FormatToken(const Token& token) {
       kPrefix, absl::WebSafeBase64Escape(absl::StrJoin(token.addresses, "\n")),
       ".", absl::WebSafeBase64Escape(token.server_name), ".",
       absl::WebSafeBase64Escape(token.authority), ".", token.secret);
-  return absl::StrCat(body, ".", Check(body));
+  return absl::StrCat(body, ".", Checksum(body));
 }
 
 absl::StatusOr<Token> ParseToken(absl::string_view text) {
@@ -62,7 +64,8 @@ absl::StatusOr<Token> ParseToken(absl::string_view text) {
         "`; an admin makes one with `samerig token create`"));
   }
   const std::vector<std::string> parts = absl::StrSplit(line, '.');
-  if (parts.size() != 6 || parts[5] != Check(line.substr(0, line.rfind('.')))) {
+  if (parts.size() != 6 ||
+      parts[5] != Checksum(line.substr(0, line.rfind('.')))) {
     return Damaged();
   }
   Token token{.secret = parts[4]};

@@ -73,7 +73,7 @@ std::vector<Redactor::Span> Redactor::Find(absl::string_view text,
   return spans;
 }
 
-size_t Redactor::OpenEnd(absl::string_view text) const {
+size_t Redactor::PartialSecretAtEnd(absl::string_view text) const {
   size_t longest = 0;
   for (const std::string& form : forms_) {
     for (size_t size = std::min(form.size() - 1, text.size()); size > longest;
@@ -85,7 +85,7 @@ size_t Redactor::OpenEnd(absl::string_view text) const {
   return longest;
 }
 
-size_t Redactor::OpenStart(absl::string_view text) const {
+size_t Redactor::PartialSecretAtStart(absl::string_view text) const {
   size_t longest = 0;
   for (const std::string& form : forms_) {
     for (size_t size = std::min(form.size() - 1, text.size()); size > longest;
@@ -108,9 +108,9 @@ std::string Redactor::Redact(absl::string_view text) const {
 }
 
 void Redactor::MaskEnds(std::string& text, size_t least_bytes) const {
-  if (const size_t size = OpenEnd(text); size >= least_bytes)
+  if (const size_t size = PartialSecretAtEnd(text); size >= least_bytes)
     text.replace(text.size() - size, size, kMasked);
-  if (const size_t size = OpenStart(text); size >= least_bytes)
+  if (const size_t size = PartialSecretAtStart(text); size >= least_bytes)
     text.replace(0, size, kMasked);
 }
 
@@ -139,19 +139,20 @@ std::string Redactor::RedactMessage(absl::string_view text) const {
 bool Redactor::Finder::Finds(absl::string_view bytes) {
   absl::StrAppend(&held_, bytes);
   const bool found = !redactor_.Find(held_, {}).empty();
-  held_.erase(0, held_.size() - redactor_.OpenEnd(held_));
+  held_.erase(0, held_.size() - redactor_.PartialSecretAtEnd(held_));
   return found;
 }
 
 absl::string_view Redactor::Stream::Add(absl::string_view bytes) {
   if (redactor_.empty()) return bytes;
   absl::StrAppend(&held_, bytes);
-  return Release(held_.size() - redactor_.OpenEnd(held_), {});
+  return Release(held_.size() - redactor_.PartialSecretAtEnd(held_), {});
 }
 
 absl::string_view Redactor::Stream::Finish() {
   std::vector<Span> cut;
-  if (const size_t size = redactor_.OpenEnd(held_); size >= kLeastCutBytes) {
+  if (const size_t size = redactor_.PartialSecretAtEnd(held_);
+      size >= kLeastCutBytes) {
     cut.push_back({held_.size() - size, held_.size()});
   }
   return Release(held_.size(), std::move(cut));

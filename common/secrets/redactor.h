@@ -45,9 +45,9 @@ class Redactor {
   // and do not overlap.
   std::vector<Span> Find(absl::string_view text, std::vector<Span> more) const;
   // How many of the last bytes could be the start of a secret.
-  size_t OpenEnd(absl::string_view text) const;
+  size_t PartialSecretAtEnd(absl::string_view text) const;
   // How many of the first bytes could be the end of a secret.
-  size_t OpenStart(absl::string_view text) const;
+  size_t PartialSecretAtStart(absl::string_view text) const;
   void MaskEnds(std::string& text, size_t least_bytes) const;
 
   std::vector<std::string> forms_;

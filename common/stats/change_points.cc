@@ -34,7 +34,9 @@ struct Split {
 class Scanner {
  public:
   explicit Scanner(std::span<const double> values)
-      : sorted_(values.size()), reach_(values.size()), order_(values.size()) {
+      : sorted_(values.size()),
+        distance_sums_(values.size()),
+        order_(values.size()) {
     const size_t n = values.size();
     std::vector<size_t> by_value(n);
     std::iota(by_value.begin(), by_value.end(), 0);
@@ -50,8 +52,8 @@ class Scanner {
     }
     Partial below;
     for (size_t rank = 0; rank < n; ++rank) {
-      reach_[rank] = Distance(sorted_[rank], below, {1.0 * n, sum});
-      total_ += reach_[rank] / 2;
+      distance_sums_[rank] = Distance(sorted_[rank], below, {1.0 * n, sum});
+      total_ += distance_sums_[rank] / 2;
       below.Add({1, sorted_[rank]});
     }
   }
@@ -74,7 +76,7 @@ class Scanner {
       for (size_t i = rank + 1; i <= n; i += i & -i) tree_[i].Add(one);
       within_left += Distance(one.sum, below, left);
       left.Add(one);
-      reach += reach_[rank];
+      reach += distance_sums_[rank];
       if (t < shortest) continue;
 
       const double a = left.count;
@@ -106,7 +108,7 @@ class Scanner {
 
   std::vector<double> sorted_;
   // Each value's summed distance from all the others.
-  std::vector<double> reach_;
+  std::vector<double> distance_sums_;
   std::vector<size_t> order_;
   std::vector<Partial> tree_;
   double total_ = 0;

@@ -74,37 +74,37 @@ void ReadService(const Node& map, ValueReader& read, v1::Service& service) {
     service.set_restart(read.Flag(*node, "restart"));
 }
 
-void ReadProcess(const InheritedKeys& layers, ValueReader& read,
+void ReadProcess(const InheritedKeys& keys, ValueReader& read,
                  v1::JobSpec& spec) {
-  if (const Node* node = layers.Find("command")) {
+  if (const Node* node = keys.Find("command")) {
     *spec.mutable_command() = ReadCommand(*node, "command", read);
   } else {
-    read.Check(layers.own().Error(
+    read.Check(keys.own().Error(
         absl::StrCat("benchmark ", Quote(spec.name()),
                      " has no `command`; add the line to run")));
   }
-  if (const Node* node = layers.Find("setup")) ReadSetup(*node, read, spec);
-  if (const Node* node = layers.Find("wrapper")) ReadWrapper(*node, read, spec);
-  if (const Node* node = layers.FindSet("prepare"))
+  if (const Node* node = keys.Find("setup")) ReadSetup(*node, read, spec);
+  if (const Node* node = keys.Find("wrapper")) ReadWrapper(*node, read, spec);
+  if (const Node* node = keys.FindSet("prepare"))
     *spec.mutable_prepare() = ReadCommand(*node, "prepare", read);
-  if (const Node* node = layers.FindSet("service"))
+  if (const Node* node = keys.FindSet("service"))
     ReadService(*node, read, *spec.mutable_service());
 }
 
-void ReadSandbox(const InheritedKeys& layers, ValueReader& read,
+void ReadSandbox(const InheritedKeys& keys, ValueReader& read,
                  v1::JobSpec& spec) {
-  if (const Node* node = layers.Find("isolation")) {
+  if (const Node* node = keys.Find("isolation")) {
     static const std::string kLevels[] = {"basic", "namespaces", "full"};
     spec.set_isolation(static_cast<v1::Isolation>(
         v1::ISOLATION_BASIC + read.Choice(*node, "isolation", kLevels)));
   }
-  if (const Node* node = layers.Find("network")) {
+  if (const Node* node = keys.Find("network")) {
     static const std::string kWords[] = {"host", "private"};
     spec.set_network(read.Choice(*node, "network", kWords) == 0
                          ? v1::JobSpec::NETWORK_HOST
                          : v1::JobSpec::NETWORK_PRIVATE);
   }
-  const Node* writable = layers.Find("writable");
+  const Node* writable = keys.Find("writable");
   if (writable == nullptr) return;
   for (const Node* item : writable->OneOrMany()) {
     const std::string text = read.Text(*item, "writable");
@@ -126,23 +126,23 @@ void ReadSandbox(const InheritedKeys& layers, ValueReader& read,
   }
 }
 
-void ReadPaths(const InheritedKeys& layers, ValueReader& read,
+void ReadPaths(const InheritedKeys& keys, ValueReader& read,
                v1::JobSpec& spec) {
-  if (const Node* node = layers.Find("workdir")) {
+  if (const Node* node = keys.Find("workdir")) {
     spec.set_workdir(read.Text(*node, "workdir"));
     read.CheckInside(*node, "workdir", spec.workdir());
   }
-  if (const Node* node = layers.Find("output")) {
+  if (const Node* node = keys.Find("output")) {
     spec.set_output(read.Text(*node, "output"));
     read.CheckInside(*node, "output", spec.output(), spec.workdir());
   }
-  if (const Node* node = layers.Find("artifacts")) {
+  if (const Node* node = keys.Find("artifacts")) {
     for (const std::string& glob : read.Texts(*node, "artifacts")) {
       read.CheckInside(*node, "artifacts", glob, spec.workdir());
       spec.add_artifacts(glob);
     }
   }
-  if (const Node* node = layers.Find("links")) {
+  if (const Node* node = keys.Find("links")) {
     for (const auto& [key, value] : read.Entries(*node, "links")) {
       const std::string path = read.Text(*key, "links");
       read.CheckInside(*key, "links", path);
@@ -151,14 +151,14 @@ void ReadPaths(const InheritedKeys& layers, ValueReader& read,
   }
 }
 
-void ReadLimits(const InheritedKeys& layers, ValueReader& read,
+void ReadLimits(const InheritedKeys& keys, ValueReader& read,
                 v1::JobSpec& spec) {
   const auto whole = [&](const char* key, int fallback, int least, int most) {
-    const Node* node = layers.Find(key);
+    const Node* node = keys.Find(key);
     return node == nullptr ? fallback : read.Whole(*node, key, least, most);
   };
   const auto parsed = [&](const char* key, double fallback, auto* parse) {
-    const Node* node = layers.Find(key);
+    const Node* node = keys.Find(key);
     return node == nullptr ? fallback : read.Parsed(*node, key, parse);
   };
   spec.set_devices(whole("devices", 1, 1, kMaxDevices));
@@ -172,7 +172,7 @@ void ReadLimits(const InheritedKeys& layers, ValueReader& read,
   spec.set_timeout_seconds(parsed("timeout", 600, ParseSeconds));
   spec.set_budget_seconds(parsed("budget", 0, ParseSeconds));
   const auto size = [&](const char* key, const char* too_little) {
-    const Node* node = layers.Find(key);
+    const Node* node = keys.Find(key);
     if (node == nullptr) return uint64_t{0};
     const uint64_t bytes = read.Parsed(*node, key, ParseBytes);
     if (bytes < (1 << 20)) {
@@ -287,41 +287,42 @@ const std::vector<std::string>& BenchmarkKeys() {
   return keys;
 }
 
-Benchmark ReadBenchmark(const InheritedKeys& layers,
+Benchmark ReadBenchmark(const InheritedKeys& keys,
                         const std::vector<std::string>& targets,
                         ValueReader& read) {
-  Benchmark benchmark{.node = layers.own().Find("name")};
+  Benchmark benchmark{.node = keys.own().Find("name")};
   if (benchmark.node == nullptr) {
-    read.Check(layers.own().Error("a benchmark has no `name`; add one"));
+    read.Check(keys.own().Error("a benchmark has no `name`; add one"));
     return benchmark;
   }
   v1::JobSpec& spec = benchmark.spec;
   spec.set_name(read.Name(*benchmark.node, "name"));
   read.Define("name", spec.name());
-  ReadProcess(layers, read, spec);
-  ReadPaths(layers, read, spec);
-  ReadLimits(layers, read, spec);
-  ReadSandbox(layers, read, spec);
-  ReadMetrics(layers, read, spec);
-  if (const Node* node = layers.Find("require"))
+  ReadProcess(keys, read, spec);
+  ReadPaths(keys, read, spec);
+  ReadLimits(keys, read, spec);
+  ReadSandbox(keys, read, spec);
+  ReadMetrics(keys, read, spec);
+  if (const Node* node = keys.Find("require"))
     read.Check(*node, "require", CheckRequire(spec));
-  if (const Node* node = layers.Find("allow_failure"))
+  if (const Node* node = keys.Find("allow_failure"))
     ReadAllowFailure(*node, read, spec);
-  if (const Node* node = layers.Find("group"))
+  if (const Node* node = keys.Find("group"))
     spec.set_group(read.Text(*node, "group"));
-  if (const Node* node = layers.Find("tags")) {
+  if (const Node* node = keys.Find("tags")) {
     for (const std::string& tag : read.Texts(*node, "tags")) {
       if (!tag.empty()) spec.add_tags(tag);
     }
   }
-  for (const Node* map : layers.maps()) {
+  for (const Node* map : keys.maps()) {
     Settings& settings =
-        map == &layers.own() ? benchmark.own : benchmark.defaults;
+        map == &keys.own() ? benchmark.own : benchmark.defaults;
     if (const Node* node = map->Find("env")) read.MergeEnv(*node, settings.env);
     if (const Node* node = map->Find("needs"))
       read.MergeNeeds(*node, settings.needs);
   }
-  benchmark.reach.Read(layers.Find("only"), layers.Find("skip"), targets, read);
+  benchmark.target_filter.Read(keys.Find("only"), keys.Find("skip"), targets,
+                               read);
   return benchmark;
 }
 

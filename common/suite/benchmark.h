@@ -37,7 +37,7 @@ struct Benchmark {
   v1::JobSpec spec;
   Settings defaults;
   Settings own;
-  TargetFilter reach;
+  TargetFilter target_filter;
   const Node* node = nullptr;
 };
 
@@ -65,13 +65,13 @@ const std::vector<std::string>& BenchmarkKeys();
 absl::Status CheckRequire(const v1::JobSpec& spec);
 
 // Errors go to `read`, which holds the matrix's values.
-Benchmark ReadBenchmark(const InheritedKeys& layers,
+Benchmark ReadBenchmark(const InheritedKeys& keys,
                         const std::vector<std::string>& targets,
                         ValueReader& read);
 
 // Reads the keys that say what is measured: `parser`, `metrics`, `gate`,
 // `label`, `keep`, `rows` and `answer`.
-void ReadMetrics(const InheritedKeys& layers, ValueReader& read,
+void ReadMetrics(const InheritedKeys& keys, ValueReader& read,
                  v1::JobSpec& spec);
 
 }  // namespace samerig::suite

@@ -22,10 +22,10 @@ class NameRegister {
   absl::Status Add(const Benchmark& benchmark,
                    const std::vector<std::string>& targets) {
     const v1::JobSpec& spec = benchmark.spec;
-    Claim claim{benchmark.node, benchmark.reach.only.empty()};
+    Claim claim{benchmark.node, benchmark.target_filter.only.empty()};
     for (const std::string& target :
          claim.everywhere ? std::vector<std::string>() : targets) {
-      if (benchmark.reach.WhyNot(target).empty())
+      if (benchmark.target_filter.WhyNot(target).empty())
         claim.targets.push_back(target);
     }
     RETURN_IF_ERROR(Take(names_[spec.name()], claim, "name", spec.name()));

@@ -103,7 +103,7 @@ absl::StatusOr<std::vector<Benchmark>> ExpandMatrix(
   for (const SuiteFile* file : definition.scope)
     maps.push_back(&file->document->root());
   maps.push_back(definition.node);
-  const InheritedKeys layers(maps);
+  const InheritedKeys keys(maps);
   ASSIGN_OR_RETURN(std::vector<Axis> axes, ReadAxes(MatrixOf(definition)));
 
   std::vector<Benchmark> benchmarks;
@@ -116,12 +116,12 @@ absl::StatusOr<std::vector<Benchmark>> ExpandMatrix(
           workload.Add(*definition.node, name.size() + value.size()));
     }
     Benchmark& benchmark =
-        benchmarks.emplace_back(ReadBenchmark(layers, targets, read));
+        benchmarks.emplace_back(ReadBenchmark(keys, targets, read));
     benchmark.spec.set_suite(definition.suite);
     for (const Axis& axis : axes) {
       const Node& value = *axis.values[axis.at];
-      benchmark.reach.Read(value.Find("only"), value.Find("skip"), targets,
-                           read);
+      benchmark.target_filter.Read(value.Find("only"), value.Find("skip"),
+                                   targets, read);
     }
     RETURN_IF_ERROR(read.status());
   } while (Advance(axes));

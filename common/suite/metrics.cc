@@ -172,34 +172,34 @@ void ReadAnswer(const Node& node, ValueReader& read, v1::Answer& answer) {
 
 }  // namespace
 
-void ReadMetrics(const InheritedKeys& layers, ValueReader& read,
+void ReadMetrics(const InheritedKeys& keys, ValueReader& read,
                  v1::JobSpec& spec) {
-  if (const Node* node = layers.FindSet("parser")) {
+  if (const Node* node = keys.FindSet("parser")) {
     spec.set_parser(read.Text(*node, "parser"));
     read.Check(*node, "parser", parsers::CheckParser(spec.parser()));
   }
   if (!spec.parser().empty()) {
-    if (const Node* node = layers.Find("rows"))
+    if (const Node* node = keys.Find("rows"))
       spec.set_rows(read.Pattern(*node, "rows"));
-    if (const Node* node = layers.Find("keep")) {
+    if (const Node* node = keys.Find("keep")) {
       for (const std::string& name : read.Texts(*node, "keep"))
         spec.add_keep(name);
     }
   }
   for (const char* key : {"rows", "keep"}) {
-    if (const Node* node = layers.own().Find(key);
+    if (const Node* node = keys.own().Find(key);
         node != nullptr && spec.parser().empty()) {
       read.Fail(
           *node, key,
           "this chooses among a parser's results; add `parser`, or remove it");
     }
   }
-  if (const Node* node = layers.Find("label"))
+  if (const Node* node = keys.Find("label"))
     spec.set_label(ReadLabel(*node, spec, read));
-  if (const Node* node = layers.Find("metrics"))
+  if (const Node* node = keys.Find("metrics"))
     ReadMetricList(*node, read, spec);
-  if (const Node* node = layers.Find("gate")) ReadGate(*node, read, spec);
-  if (const Node* node = layers.FindSet("answer"))
+  if (const Node* node = keys.Find("gate")) ReadGate(*node, read, spec);
+  if (const Node* node = keys.FindSet("answer"))
     ReadAnswer(*node, read, *spec.mutable_answer());
 }
 

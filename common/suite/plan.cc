@@ -72,7 +72,7 @@ class Planner {
     }
     RETURN_IF_ERROR(AssignInputs());
     plan_.budget_seconds = choices_.budget_seconds;
-    WarnOfIdleAllowance();
+    WarnOfUnusedAllowFailure();
     return std::move(plan_);
   }
 
@@ -147,7 +147,7 @@ class Planner {
       const std::string why_not =
           target == nullptr ? absl::StrCat("suite ", suites_[index].name,
                                            " has no target ", wanted.narrows)
-                            : benchmark.reach.WhyNot(wanted.narrows);
+                            : benchmark.target_filter.WhyNot(wanted.narrows);
       if (why_not.empty()) {
         placed.insert(benchmark.spec.name());
         RETURN_IF_ERROR(AddJob(index, benchmark, *target, wanted));
@@ -245,7 +245,7 @@ class Planner {
                      ", or choose other benchmarks with --filter"));
   }
 
-  void WarnOfIdleAllowance() {
+  void WarnOfUnusedAllowFailure() {
     if (selection_.allow_failure.empty()) return;
     for (const PlannedJob& job : plan_.jobs) {
       if (choices_.AllowsFailure(job.spec)) return;

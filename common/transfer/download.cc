@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kDigestsARequest = files::kMaxDeltasACall;
+constexpr size_t kDigestsPerRequest = files::kMaxDeltasACall;
 
 // Where the blobs of a download go. `write` gets a blob's bytes as they come,
 // and then `arrived` is called if they have proved right, or else `discard`.
@@ -204,7 +204,7 @@ absl::Status DownloadBlobs(rpc::Connection& lab, const std::string& tree,
   const Destination to = {
       .write = write, .arrived = finish, .discard = [&] { file = Fd(); }};
   while (!digests.empty()) {
-    const size_t count = std::min(digests.size(), kDigestsARequest);
+    const size_t count = std::min(digests.size(), kDigestsPerRequest);
     ASSIGN_OR_RETURN(
         const auto unpatched,
         Download(lab, tree, digests.first(count), older, to, stop));

@@ -21,13 +21,13 @@ using Entry = v1::Tree::Entry;
 // Keyed by digest. The blob of the listing itself has a null entry.
 using Blobs = std::map<std::string, const Entry*>;
 
-constexpr int kDigestsAQuestion = 20'000;
+constexpr int kDigestsPerRequest = 20'000;
 
 absl::StatusOr<Blobs> FindMissing(rpc::Connection& lab, const Blobs& blobs) {
   Blobs missing;
   for (auto next = blobs.begin(); next != blobs.end();) {
     v1::FindMissingRequest request;
-    for (; next != blobs.end() && request.digests_size() < kDigestsAQuestion;
+    for (; next != blobs.end() && request.digests_size() < kDigestsPerRequest;
          ++next)
       request.add_digests(next->first);
     ASSIGN_OR_RETURN(const auto reply,

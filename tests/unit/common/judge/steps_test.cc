@@ -78,7 +78,7 @@ TEST(DisturbedTest, RepeatsAreBoundedAndTheResultSaysWhy) {
     Rig rig(job);
     rig.disturbed = [](size_t) { return true; };
     rig.Run(Times({1}, {1}));
-    EXPECT_EQ(rig.outcome.disturbed_blocks(), kMostDisturbed) << job;
+    EXPECT_EQ(rig.outcome.disturbed_blocks(), kMaxDisturbedBlocks) << job;
     EXPECT_EQ(rig.ExitCode(), 4) << job;
     EXPECT_THAT(rig.Result().reason(), HasSubstr("thermal throttling"));
   }
