@@ -17,7 +17,8 @@ struct Owner {
   gid_t gid = 0;
 };
 
-// What a write to a file or folder, or its replacement, changes.
+// The attributes that change when a file or folder is written or replaced.
+// Comparing them detects damage without reading the file.
 struct Stamp {
   ino_t inode = 0;
   uint64_t size = 0;
@@ -28,12 +29,13 @@ struct Stamp {
 
 Stamp StampOf(const struct stat& info);
 
-// Its owner can always read it, or the agent could not check or remove it.
+// The mode to give `entry` on disk. It always lets the owner read, or the agent
+// could not check or remove the entry.
 mode_t ModeOf(const v1::Tree::Entry& entry);
 int64_t DateOf(const v1::Tree::Entry& entry);
 
 // Gives `name`, in the open `folder`, the mode and date of `entry`, and hands
-// it to `owner` if there is one. It must be of the entry's kind.
+// it to `owner` if there is one. `name` must be of the same kind as `entry`.
 absl::StatusOr<Stamp> Dress(int folder, const char* name,
                             const v1::Tree::Entry& entry,
                             const std::optional<Owner>& owner);

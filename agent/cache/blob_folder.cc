@@ -25,7 +25,8 @@ namespace {
 using Entry = v1::Tree::Entry;
 using Key = BlobFolder::Key;
 
-// Outside the folder, where a write would be taken for damage.
+// The scratch file is outside the blob folder, because DamageWatch takes any
+// write inside that folder for damage.
 constexpr const char* kScratch = "../copy";
 
 std::string NameOf(const Key& key) {
@@ -246,7 +247,8 @@ absl::Status BlobFolder::Reuse(Copies::iterator copy, const Entry& entry) {
 absl::StatusOr<Stamp> BlobFolder::Duplicate(const Key& source, const Key& key,
                                             const Entry& entry) {
   const int folder = folder_.get();
-  // One that a crash left is the job user's, or read-only.
+  // A scratch file left by a crash may be read-only or belong to the job's
+  // user, so it cannot simply be overwritten.
   unlinkat(folder, kScratch, 0);
   if (!CopyBytes(
           Fd(openat(folder, NameOf(source).c_str(), O_RDONLY | O_CLOEXEC)),

@@ -19,9 +19,9 @@
 
 namespace samerig::cache {
 
-// The cache's files, hard-linked into the trees that hold them. Links share a
-// mode and a date, so the same bytes are kept once for each of those that is
-// asked for, and again for each time that one tree holds them. Not thread-safe.
+// The cache's files, hard-linked into the trees that hold them. Hard links
+// share a mode and a date, so the same bytes get one copy for each mode and
+// date, and another for each duplicate within one tree. Not thread-safe.
 //
 // Nothing is flushed to disk. Instead a file is read and checked the first time
 // that each agent process uses it, and after that by its Stamp.
@@ -29,23 +29,25 @@ class BlobFolder {
  public:
   using Entry = v1::Tree::Entry;
 
-  // Names one copy. The first of some bytes has only their digest.
+  // Names one copy. The first copy of any content is named by its digest alone.
   struct Key {
     static constexpr int32_t kFirst = -2;
     // The first release kept a second copy, for programs.
     static constexpr int32_t kFirstRunnable = -1;
 
     std::array<uint64_t, 4> digest = {};
-    // Or how many earlier files of its tree differ from it only in their paths.
+    // One of the constants above, or the number of earlier files in the same
+    // tree that have the same content, mode and date.
     int32_t repeat = kFirst;
     uint32_t mode = 0;
     int64_t date_ns = 0;
     auto operator<=>(const Key&) const = default;
   };
 
-  // What a tree lacks. Until the next plan, no sweep removes what it can use.
+  // What must be fetched or copied to lay out a tree. Until the next plan or
+  // ForgetPlan, no sweep removes the copies that this plan uses.
   struct Plan {
-    // For each entry; only those of files mean anything.
+    // One key for each entry of the tree. Only the keys of files are used.
     std::vector<Key> keys;
     // One entry for each digest that must be fetched.
     std::vector<const Entry*> missing;
@@ -56,20 +58,21 @@ class BlobFolder {
   static absl::StatusOr<BlobFolder> Open(const Path& folder,
                                          std::optional<Owner> owner);
 
-  // It removes the damaged copies that it meets.
+  // Works out what `tree` lacks, and removes any damaged copy that it finds.
   absl::StatusOr<Plan> MakePlan(const v1::Tree& tree,
                                 const std::stop_token& stop);
   void ForgetPlan() { ++plan_; }
   // Takes over `file`, which has the digest of `entry`.
   absl::Status Adopt(const Path& file, const Entry& entry);
-  // Makes `name` in the open `folder`, once the missing files are adopted.
+  // Links the entry's file as `name` in the open `folder`. Call it only after
+  // the plan's missing files have been adopted.
   absl::StatusOr<Stamp> Place(const Entry& entry, const Key& key, int folder,
                               const char* name);
 
   // Removes the files that no tree holds: all, or those that `tree` held.
   void Sweep();
   void SweepAfter(const v1::Tree& tree);
-  // As a disk with blocks of `kBlockBytes` holds them.
+  // The space that all copies take, on a disk with blocks of `kBlockBytes`.
   DiskSpace room() const { return {bytes_, copies_.size()}; }
 
  private:
@@ -92,7 +95,8 @@ class BlobFolder {
   // Any intact copy of the entry's bytes, or the end.
   Copies::iterator FindSource(const Key& key, const Entry& entry);
   bool IsUnheld(const Key& key) const;
-  // Makes the first copy of it, with the mode and date of `entry`.
+  // Turns `copy`, which no tree links to, into the first copy of its content,
+  // with the mode and date of `entry`.
   absl::Status Reuse(Copies::iterator copy, const Entry& entry);
   absl::StatusOr<Stamp> Duplicate(const Key& source, const Key& key,
                                   const Entry& entry);

@@ -15,7 +15,7 @@ namespace {
 constexpr uint32_t kWrites = IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE;
 constexpr uint32_t kChanges = kWrites | IN_CREATE | IN_DELETE | IN_MOVE |
                               IN_DELETE_SELF | IN_MOVE_SELF | IN_DONT_FOLLOW;
-// Each keeps an inode in the kernel's memory.
+// Each watch keeps an inode in the kernel's memory.
 constexpr size_t kMostWatches = 200'000;
 constexpr size_t kMostTrees = 64;
 
@@ -77,7 +77,7 @@ void DamageWatch::DoubtAll() {
   written_ = false;
 }
 
-// A full queue is an event too.
+// An overflow of the event queue counts as a write, since it may hide one.
 bool DamageWatch::SawWrites() const {
   std::array<char, 16384> buffer;
   ssize_t size = 0;

@@ -9,9 +9,9 @@
 
 namespace samerig::cache {
 
-// Has the kernel tell of writes to the trees last used, so that a job need not
-// look at each of their files. It takes at most half of the user's inotify
-// watches, one for each folder. Not thread-safe.
+// Watches the most recently used trees for writes, so that their files need not
+// be checked before each job. It takes one inotify watch for each folder, and
+// at most half of the user's watches. Not thread-safe.
 class DamageWatch {
  public:
   // The trees' files are links to those in `blobs`.
@@ -20,8 +20,8 @@ class DamageWatch {
   // Starts to watch a tree that is known to be intact, if there is room.
   void Add(const v1::Tree& tree, const Path& root);
   void Remove(const Path& root);
-  // Whether it has been added, and nothing has been written to any tree since.
-  // Trees share files, so one write puts them all in doubt.
+  // Whether `root` is watched, and nothing has been written to any tree since
+  // it was added. Trees share files, so one write puts them all in doubt.
   bool Vouches(const Path& root);
   void DoubtAll();
 

@@ -15,7 +15,8 @@ using Entry = v1::Tree::Entry;
 constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
 constexpr uint64_t kFloorBytesAnInode = uint64_t{128} << 10;
 constexpr uint64_t kMostFloorInodes = 8192;
-// Above the floor, for jobs. A small file system keeps a twentieth instead.
+// Inodes kept free for jobs, on top of the floor. A small file system keeps a
+// twentieth of its inodes instead.
 constexpr uint64_t kJobInodes = 10'000;
 // A link with a shorter target is kept in its inode.
 constexpr size_t kInlineLinkBytes = 60;
@@ -61,7 +62,8 @@ DiskSpace Disk::Spare() const {
 }
 
 DiskSpace Disk::FrameOf(const v1::Tree& tree) const {
-  // The names in its folders take less than the listing does.
+  // The listing counts twice: once for itself, and once as an upper bound on
+  // the names in the tree's folders.
   DiskSpace room =
       SpaceOfFile(2 * tree.ByteSizeLong()) + SpaceOfFile(kBlockBytes);
   for (const Entry& entry : tree.entries()) {

@@ -14,7 +14,7 @@ struct DiskSpace {
   uint64_t bytes = 0;
   uint64_t inodes = 0;
 
-  // Neither wraps round, whatever sizes a listing claims.
+  // Both operators saturate, since a tree's listing may claim any sizes.
   DiskSpace operator+(const DiskSpace& other) const;
   DiskSpace operator-(const DiskSpace& other) const;
   bool Holds(const DiskSpace& other) const {
@@ -23,7 +23,8 @@ struct DiskSpace {
 };
 
 DiskSpace SpaceOfFile(uint64_t size);
-// With less free, the machine takes no work. Its inodes follow its bytes.
+// The free space below which the machine takes no work. The number of inodes is
+// derived from `min_free_bytes`.
 DiskSpace FloorOf(uint64_t min_free_bytes);
 
 // The file system that holds a folder.
@@ -31,9 +32,11 @@ class Disk {
  public:
   Disk(Path folder, uint64_t min_free_bytes);
 
-  // What the cache may still take, and leave the rest of the agent its share.
+  // What the cache may still use: the free space, less the floor and some
+  // inodes for jobs.
   DiskSpace Spare() const;
-  // What a tree takes but for its files' bytes: listing, folders and links.
+  // The space that a tree takes apart from its files' contents: its listing,
+  // folders and links.
   DiskSpace FrameOf(const v1::Tree& tree) const;
 
  private:

@@ -15,7 +15,8 @@ namespace {
 
 constexpr size_t kFieldBytes = 8;
 constexpr size_t kHeaderBytes = 2 * kFieldBytes;
-// An emptied file, since renaming one is cheaper than making one.
+// The emptied file of a finished attempt. The next attempt takes it over, since
+// renaming a file is cheaper than making one.
 constexpr char kSpare[] = "spare";
 
 std::string Header(absl::string_view message) {

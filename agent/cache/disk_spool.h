@@ -10,9 +10,9 @@
 
 namespace samerig::cache {
 
-// One file an attempt, of records: 8 hex digits of length, 8 of checksum, and a
-// serialised message. The first is the AttemptId, and the rest AttemptEvents.
-// Not thread-safe.
+// Keeps one file of records for each attempt. A record is 8 hex digits of
+// length, 8 of checksum, and a serialised message. The first message is the
+// AttemptId, and the rest are AttemptEvents. Not thread-safe.
 class DiskSpool : public core::Spool {
  public:
   explicit DiskSpool(Path folder) : folder_(std::move(folder)) {}
@@ -35,7 +35,8 @@ class DiskSpool : public core::Spool {
   bool Rename(const Path& from, const Path& to);
 
   Path folder_;
-  // The file last written to. One job after another uses the same.
+  // The file last written to. It stays open across renames, so that consecutive
+  // jobs can reuse it.
   Fd open_;
   Path open_path_;
 };

@@ -27,8 +27,8 @@ class Cursor {
  public:
   explicit Cursor(Fd root) : root_(std::move(root)) {}
 
-  // Returns the entry's name in folder(). Using a folder that could not be
-  // opened fails in its turn.
+  // Returns the entry's name in folder(). If that folder cannot be opened, the
+  // caller's next system call on it fails.
   const char* MoveTo(const Entry& entry) {
     const size_t start = entry.path().rfind('/') + 1;
     const absl::string_view parent(entry.path().data(), start);
@@ -73,7 +73,8 @@ absl::StatusOr<Seal> LayOut(const v1::Tree& tree, const BlobFolder::Plan& plan,
       return ErrnoError(absl::StrCat("cannot make ", Quote(entry.path())));
     }
   }
-  // Only now, as filling a folder changes its date and may need its mode.
+  // Folders get their attributes last, since filling a folder changes its date,
+  // and its final mode may forbid writing.
   for (int i = 0; i < tree.entries_size(); ++i) {
     const Entry& entry = tree.entries(i);
     if (entry.kind() == Entry::KIND_FILE) continue;

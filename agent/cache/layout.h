@@ -10,8 +10,8 @@
 
 namespace samerig::cache {
 
-// The Stamps of a tree's folder and of everything in it, summed up. A file that
-// is added or removed changes the Stamp of its folder.
+// A checksum over the Stamps of a tree's folder and of everything in it. Adding
+// or removing a file changes it too, through the Stamp of the file's folder.
 using Seal = uint64_t;
 
 // Makes the new folder `root`. `blobs` must have all that `plan` lacked.
@@ -20,7 +20,8 @@ absl::StatusOr<Seal> LayOut(const v1::Tree& tree, const BlobFolder::Plan& plan,
                             const std::optional<Owner>& owner,
                             const std::stop_token& stop);
 
-// What LayOut returned, if nothing has changed since.
+// Computes the Seal from the disk. It equals what LayOut returned if nothing
+// has changed since. Absent if an entry cannot be examined.
 std::optional<Seal> ReadSeal(const v1::Tree& tree, const Path& root);
 
 }  // namespace samerig::cache

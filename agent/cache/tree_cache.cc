@@ -152,7 +152,8 @@ absl::Status TreeCache::Prepare(const std::string& digest, Origin& origin,
     if (!made.ok()) {
       strays_ = true;
       Drop(digest).IgnoreError();
-      // Something else has filled the disk meanwhile.
+      // If something else has filled the disk meanwhile, the files that arrived
+      // are not worth keeping for the next try.
       if (!disk_.Spare().Holds({1, 1})) blobs_->Sweep();
       return made;
     }
@@ -195,7 +196,8 @@ absl::Status TreeCache::Make(const std::string& digest, const v1::Tree& tree,
 absl::StatusOr<BlobFolder::Plan> TreeCache::MakeRoom(
     const v1::Tree& tree, const std::stop_token& stop) {
   const DiskSpace frame = disk_.FrameOf(tree);
-  // A dropped tree can leave files that need then no copy, so it plans again.
+  // Dropping a tree frees files that can be reused without a copy, so the plan
+  // is made again afterwards.
   while (true) {
     ASSIGN_OR_RETURN(BlobFolder::Plan plan, blobs_->MakePlan(tree, stop));
     DiskSpace needed = frame;
@@ -203,7 +205,7 @@ absl::StatusOr<BlobFolder::Plan> TreeCache::MakeRoom(
       needed = needed + SpaceOfFile(size);
     const auto fits = [&] { return disk_.Spare().Holds(needed); };
 
-    // What not even an empty cache could hold must not cost it its trees.
+    // Fail before dropping any tree if even an empty cache would be too small.
     if (!fits() && !(disk_.Spare() + MostFreed()).Holds(needed)) {
       if (options_.shrink_others) options_.shrink_others(fits);
       const DiskSpace most = disk_.Spare() + MostFreed();
@@ -214,7 +216,8 @@ absl::StatusOr<BlobFolder::Plan> TreeCache::MakeRoom(
     const bool dropped = DropUntil([&] {
       return fits() && (Size() + needed).bytes <= options_.max_bytes;
     });
-    // A file may have been kept only to be copied.
+    // The plan may keep a dropped tree's file only as the source of a copy. No
+    // tree will link to that file afterwards.
     strays_ |= dropped && plan.new_files.size() > plan.missing.size();
     if (cramped && dropped) continue;
     if (!fits() && options_.shrink_others) options_.shrink_others(fits);
@@ -271,7 +274,8 @@ DiskSpace TreeCache::MostFreed() const {
   for (const auto& [digest, held] : trees_) {
     if (!held.pin.expired() && held.whole.bytes > largest_in_use.bytes)
       largest_in_use = held.whole;
-    // Its folders were not counted. Each takes 20 bytes or more of the listing.
+    // The folders of a tree from an earlier process were never counted. Each
+    // takes at least 20 bytes of the listing, which bounds their number.
     const uint64_t folders = held.seal ? 0 : held.frame.bytes / 20;
     freed = freed + DiskSpace{folders * kBlockBytes, folders};
   }

@@ -34,12 +34,13 @@ class Origin {
 };
 
 struct Options {
-  // Only the trees in use are kept past it.
+  // The size limit of the cache. Trees that are in use may exceed it.
   uint64_t max_bytes = 0;
-  // No fetch leaves the disk with less.
+  // A fetch never leaves less than this free on the disk.
   uint64_t min_free_bytes = 0;
   std::optional<Owner> owner = {};
-  // If so, every file of a tree is looked at before each job.
+  // Whether jobs can write to the cache. If so, every file of a tree is checked
+  // before each job.
   bool open_to_jobs = false;
   // Frees what else the agent keeps on the disk, until `enough` holds.
   std::function<void(const std::function<bool()>& enough)> shrink_others = {};
@@ -70,11 +71,12 @@ class TreeCache {
  private:
   struct Held {
     std::filesystem::file_time_type used;
-    // Without its files, and with them. Of a tree that an earlier process laid
-    // out, only the listing's size is known.
+    // The tree's space without its files' contents, and with them. For a tree
+    // that an earlier process laid out, both hold only the listing's size.
     DiskSpace frame;
     DiskSpace whole;
-    // Absent unless this process laid it out: it may link to a damaged file.
+    // Absent if an earlier process laid the tree out. Such a tree may link to a
+    // damaged file, so it is laid out again before use.
     std::optional<Seal> seal;
     std::weak_ptr<const Path> pin;
   };
@@ -84,7 +86,7 @@ class TreeCache {
   Path FolderOf(const std::string& digest) const;
   Path ListingOf(const std::string& digest) const;
   std::optional<v1::Tree> ReadListing(const std::string& digest) const;
-  // Reads the folder of files at its first use, which can take seconds.
+  // Opens `blobs_` on first use, since listing its files can take seconds.
   absl::Status OpenBlobs();
   absl::Status Prepare(const std::string& digest, Origin& origin,
                        const std::stop_token& stop);
@@ -94,12 +96,13 @@ class TreeCache {
                                             const std::stop_token& stop);
   files::OlderVersions FindOlder(const BlobFolder::Plan& plan) const;
   DiskSpace Size() const;
-  // No less than dropping every tree that is not in use would free.
+  // An upper bound on the space that dropping every unused tree would free.
   DiskSpace MostFreed() const;
   // The least recently used first.
   std::vector<std::string> ByUse() const;
   absl::Status Drop(const std::string& digest);
-  // Whether it dropped a tree.
+  // Drops unused trees, the least recently used first, until `enough` holds.
+  // Returns whether it dropped any.
   bool DropUntil(const std::function<bool()>& enough);
 
   const Path folder_;
@@ -109,10 +112,12 @@ class TreeCache {
   // Held while the disk is read or changed.
   std::timed_mutex disk_mutex_;
   std::optional<BlobFolder> blobs_;
-  // Whether a file may be in no tree, as after a fetch that failed.
+  // Whether `blobs_` may hold files that no tree links to, as after a failed
+  // fetch.
   bool strays_ = true;
   DamageWatch watch_;
-  // Its keys change under both mutexes.
+  // Adding or removing a tree takes both mutexes, so either is enough to read
+  // the keys.
   std::map<std::string, Held> trees_;
   mutable std::mutex digests_mutex_;
 };

@@ -161,8 +161,8 @@ void Agent::Adopt(const v1::DesiredAttempt& desired) {
     EndAsLost(attempt,
               absl::StrFormat("could not record the job: %s", begun.message()));
   } else if (!desired.has_assignment() || desired.acknowledged() > 0) {
-    // It ran here before the disk lost it. Its blocks must not mix with new
-    // ones.
+    // The attempt has run here before, but the spool has lost it. Running it
+    // again would mix its old blocks with new ones.
     EndAsLost(attempt, "lost its record of the job");
   }
 }
@@ -172,8 +172,9 @@ void Agent::Acknowledge(Attempt& attempt, uint32_t sequence) {
   while (!events.empty() && events.front().sequence() <= sequence)
     events.pop_front();
   if (attempt.phase == Attempt::Phase::kEnded && events.empty()) {
-    // An acknowledged outcome is never listed. So the disk lost events that had
-    // been sent, and our outcome took the number of one of them.
+    // The coordinator never lists an attempt whose outcome it has. So the spool
+    // lost events that had been sent, and our outcome reused the sequence
+    // number of one of them. Send an outcome under a new number.
     attempt.last_event = sequence;
     EndAsLost(attempt, "restarted while the job ran");
   }
@@ -235,8 +236,8 @@ void Agent::Append(Attempt& attempt, v1::AttemptEvent event) {
           Describe(id), status.message());
     }
   }
-  // While connected, the coordinator's commit is the flush. A log alone is not
-  // worth one: it may come in the middle of a launch.
+  // While connected, the coordinator's commit makes the event durable. A piece
+  // of log is never worth a sync, which could disturb a running launch.
   if (!connected_ && !event.has_log()) spool_.Sync(id);
   attempt.unacknowledged.push_back(std::move(event));
 }

@@ -37,13 +37,13 @@ class Agent {
   Agent(v1::Hello hello, Spool& spool, Executor& executor,
         std::vector<SpooledAttempt> recovered);
 
-  // Each is reported if it differs from the last.
+  // A value is sent to the coordinator only if it differs from the last one.
   void SetMachine(v1::MachineInfo machine);
   void SetCachedTrees(std::vector<std::string> digests);
   // When the agent's allocation ends.
   void SetEnd(absl::Duration end) { end_ = end; }
 
-  // A new stream is open; the stream has ended.
+  // Call these when a stream to the coordinator opens, and when it ends.
   void Connected();
   void Disconnected();
   void Receive(const v1::SessionResponse& response);
@@ -51,11 +51,12 @@ class Agent {
   // heartbeat_due().
   std::optional<v1::SessionRequest> NextRequest(absl::Duration now);
   absl::Duration heartbeat_due() const { return last_request_ + heartbeat_; }
-  // NextRequest need not wait for heartbeat_due().
+  // Whether NextRequest has something to send before heartbeat_due().
   bool has_news() const { return has_news_; }
 
   enum class Send { kNow, kWithNextRequest };
-  // A block or a piece of log from a running attempt. Its sequence is set here.
+  // Queues a block or a piece of log from a running attempt, and gives the
+  // event its sequence number.
   void Record(const v1::AttemptId& id, v1::AttemptEvent event,
               Send send = Send::kNow);
   void Finish(const v1::AttemptId& id, v1::AttemptOutcome outcome);
@@ -75,7 +76,7 @@ class Agent {
       return phase == Phase::kRunning || phase == Phase::kStopping;
     }
 
-    // Only `id` is set in one that was recovered.
+    // For an attempt recovered from the spool, only `id` is set.
     v1::Assignment assignment;
     Phase phase = Phase::kWaiting;
     std::deque<v1::AttemptEvent> unacknowledged;
@@ -107,7 +108,7 @@ class Agent {
   std::optional<uint64_t> resume_count_;
   bool leaving_ = false;
 
-  // Of the current stream.
+  // The state of the current stream.
   bool connected_ = false;
   uint64_t requests_ = 0;
   uint64_t responses_ = 0;

@@ -11,13 +11,14 @@ namespace samerig::core {
 // An attempt as a spool finds it after a restart.
 struct SpooledAttempt {
   v1::AttemptId id;
-  // From the first. Those acknowledged are among them.
+  // All events from the first on, including those already acknowledged.
   std::vector<v1::AttemptEvent> events;
 };
 
-// The agent's disk. What a call wrote survives the agent's death. It survives
-// the machine's only after Sync; until then an attempt may lose its latest
-// events, or vanish whole, and its job is then run again.
+// Keeps attempts' events on the agent's disk. What a call wrote survives a
+// crash of the agent, but survives a crash of the machine only after Sync.
+// Until then an attempt may lose its latest events, or vanish whole, and its
+// job is then run again.
 class Spool {
  public:
   virtual ~Spool() = default;

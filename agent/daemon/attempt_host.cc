@@ -10,9 +10,9 @@
 namespace samerig::agentd {
 namespace {
 
-// What an attempt records this soon after its start, or after it sent a block,
-// waits for what follows. So a very short job costs one request and one commit,
-// and few very short launches share the machine with a send.
+// An event recorded this soon after the attempt's start, or after a block was
+// sent, waits for the next request. A very short job then costs one request and
+// one commit, and sending seldom disturbs very short launches.
 constexpr absl::Duration kGatherTime = absl::Milliseconds(50);
 
 }  // namespace

@@ -120,7 +120,7 @@ absl::Status Serve(const Options& options) {
 }
 
 absl::Status PrintMachine(Options options) {
-  // A folder of its own, so that a running agent is left alone.
+  // Use a scratch work folder, so as not to disturb a running agent.
   const Path scratch = std::filesystem::temp_directory_path() /
                        ("samerig-describe-" + RandomHex(6));
   const absl::Cleanup tidy = [&] { RemoveAll(scratch).IgnoreError(); };

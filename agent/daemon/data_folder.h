@@ -10,23 +10,25 @@
 
 namespace samerig::agentd {
 
-// Makes the folder, and holds it against other agents while the result lives.
-// One written by a later release is refused untouched.
+// Makes the folder, and locks it against other agents while the result lives. A
+// folder in another release's format is refused and left untouched.
 absl::StatusOr<Fd> ClaimDataFolder(const Path& data);
 
 struct Identity {
   std::string secret;
-  // No coordinator can know it yet.
+  // The secret has just been made, so the machine must join the lab first.
   bool fresh = false;
 };
 
-// The machine's own secret, made on first use. Each lab and name has another,
-// so that one lab never learns what opens the next.
+// Loads the machine's own secret, which is made on first use. Each lab and
+// machine name gets a different one, so that one lab never learns the secret
+// for another.
 absl::StatusOr<Identity> LoadIdentity(const Path& data,
                                       const std::string& authority,
                                       const std::string& name);
 
-// Notes how often admins have resumed this machine. True if that is news.
+// Saves how often admins have resumed this machine. Returns whether the count
+// has changed.
 bool NoteResumeCount(const Path& data, uint64_t count);
 
 }  // namespace samerig::agentd

@@ -24,8 +24,8 @@ class MachineWatch {
                measure::Runner& runner, cache::TreeCache& cache)
       : options_(options), machine_(machine), runner_(runner), cache_(cache) {}
 
-  // Empties the caches, as far as no job uses them, until so much is free, and
-  // returns whether it is.
+  // Drops cache entries that no job uses until `wanted` is free. Returns
+  // whether that much is free.
   bool MakeRoom(isolation::DiskAmount wanted);
   // Looks at the disk, emptying the caches if that is needed to stay above the
   // floor.

@@ -62,8 +62,9 @@ class Session {
     return absl::UnavailableError(stub.status().message());
   }
 
-  // On a connection of its own, which is then closed: each costs the
-  // coordinator memory, and the agent keep-alives.
+  // Registers the machine's secret, using the admin's token. The connection for
+  // that is closed afterwards, since an open one costs the coordinator memory
+  // and the agent keep-alives.
   absl::Status Join() {
     ASSIGN_OR_RETURN(
         const auto joining,
@@ -118,7 +119,8 @@ class Session {
         return !was_connected_ &&
                ReadClock().steady - *name_taken_since_ > kNamePatience;
       case absl::StatusCode::kFailedPrecondition:
-        // An agent that may hold results waits for a coordinator that suits it.
+        // Once connected, the agent may hold results, so it waits for a
+        // compatible coordinator and does not exit.
         return !was_connected_;
       case absl::StatusCode::kUnauthenticated:
       case absl::StatusCode::kPermissionDenied:
@@ -134,7 +136,7 @@ class Session {
   const std::stop_token stop_;
 
   bool must_join_;
-  // The current stream, or any, has had a response.
+  // Whether the current stream has had a response, and whether any stream has.
   bool answered_ = false;
   bool was_connected_ = false;
   std::optional<absl::Duration> name_taken_since_;

@@ -21,7 +21,7 @@ struct SessionSettings {
   // The token that the admin gave, and `--server`.
   const rpc::Token& token;
   std::string server;
-  // With the machine's own secret.
+  // The connection that authenticates with the machine's own secret.
   rpc::Connection& own;
 };
 

@@ -35,7 +35,7 @@ class SharedAgent {
     changed_.notify_all();
   }
 
-  // Blocks until there is something to send. Nothing means a stop.
+  // Blocks until there is a request to send. Returns nullopt if stopped.
   std::optional<v1::SessionRequest> AwaitRequest(const std::stop_token& stop);
   // Blocks until the coordinator has everything, or `limit` has passed.
   void AwaitIdle(absl::Duration limit);

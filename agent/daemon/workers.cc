@@ -27,7 +27,8 @@ std::string Ending(const v1::AttemptOutcome& outcome, bool stopped) {
 }  // namespace
 
 void Workers::Join() {
-  // They are joined as this goes, after the lock.
+  // Destroying `last` joins the threads. They need `mutex_` to finish, so
+  // `last` is declared before the lock and destroyed after it.
   std::list<Worker> last;
   const std::scoped_lock lock(mutex_);
   for (Worker& worker : workers_) worker.stop.request_stop();

@@ -37,7 +37,7 @@ class Workers : public core::Executor {
 
  private:
   struct Worker {
-    // Absent while it is free.
+    // Absent while the worker is free.
     std::optional<v1::Assignment> assignment;
     std::stop_source stop;
     std::condition_variable_any assigned;

@@ -12,8 +12,9 @@
 namespace samerig::devices {
 namespace {
 
-// Heat and outside brakes come and go by themselves. A power or current limit
-// follows from the job's own load, and a candidate must answer for that.
+// Whether a throttle reason spoils a block. Heat and an external power brake
+// come and go by themselves. A power or current limit follows from the job's
+// own load, so it is part of what is measured.
 bool Disturbs(const std::string& reason) {
   return absl::StrContains(reason, "thermal") ||
          absl::StrContains(reason, "prochot") ||

@@ -1,4 +1,5 @@
-// Turns one block's readings into its telemetry and its standing.
+// Turns the GPU readings of one block into its telemetry, and finds whether the
+// block was disturbed or a device failed.
 #pragma once
 
 #include <absl/time/time.h>

@@ -127,7 +127,8 @@ void ClockLocks::Retry() {
   Save().IgnoreError();
 }
 
-// Backwards, since a lower limit must fall before its upper one can.
+// Restores in reverse order, since a clock's lower limit must fall before its
+// upper limit can.
 void ClockLocks::RestoreUnheld() {
   for (size_t i = held_.size(); i-- > 0;) {
     if (held_[i].holders > 0) continue;

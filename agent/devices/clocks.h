@@ -13,8 +13,9 @@
 
 namespace samerig::devices {
 
-// Locked clocks and governors. The way back is on disk before anything is
-// changed. Jobs may hold the same setting at once. Thread-safe.
+// Locks GPU clocks and CPU governors. The original values are saved to disk
+// before anything is changed, so that they can be restored after a crash. Jobs
+// may hold the same setting at once. Thread-safe.
 class ClockLocks {
  public:
   // Puts back what an earlier agent with this state folder left locked.
@@ -24,7 +25,7 @@ class ClockLocks {
   // Holds all of `settings`, or fails and holds none.
   absl::Status Hold(std::span<const wire::Setting> settings);
   void Release(std::span<const wire::Setting> settings);
-  // Tries again to put back what could not be.
+  // Tries again to restore the settings whose restore failed.
   void Retry();
 
   // The settings whose last lock or restore failed.

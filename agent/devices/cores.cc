@@ -13,7 +13,8 @@
 namespace samerig::devices {
 namespace {
 
-// With fewer, a core is worth more to the job than the agent's absence.
+// With at least this many cores, one is set aside for the agent. With fewer,
+// the job gains more from that core than from being undisturbed.
 constexpr size_t kCoresToSpareOne = 4;
 
 }  // namespace
@@ -92,7 +93,8 @@ std::vector<int> CorePlan::CpusOf(Cores cores) {
   return {cpus.begin(), cpus.end()};
 }
 
-// All job cores, if the GPU's node is unknown or has none.
+// The job cores on the GPU's NUMA node, or all job cores if that node is
+// unknown or has none.
 std::vector<CorePlan::Core> CorePlan::Near(const wire::Gpu& gpu) const {
   std::vector<Core> near;
   for (const Core& core : JobCores()) {
@@ -170,7 +172,7 @@ absl::Status CorePlan::Narrow(size_t count, Placement& placement) const {
     if (cores.size() < count) continue;
     std::set<int> cpus;
     std::set<int> nodes;
-    // The last, since most interrupts land on the first.
+    // Take the last cores, since most interrupts land on the first.
     for (const Core* core : std::span(cores).last(count)) {
       cpus.insert(core->cpus[0]);
       nodes.insert(core->numa_node);

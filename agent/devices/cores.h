@@ -25,22 +25,24 @@ class CorePlan {
   CorePlan(const wire::Topology& topology, const std::vector<int>& granted,
            const std::vector<std::vector<int>>& designs = {});
 
-  // All that are granted.
+  // The number of granted cores.
   size_t core_count() const { return cores_.size(); }
   std::vector<int> Cpus() const;
   // The cores of the fastest design that are not the agent's.
   size_t job_core_count() const { return job_cores_.size(); }
-  // Whether some are of a slower design, which only `cores` can give a job.
+  // Whether some cores are of a slower design. A job gets those only if its
+  // `cores` setting asks for more than the fast ones can give.
   bool is_hybrid() const { return is_hybrid_; }
 
-  // Fills in `cpus`, `numa_nodes` and `agent_cpus` for a job on `own`, or on
-  // the processors if that is empty. `neighbours` are all the GPUs that may run
-  // jobs at the same time, `own` among them; or none.
+  // Fills in `cpus`, `numa_nodes` and `agent_cpus` for a job on the GPUs `own`,
+  // or for a `cpu` job if `own` is empty. `neighbours` are all the GPUs that
+  // may run jobs at the same time, including `own`. It is empty if jobs run one
+  // at a time.
   void Place(std::span<const wire::Gpu> own,
              std::span<const wire::Gpu> neighbours, Placement& placement) const;
 
-  // Keeps a placement to `count` of its cores, all of the fastest kind that has
-  // so many, and to one CPU of each. InvalidArgument: no kind has.
+  // Narrows a placement to `count` of its cores, with one CPU of each. All are
+  // of the fastest kind that has so many. InvalidArgument: no kind has enough.
   absl::Status Narrow(size_t count, Placement& placement) const;
 
  private:

@@ -66,7 +66,7 @@ bool HidesOtherUsers(const Path& root, const wire::Gpu& gpu) {
   // The kernel's first namespace always has this number.
   const std::string pids = LinkName(root / "proc/self/ns/pid");
   if (pids.empty() || pids == "pid:[4026531836]") return false;
-  // Older drivers list them by the host's pids.
+  // Older NVIDIA drivers list all processes, by their pids on the host.
   return gpu.backend() != wire::BACKEND_NVML ||
          NvidiaRelease(gpu.device().driver()) >= 535'113;
 }
@@ -168,7 +168,7 @@ std::vector<v1::Finding> ExamineHost(const Options& options,
         "\"CPU count\" benchmarks do",
         "sudo sysctl kernel.perf_event_paranoid=2"));
   }
-  // Its first line is a heading.
+  // The file's first line is a heading, so a second line means that swap is on.
   if (absl::StrContains(ReadText(root / "proc/swaps"), '\n')) {
     findings.push_back(
         MakeFinding("swap is on, so a benchmark may wait for its own pages",

@@ -11,8 +11,8 @@
 
 namespace samerig::devices {
 
-// Only settings, and never a reading that drifts: the list is sent to the
-// coordinator whenever it changes.
+// These report only settings, and never a reading that drifts, because the list
+// is sent to the coordinator whenever it changes.
 std::vector<v1::Finding> ExamineHost(const Options& options,
                                      const CorePlan& cores);
 std::vector<v1::Finding> ExamineGpus(const Options& options,

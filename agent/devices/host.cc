@@ -49,7 +49,8 @@ std::vector<std::vector<int>> CoreDesigns(const Path& root) {
   for (const Path& file : Glob(counters, "*/cpus")) {
     designs.push_back(ParseList(ReadText(file)));
   }
-  // A counter for every core lists none, which tells none apart.
+  // A counter that covers every core has no `cpus` file. All cores are then of
+  // one design.
   if (designs.empty() && Exists(counters / "cpu")) designs.emplace_back();
   return designs;
 }
@@ -84,7 +85,8 @@ std::vector<int> MemoryNodes(const Path& root, const std::vector<int>& local) {
   const auto is_local = [&](int node) {
     return std::ranges::binary_search(local, node);
   };
-  // A node may have no memory, or none for us.
+  // The local nodes may have no memory that we can use. Then all allowed nodes
+  // stay.
   if (std::ranges::any_of(allowed, is_local)) {
     std::erase_if(allowed, [&](int node) {
       return !is_local(node) && std::ranges::binary_search(with_cpus, node);

@@ -13,17 +13,19 @@ namespace samerig::devices {
 std::string BootId(const Path& root);
 
 // The CPUs of each design of core, as the kernel's performance counters group
-// them; cores that only boost higher are of one design. Empty if it has none.
+// them. Cores that differ only in their boost clock are of one design. Empty if
+// the kernel has no such counters.
 std::vector<std::vector<int>> CoreDesigns(const Path& root);
 
 // The governors of `cpus`, each named once. Empty without cpufreq.
 std::string Governors(const Path& root, const std::vector<int>& cpus);
-// What sets them all to `performance`.
+// The settings that switch the governors of `cpus` to `performance`.
 std::vector<wire::Setting> GovernorSettings(const Path& root,
                                             const std::vector<int>& cpus);
 
-// The nodes that a job on the cores of `local` may take memory from: those, and
-// the ones without processors, which hold a GPU's memory.
+// The NUMA nodes that a job may take memory from if its cores are on the nodes
+// `local`: those nodes, and the ones without processors, which hold a GPU's
+// memory.
 std::vector<int> MemoryNodes(const Path& root, const std::vector<int>& local);
 
 // Labels, the fingerprint, the host's id and the `cpu` device.

@@ -42,8 +42,8 @@ void JudgeHealth(wire::Gpu& gpu) {
   }
 }
 
-// History compares values only under one driver, so its name also tells the
-// modes in which it gives other values.
+// History compares values only under the same driver name, so the name also
+// includes the modes that change measurements.
 void NameDriverMode(const Options& options, wire::Gpu& gpu) {
   std::string driver = LabelOf(gpu.device(), "gpu.driver");
   if (IsFlatByDefault(gpu)) driver += " (FLAT by default)";
@@ -60,7 +60,8 @@ bool HasTiles(const Gpus& gpus) {
       gpus, [](const wire::Gpu& gpu) { return gpu.tiles() > 1; });
 }
 
-// Versions differ, and so do OpenCL and Level Zero, so the runtime is asked.
+// Finds how Intel's runtime shows tiles. That differs between versions, and
+// between OpenCL and Level Zero, so the runtime itself is asked.
 absl::StatusOr<wire::Hierarchy> FindHierarchy(const Options& options,
                                               wire::Backend backend) {
   for (const auto& [asked, if_flat] :
@@ -217,7 +218,8 @@ void Inventory::Reconcile(Prober& prober, wire::Backend backend,
                           const Cards& cards, const std::string& absence) {
   {
     const std::lock_guard lock(mutex_);
-    // A card that was too broken to tell its UUID went by its address.
+    // A card that was too broken to tell its UUID was stored under its PCI
+    // address. Forget such an entry once it is no longer listed.
     std::erase_if(gpus_, [&](const auto& entry) {
       const wire::Gpu& gpu = entry.second;
       return gpu.backend() == backend && gpu.device().driver().empty() &&

@@ -20,10 +20,10 @@ namespace samerig::devices {
 std::vector<wire::Backend> BackendsInUse(const Path& root);
 
 // The granted GPUs, their health, and which are leased. Thread-safe. Only
-// Discover and Probe wait for drivers, and nothing waits for them.
+// Discover and Probe wait for drivers, and they hold no lock meanwhile.
 class Inventory {
  public:
-  // Both must outlive it.
+  // `options` and `topology` must outlive this object.
   Inventory(const Options& options, const wire::Topology& topology)
       : options_(options), topology_(topology), resets_(options) {}
 
@@ -54,12 +54,14 @@ class Inventory {
   absl::StatusOr<Cards> List(Prober& prober, wire::Backend backend);
   void DiscoverNative(wire::Backend backend);
   void DiscoverOpenCl();
-  // Probes `cards`, and quarantines the backend's other cards for `absence`.
+  // Probes `cards`, and quarantines the backend's other cards, with `absence`
+  // as the reason.
   void Reconcile(Prober& prober, wire::Backend backend, const Cards& cards,
                  const std::string& absence);
   void Inspect(Prober& prober, const wire::Gpu& card);
-  // Starting Level Zero or OpenCL opens every card, running jobs' included. So
-  // while there are such jobs and no card has come or gone, sysfs must do.
+  // Whether to inspect cards through sysfs alone. Starting Level Zero or OpenCL
+  // opens every card, including those of running jobs, so it is avoided while a
+  // GPU is leased and no card has come or gone.
   bool SparesRuntime(wire::Backend backend) const;
   void InspectBySysfs(Prober& prober, const wire::Gpu& card);
 

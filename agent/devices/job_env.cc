@@ -21,12 +21,13 @@ std::string ChooseHierarchy(const FlatTiles& flat, const Variables& env) {
   std::string asked = ValueOf(env, kIntelHierarchy);
   if (asked == kComposite || asked == kFlat || asked == "COMBINED")
     return asked;
-  // No other hierarchy reads "0.1".
+  // Only COMPOSITE understands a mask with a dot, such as "0.1".
   const bool dotted = absl::StrContains(ValueOf(env, kIntelSelector), '.');
   return flat.by_default && !dotted ? kFlat : kComposite;
 }
 
-// Nothing for a mask that names what the job does not have.
+// Translates the job's mask, which counts its own devices from 0, to the
+// machine's indices. Absent if the mask names a device that the job lacks.
 std::optional<std::string> NarrowMask(const std::string& wanted,
                                       const std::string& granted,
                                       bool of_cards) {

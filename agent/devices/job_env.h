@@ -11,13 +11,15 @@ using Variables = std::map<std::string, std::string>;
 
 inline constexpr char kIntelSelector[] = "ZE_AFFINITY_MASK";
 inline constexpr char kIntelHierarchy[] = "ZE_FLAT_DEVICE_HIERARCHY";
-// The hierarchies in which a device is a card, and a tile.
+// Values of kIntelHierarchy. With COMPOSITE a device is a whole card, and with
+// FLAT it is one tile of a card.
 inline constexpr char kComposite[] = "COMPOSITE";
 inline constexpr char kFlat[] = "FLAT";
 
 // A job's Intel cards, where the runtime shows each tile as a device.
 struct FlatTiles {
-  // Empty if the runtime cannot show them so.
+  // The kIntelSelector value for those tiles. Empty if the runtime cannot show
+  // tiles as devices.
   std::string mask;
   bool by_default = false;
 };

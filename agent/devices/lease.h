@@ -18,7 +18,7 @@ namespace samerig::devices {
 // Where a job runs, and what it may see.
 struct Placement {
   // The vendors' selectors, SAMERIG_DEVICE and the driver's folders, for
-  // AddDeviceEnv. A `cpu` job's hide every GPU.
+  // AddDeviceEnv. For a `cpu` job the selectors hide every GPU.
   std::map<std::string, std::string> env;
   // Replaces entries of `env` where the job cannot open `denied_nodes`: Intel's
   // selector is an index, and counts only the GPUs that can be opened.
@@ -28,8 +28,8 @@ struct Placement {
   // Existing device files: those that the job needs, and those of other GPUs.
   std::vector<Path> allowed_nodes;
   std::vector<Path> denied_nodes;
-  // The kernel's numbers, ascending. None is empty. On a small machine the job
-  // and the agent both have every core.
+  // CPUs and nodes by the kernel's numbers, ascending. No list is empty. On a
+  // small machine the job and the agent both have every core.
   std::vector<int> cpus;
   std::vector<int> numa_nodes;
   std::vector<int> agent_cpus;
@@ -66,8 +66,9 @@ class Monitor {
   virtual void BetweenLaunches() {}
 };
 
-// Clocks and governor stay locked, if the admin opted in, until it is
-// destroyed. It must outlive its monitors, and not its Machine.
+// Holds a job's devices until it is destroyed, and keeps their clocks and
+// governor locked if the admin opted in. It must outlive its monitors, and must
+// not outlive its Machine.
 class Lease {
  public:
   virtual ~Lease() = default;

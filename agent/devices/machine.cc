@@ -50,7 +50,8 @@ class HostLease : public Lease {
       fingerprint_.set_clocks(gpus_[0].clocks());
     }
     if (shared_.options.lock_clocks) LockClocks();
-    // Most virtual machines have none, and each core would cost a look.
+    // Most virtual machines have no governor, so skip reading a file for each
+    // core.
     if (!fingerprint_.governor().empty()) {
       fingerprint_.set_governor(
           Governors(shared_.options.root, placement_.cpus));
@@ -80,7 +81,8 @@ class HostLease : public Lease {
     return true;
   }
 
-  // The job runs either way, and its fingerprint tells which.
+  // The job runs even if locking fails. Its fingerprint says whether the clocks
+  // were locked.
   void LockClocks() {
     Hold(GovernorSettings(shared_.options.root, placement_.cpus));
     std::vector<wire::Setting> settings;
@@ -95,7 +97,8 @@ class HostLease : public Lease {
             : absl::StrCat("locked at ", settings[0].locked(), " MHz"));
   }
 
-  // NVML does not tell which clock the base clock is.
+  // NVML does not report the base clock's frequency, so it is read after
+  // locking.
   std::string ReadClockBack(const std::string& id) const {
     const absl::StatusOr<wire::Response> response =
         Prober(shared_.options, wire::BACKEND_NVML)
@@ -128,7 +131,7 @@ class HostMachine : public Machine {
   bool HasCores() const { return shared_.cores.core_count() > 0; }
 
   void Refresh() override {
-    // A job that has the whole machine is left in peace.
+    // Probing would disturb a job that has the whole machine.
     if (shared_.leases > 0 && !shared_.options.job_per_gpu) return;
     const std::lock_guard lock(refresh_mutex_);
     resumed_ = false;
@@ -193,7 +196,8 @@ class HostMachine : public Machine {
                         placement);
     if (cores != 0) {
       absl::Status narrowed = shared_.cores.Narrow(cores, placement);
-      // A job that has the machine to itself may take far cores, and ours.
+      // A job that has the machine to itself may also take cores on other NUMA
+      // nodes, and the agent's.
       if (!narrowed.ok() && (gpus.empty() || !options.job_per_gpu)) {
         placement.cpus = shared_.cores.Cpus();
         narrowed = shared_.cores.Narrow(cores, placement);
@@ -219,7 +223,8 @@ class HostMachine : public Machine {
     const Options& options = shared_.options;
     v1::MachineInfo host = DescribeHost(options.root, shared_.topology,
                                         shared_.cores.core_count());
-    // A series is of one model, and these cores are not the whole processor.
+    // History keeps a series for each model. Jobs here get only the fastest
+    // cores, so the model's name says so.
     if (shared_.cores.is_hybrid()) {
       host.mutable_devices(0)->mutable_model()->append(" (fastest cores)");
     }

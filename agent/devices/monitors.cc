@@ -17,7 +17,8 @@
 namespace samerig::devices {
 namespace {
 
-// Records, and never objects: it cannot tell the job's load from another's.
+// Records CPU pressure and throttling. It never marks a block as disturbed,
+// since it cannot tell the job's load from another program's.
 class HostMonitor : public Monitor {
  public:
   HostMonitor(const Path& root, int cpu)
@@ -129,12 +130,13 @@ class GpuMonitor : public Monitor {
     if (thread_.joinable()) thread_.join();
   }
 
-  // A pid that we cannot look up has just ended, or is of a namespace above
-  // ours. It may be the job's, except at a block's edge, where the job has
-  // none.
+  // A process with no name has just ended, or is in a pid namespace above ours.
+  // It may be the job's, except at a block's start or end, when the job has no
+  // launch running.
   bool IsForeign(const wire::Process& process, bool at_edge) const {
     if (process.name().empty()) return at_edge;
-    // In this order: a process that ends meanwhile is no longer anyone's.
+    // Check ownership first. A process of the job that ends meanwhile then
+    // fails the second check, and is not taken for foreign.
     return !owns_(process.pid()) && !LivingProcessName(process.pid()).empty();
   }
 
@@ -146,7 +148,8 @@ class GpuMonitor : public Monitor {
     request.set_with_processes(moment != Moment::kLaunch);
     for (const wire::Gpu& gpu : gpus_) {
       const std::string& id = gpu.device().id();
-      // A hung driver costs a block one deadline, not one a sample.
+      // After a failure, skip the block's remaining samples, so that a hung
+      // driver costs only one deadline.
       if (broken_) return;
       const absl::StatusOr<wire::Response> response =
           prober_.Ask(wire::Request::VERB_READ, id, request);

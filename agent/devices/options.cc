@@ -34,7 +34,8 @@ std::optional<std::vector<std::string>> Granted(const char* selector,
   return EntriesOf(value);
 }
 
-// HIP counts the GPUs that ROCr has left, and reads no GPU_DEVICE_ORDINAL.
+// HIP's indices refer to the GPUs that ROCR_VISIBLE_DEVICES leaves visible, and
+// HIP ignores GPU_DEVICE_ORDINAL.
 std::optional<std::vector<std::string>> GrantedOthers() {
   constexpr char kRocr[] = "ROCR_VISIBLE_DEVICES";
   constexpr char kHip[] = "HIP_VISIBLE_DEVICES";

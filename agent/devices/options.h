@@ -18,8 +18,8 @@ struct GrantedHardware {
   std::optional<std::vector<std::string>> nvidia;
   std::optional<std::vector<std::string>> intel;
   std::optional<std::vector<std::string>> other;
-  // What `intel` counts, as ZE_FLAT_DEVICE_HIERARCHY has it. If empty, what the
-  // driver does by default.
+  // The ZE_FLAT_DEVICE_HIERARCHY value that says whether `intel` counts cards
+  // or tiles. Empty means the driver's default.
   std::string intel_hierarchy;
 };
 
@@ -31,8 +31,9 @@ GrantedHardware CurrentGrant();
 std::vector<Path> CurrentLibraryFolders();
 
 struct Options {
-  // Keeps the way back from locked clocks, the GPUs that await a reset, and
-  // reports of hangs. It is made when needed. If empty, nothing is changed.
+  // Holds the original values of locked clocks, the GPUs that await a reset,
+  // and reports of hangs. It is made when needed. If empty, no clock is locked
+  // and nothing is saved.
   Path state_folder;
   // The folder that holds sys/, proc/ and dev/. The topology comes from hwloc,
   // which has HWLOC_FSROOT and HWLOC_XMLFILE for that.
@@ -41,7 +42,8 @@ struct Options {
   std::string nvml_library = "libnvidia-ml.so.1";
   std::string level_zero_library = "libze_loader.so.1";
   std::string opencl_library = "libOpenCL.so.1";
-  // Jobs get those of them that hold their GPU's driver.
+  // A job's LD_LIBRARY_PATH gets those of these folders that hold its GPU's
+  // driver.
   std::vector<Path> library_folders = CurrentLibraryFolders();
   // A driver that takes longer to answer counts as hung.
   absl::Duration probe_deadline = absl::Seconds(30);

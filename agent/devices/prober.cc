@@ -49,7 +49,8 @@ KilledProbes& TheKilledProbes() {
   return *killed;
 }
 
-// Ours, but showing every GPU, in the order that jobs see them in.
+// The agent's environment, changed so that the probe sees every GPU, in the
+// same order as jobs do.
 std::vector<std::string> ProbeEnvironment(const std::string& hierarchy) {
   Variables pinned = PinnedOrder();
   if (!hierarchy.empty()) pinned[kIntelHierarchy] = hierarchy;
@@ -94,7 +95,8 @@ absl::Status Prober::Start() {
   Fd ours(ends[0]);
   const Fd theirs(ends[1]);
   static_assert(kProbeSocket == 3);
-  // In a session of its own, Ctrl-C does not pass for a crash of the driver.
+  // The probe gets its own session, so that Ctrl-C does not kill it and look
+  // like a crash of the driver.
   ASSIGN_OR_RETURN(
       child_,
       Spawn({.argv = {InstallPrefix() / "libexec/samerig/samerig-probe"},
@@ -108,7 +110,8 @@ absl::Status Prober::Start() {
 void Prober::Stop() {
   if (child_ == 0) return;
   kill(child_, SIGKILL);
-  // Its end of the socket closes as it dies. Most take a millisecond or so.
+  // The probe's end of the socket closes as it dies, which usually takes about
+  // a millisecond.
   wire::Response ignored;
   const bool dying = absl::IsUnavailable(
       Receive(socket_.get(), absl::Milliseconds(200), ignored));
@@ -125,7 +128,8 @@ absl::StatusOr<wire::Response> Prober::Ask(wire::Request::Verb verb,
                                            const std::string& target,
                                            wire::Request request) {
   if (child_ == 0) RETURN_IF_ERROR(Start());
-  // The deadline is for drivers. A loaded machine must not fail to start.
+  // The probe deadline is meant for GPU drivers. Reading the topology gets
+  // longer, so that the agent can start on a loaded machine.
   const absl::Duration deadline =
       backend_ == wire::BACKEND_HOST
           ? std::max(options_.probe_deadline, absl::Seconds(30))

@@ -9,8 +9,9 @@
 
 namespace samerig::devices {
 
-// Questions to one backend, through a samerig-probe child that is started when
-// needed, and killed with this object or when it hangs. Not thread-safe.
+// Sends requests to one backend, through a samerig-probe child. The child is
+// started when needed, and killed with this object or when it hangs. Not
+// thread-safe.
 class Prober {
  public:
   // `options` must outlive it. `hierarchy` is how Intel's runtime is to show

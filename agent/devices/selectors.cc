@@ -31,7 +31,8 @@ std::string FirstIndices(size_t count) {
   return absl::StrJoin(indices, ",");
 }
 
-// A card that has no nodes of its own keeps its neighbours, and its index.
+// Whether the card's own device files are known. If not, the other cards cannot
+// be denied to the job, and this card keeps its index.
 bool HasOwnNodes(const wire::Gpu& gpu) {
   return !LabelOf(gpu.device(), "gpu.kernel_driver").empty();
 }
@@ -79,8 +80,9 @@ unsigned GrantedTiles(const GrantedHardware& grant, const wire::Gpu& gpu) {
   return count;
 }
 
-// Containers and environment modules keep a driver where only the agent's
-// LD_LIBRARY_PATH leads. The agent's other folders are no business of a job's.
+// The folders of the agent's LD_LIBRARY_PATH that hold the vendor's driver. In
+// containers and with environment modules, a job could not find the driver
+// otherwise. The agent's other folders are not passed on.
 std::string DriverFolders(const std::string& vendor, const Options& options) {
   const char* libraries = vendor == "nvidia" ? "{libcuda,libnvidia-ml}.so.1"
                           : vendor == "intel"
@@ -118,7 +120,7 @@ bool IsGranted(const GrantedHardware& grant, const wire::Gpu& gpu,
   const std::string index = absl::StrCat(gpu.index());
   return !entries ||
          std::ranges::any_of(*entries, [&](const std::string& entry) {
-           // CUDA takes the start of a UUID.
+           // CUDA accepts any prefix of a UUID.
            if (absl::StartsWith(entry, "GPU-")) {
              return absl::StartsWithIgnoreCase(gpu.card(), entry);
            }
@@ -178,8 +180,8 @@ void Select(std::span<const wire::Gpu> gpus, const Options& options,
     SelectTiles(gpus, placement);
   } else if (vendor == "amd") {
     SelectByIndex(kAmdSelector, gpus, placement);
-    // OpenCL and HIP count what ROCr has left. Without a selector of its own,
-    // HIP would read CUDA's.
+    // The indices of OpenCL and HIP refer to the GPUs that ROCr's selector
+    // leaves visible. Without a selector of its own, HIP would read CUDA's.
     placement.env[kOtherSelector] = FirstIndices(gpus.size());
     placement.env[kHipSelector] = FirstIndices(gpus.size());
   } else {

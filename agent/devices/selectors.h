@@ -12,7 +12,8 @@
 
 namespace samerig::devices {
 
-// What makes an index mean the same card to the probe and to a job.
+// The variables that fix the order of GPUs, so that an index means the same
+// card to the probe and to a job.
 std::map<std::string, std::string> PinnedOrder();
 // Whether the variable hides GPUs from a program.
 bool IsSelector(const std::string& name);
@@ -22,7 +23,7 @@ bool IsSelector(const std::string& name);
 bool IsGranted(const GrantedHardware& grant, const wire::Gpu& gpu,
                bool or_instance);
 
-// Whether it names some of an Intel card's tiles, and not all.
+// Whether the grant names some of an Intel card's tiles, but not all.
 bool IsPartlyGranted(const GrantedHardware& grant, const wire::Gpu& gpu);
 
 // Whether a job that does not choose sees this card's tiles as devices.

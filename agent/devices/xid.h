@@ -22,8 +22,8 @@ enum class XidEffect {
 // By the immediate action in NVIDIA's Xid catalog.
 XidEffect EffectOf(uint32_t xid);
 
-// The cards that await a reset. A probe passes on them all the same, so they
-// are remembered until the next boot, whatever the agent does. Not thread-safe.
+// The cards that await a reset. Such a card still passes a probe, so the list
+// is kept on disk until the next boot, and outlasts the agent. Not thread-safe.
 class PendingResets {
  public:
   explicit PendingResets(const Options& options);

@@ -52,7 +52,8 @@ BuildOverlay::~BuildOverlay() {
   RemoveAll(folder_).IgnoreError();
 }
 
-// The mount holds the old folder, so a new one cannot have its number.
+// The mount keeps the old folder's inode in use, so a new folder cannot have
+// the same inode number.
 bool BuildOverlay::LiesOver(const Path& build) const {
   const auto stamp = [](const struct stat& info) {
     return std::tuple(info.st_dev, info.st_ino, info.st_ctim.tv_sec,

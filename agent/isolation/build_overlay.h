@@ -9,13 +9,14 @@
 
 namespace samerig::isolation {
 
-// The overlay through which one view sees a stored build. Mounting it and
-// clearing up after it cost as much as a short launch, so one that no job has
-// written to serves the next job of that build too. It is of use only with the
-// launcher that made it.
+// The overlay through which one view sees a stored build. Mounting and removing
+// it cost as much as a short launch, so if a job has not written to it, the
+// next job of that build reuses it. It works only with the launcher that made
+// it.
 class BuildOverlay {
  public:
-  // `upper` exists, and takes what is written. `folder` is made for the rest.
+  // `upper` must exist, and receives what the job writes. `folder` is made to
+  // hold the overlay's work folder and mount point.
   static absl::StatusOr<std::unique_ptr<BuildOverlay>> Mount(Launcher& launcher,
                                                              Path build,
                                                              Path upper,
@@ -25,7 +26,8 @@ class BuildOverlay {
 
   // What to mount in the view.
   Path source() const { return folder_ / "merged"; }
-  // False if the cache has laid the build out again since.
+  // Whether this is an overlay of `build` as it is on disk. False if the cache
+  // has laid the build out again since the mount.
   bool LiesOver(const Path& build) const;
   // Whether the upper folder is there, with the mode and group that it had.
   bool UpperIsAsMounted() const;

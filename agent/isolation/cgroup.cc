@@ -49,7 +49,7 @@ absl::Status Cgroup::Apply(const Limits& limits) {
   RETURN_IF_ERROR(
       Write("cpuset", "cpuset.cpus", devices::FormatList(limits.cpus)));
   RETURN_IF_ERROR(ChooseNodes(limits.numa_nodes));
-  // The launcher is one of them.
+  // The launcher is in the cgroup too, so it gets one extra pid.
   RETURN_IF_ERROR(Write(
       "pids", "pids.max",
       limits.processes == 0 ? "max" : absl::StrCat(limits.processes + 1)));
@@ -91,7 +91,8 @@ absl::Status Cgroup::LimitMemory(uint64_t bytes) const {
                  bytes == 0 ? "max" : absl::StrCat(bytes));
   }
   const std::string limit = bytes == 0 ? "-1" : absl::StrCat(bytes);
-  // The limit on both may never be below the limit on memory.
+  // The limit on memory plus swap may never be below the limit on memory, so it
+  // is lifted first.
   Write("memory", "memory.memsw.limit_in_bytes", "-1").IgnoreError();
   RETURN_IF_ERROR(Write("memory", "memory.limit_in_bytes", limit));
   Write("memory", "memory.memsw.limit_in_bytes", limit).IgnoreError();
@@ -111,7 +112,8 @@ absl::Status Cgroup::DenyDevices(const std::vector<Path>& nodes) const {
 
 std::vector<std::string> Cgroup::JoinFiles() const {
   std::set<std::string> files;
-  // v1 moves one thread without stopping every fork on the host.
+  // On v1, `tasks` moves one thread without blocking every fork on the host, as
+  // `cgroup.procs` would.
   for (const auto& [controller, folder] : folders_) {
     files.insert(folder.path / (folder.v2 ? "cgroup.procs" : "tasks"));
   }

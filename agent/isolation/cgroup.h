@@ -23,8 +23,8 @@ struct CgroupFolder {
 // By controller: `cpuset`, `memory`, `pids` and, on v1 alone, `devices`.
 using CgroupFolders = std::map<std::string, CgroupFolder>;
 
-// Where a process is, from its /proc/PID/mountinfo and /proc/PID/cgroup. A
-// controller that v1 does not have is looked for in v2.
+// Finds a process's cgroups from its /proc/PID/mountinfo and /proc/PID/cgroup.
+// A controller that v1 does not have is looked for in v2.
 CgroupFolders FindOwnCgroups(absl::string_view mountinfo,
                              absl::string_view membership);
 
@@ -65,12 +65,15 @@ class Cgroup {
   // Removes the folders that no process is in.
   ~Cgroup();
 
-  // Makes the folders, the first time. It costs nothing if `limits` stay.
+  // Sets the limits, and makes the folders on first use. It does nothing if
+  // `limits` are unchanged.
   absl::Status Apply(const Limits& limits);
-  // A single-threaded process joins by writing "0" to each.
+  // A single-threaded process joins the cgroup by writing "0" to each of these
+  // files.
   std::vector<std::string> JoinFiles() const;
   LimitCounts ReadCounts();
-  // What its processes hold together, anonymous or shared, and no page cache.
+  // The anonymous and shared memory of all its processes, without the page
+  // cache. Absent if the cgroup cannot tell.
   std::optional<uint64_t> ReadMemory();
 
  private:
@@ -86,7 +89,7 @@ class Cgroup {
 
   CgroupFolders folders_;
   std::optional<Limits> applied_;
-  // Those that every launch reads stay open.
+  // The control files that are read for every launch, kept open.
   std::map<std::string, Fd> files_;
 };
 

@@ -78,7 +78,8 @@ bool IsOurs(pid_t pid) {
   return true;
 }
 
-// The agent has helpers by now, such as the launcher that tried the mounts.
+// Moves the agent into a child cgroup, along with the helper processes that it
+// has already started, such as the launcher that tried the mounts.
 absl::Status MoveIntoLeaf(const Path& own) {
   const auto members = [&] {
     std::vector<pid_t> pids;
@@ -94,10 +95,11 @@ absl::Status MoveIntoLeaf(const Path& own) {
   }
   const Path leaf = own / "agent/cgroup.procs";
   RETURN_IF_ERROR(MakeFolders(leaf.parent_path()));
-  // First, so that its next helper is born there.
+  // The agent moves first, so that any new helper starts in the leaf.
   RETURN_IF_ERROR(WriteFile(leaf, absl::StrCat(getpid(), "\n")));
   for (const pid_t pid : members()) {
-    // It may have ended. One that stays makes the kernel refuse the next step.
+    // The process may have ended, so errors are ignored. If one stays behind,
+    // enabling the controller fails later.
     if (IsOurs(pid)) WriteFile(leaf, absl::StrCat(pid, "\n")).IgnoreError();
   }
   return absl::OkStatus();
@@ -112,7 +114,7 @@ absl::Status HandOut(const Path& own, const std::string& controller) {
   if (Lists(ReadFile(control).value_or(""), controller)) {
     return absl::OkStatus();
   }
-  // Only the root, which has no type, is exempt.
+  // The root cgroup, which has no cgroup.type file, is exempt from that rule.
   if (access((own / "cgroup.type").c_str(), F_OK) == 0) {
     RETURN_IF_ERROR(MoveIntoLeaf(own));
   }
@@ -124,7 +126,8 @@ absl::Status Claim(const CgroupFolder& own, const std::string& controller,
   if (access(own.path.c_str(), W_OK) != 0) {
     return absl::PermissionDeniedError("the agent may not make cgroups");
   }
-  // A launcher removes its own, unless it was killed along with its agent.
+  // Remove stale cgroups. A launcher removes its own, unless it was killed
+  // along with its agent.
   std::error_code error;
   for (const auto& entry :
        std::filesystem::directory_iterator(own.path, error)) {
@@ -165,7 +168,8 @@ CgroupFolders ClaimCgroups(CgroupFolders own, const std::string& prefix,
     own.erase(controller);
     missing_by_reason[std::string(status.message())].push_back(controller);
   }
-  // Mounts can bar devices too, so this one is no gap.
+  // Mounts can block devices too, so a missing `devices` controller is not
+  // reported as a gap.
   if (own.contains("devices") &&
       !Claim(own["devices"], "devices", prefix).ok()) {
     own.erase("devices");

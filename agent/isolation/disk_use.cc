@@ -9,7 +9,7 @@
 namespace samerig::isolation {
 
 void DiskAmount::Add(const struct stat& file) {
-  // Each name of a file has its share of it.
+  // A file's size is divided among its hard links, so that it counts once.
   const uint64_t names =
       S_ISDIR(file.st_mode) ? 1 : std::max<uint64_t>(file.st_nlink, 1);
   bytes += static_cast<uint64_t>(file.st_blocks) * S_BLKSIZE / names;

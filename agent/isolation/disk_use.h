@@ -9,7 +9,7 @@
 
 namespace samerig::isolation {
 
-// A file system can run out of either.
+// An amount of bytes and of files, since a file system can run out of either.
 struct DiskAmount {
   uint64_t bytes = 0;
   uint64_t files = 0;
@@ -18,7 +18,7 @@ struct DiskAmount {
   DiskAmount operator+(DiskAmount other) const {
     return {bytes + other.bytes, files + other.files};
   }
-  // Neither goes below 0.
+  // Neither field goes below 0.
   DiskAmount operator-(DiskAmount other) const;
   bool operator==(const DiskAmount&) const = default;
   // In bytes or in files.

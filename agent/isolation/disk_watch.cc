@@ -9,12 +9,15 @@ namespace {
 
 constexpr absl::Duration kUsualRest = absl::Milliseconds(200);
 constexpr absl::Duration kShortRest = absl::Milliseconds(10);
-// A job leaves a twentieth of what was free at its start, up to this.
+// A job must leave a twentieth of the space that was free at its start, but no
+// more than this.
 constexpr DiskAmount kLargestReserve = {uint64_t{512} << 20, 20'000};
-// Room is made for what the job would write in this time, up to this much.
+// The caches make room for what the job would write in kForesight at its
+// present rate, up to kMostForeseen.
 constexpr absl::Duration kForesight = absl::Seconds(1);
 constexpr DiskAmount kMostForeseen = {uint64_t{4} << 30, 200'000};
-// Files that others remove can hide this much of what a job writes.
+// Space that other programs free can hide about this much of a job's writes, so
+// with a smaller limit the files are counted after every launch.
 constexpr uint64_t kSmallLimit = uint64_t{1} << 30;
 
 DiskAmount Times(DiskAmount amount, uint64_t factor) {
@@ -91,7 +94,8 @@ void DiskWatch::Count() {
       const auto found = disks_.find(device);
       if (found == disks_.end()) continue;
       const Disk& disk = found->second;
-      // It is not to blame for a disk that mostly others have filled.
+      // The side is blamed for a full disk only if it wrote at least a third of
+      // the space that has gone.
       const auto filled = [&](uint64_t DiskAmount::* kind) {
         return disk.free.*kind < disk.reserve.*kind &&
                3 * (written.*kind) >= (disk.at_start - disk.free).*kind;
@@ -114,7 +118,8 @@ absl::Duration DiskWatch::Look() {
   if (now >= next_look_) {
     const bool filling = ReadFreeSpace();
     next_look_ = now + (filling ? kShortRest : kUsualRest);
-    // A writer that meets a full disk closes its file before it is counted.
+    // Note the open files early, since a writer that meets a full disk closes
+    // its file before it can be counted.
     if (filling && !files_.places().temporary.empty())
       files_.NoteOpen(processes_());
     if (now >= next_count_ && IsSuspect()) Count();

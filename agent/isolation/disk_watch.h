@@ -20,34 +20,35 @@ struct DiskLimit {
   DiskAmount most = {UINT64_MAX, UINT64_MAX};
   // Whether other jobs may run meanwhile.
   bool beside_others = false;
-  // Empties the agent's caches until so much is free on their disk.
+  // Shrinks the agent's caches until the given amount is free on their disk.
   std::function<void(DiskAmount)> make_room = nullptr;
 };
 
 // How a side wrote too much.
 struct DiskExcess {
   DiskAmount written;
-  // Otherwise it passed `limit`.
+  // True if the side filled a disk, and false if it exceeded `limit`.
   bool filled_a_disk = false;
   DiskAmount limit;
 };
 
-// Not thread-safe.
+// Enforces a DiskLimit on one side of a job. Not thread-safe.
 class DiskWatch {
  public:
   using ListProcesses = std::function<std::vector<pid_t>()>;
 
-  // The first own place is on the disk of the agent's caches.
+  // The first of `files.places().own` must be on the disk of the agent's
+  // caches.
   DiskWatch(const DiskLimit& limit, WrittenFiles files,
             ListProcesses processes);
 
-  // During a launch, looks if it is time to, and returns how long until the
-  // next look.
+  // Call it during a launch. It checks the disks if a check is due, and returns
+  // the time until the next one.
   absl::Duration Look();
-  // After a launch.
+  // Makes the final check after a launch.
   void Settle();
 
-  // Once there is one, it stays.
+  // Set once the side has written too much, and never cleared.
   const std::optional<DiskExcess>& excess() const { return excess_; }
   // Whether a disk that had room at the start now has none.
   bool RanOut() const;
@@ -72,7 +73,8 @@ class DiskWatch {
   WrittenFiles files_;
   ListProcesses processes_;
   std::map<dev_t, Disk> disks_;
-  // At the last count, and what the disks have lost since.
+  // What the side had written at the last count, and the free space that the
+  // disks have lost since.
   DiskAmount counted_;
   DiskAmount lost_;
   absl::Duration last_read_;

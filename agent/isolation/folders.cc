@@ -56,7 +56,8 @@ class Copier {
       : from_(from), options_(options) {}
 
   absl::Status CopyTo(const Path& to) {
-    // These two alone may be links.
+    // The "." lets `from_` and `to` themselves be links. No link beneath them
+    // is followed.
     if (const int error = to_.Enter(to / ".")) return Cannot("open", to, error);
     const absl::Status walked = WalkFolder(
         from_ / ".", {.visit = std::bind_front(&Copier::Visit, this),
@@ -134,8 +135,8 @@ absl::Status CopyFolder(const Path& from, const Path& to,
 
 absl::Status MakeOwnedFolder(const Path& path,
                              const std::optional<User>& owner) {
-  // Most are left from the last job, and each change would cost a journal
-  // entry.
+  // Most folders are left from the last job and are already right. Skip those,
+  // since each change costs an entry in the file system's journal.
   if (struct stat info{};
       lstat(path.c_str(), &info) == 0 && info.st_mode == (S_IFDIR | 0755) &&
       (!owner || (info.st_uid == owner->uid && info.st_gid == owner->gid))) {

@@ -10,7 +10,7 @@
 
 namespace samerig::isolation {
 
-// By the names alone. A folder is within itself.
+// Compares the paths as text, and follows no link. A folder is within itself.
 bool IsWithin(const Path& path, const Path& folder);
 
 struct CopyOptions {
@@ -32,8 +32,9 @@ struct CopyOptions {
 absl::Status CopyFolder(const Path& from, const Path& to,
                         const CopyOptions& options);
 
-// Removes what earlier jobs left. What even that cannot remove, such as a file
-// that root made immutable, is moved aside and logged, so the agent can start.
+// Removes what earlier jobs left. If something cannot be removed, such as a
+// file that root made immutable, `path` is moved aside and logged, so that the
+// agent can start.
 void ClearLeftovers(const Path& path);
 
 // Makes one folder that anybody may read, whatever the umask.

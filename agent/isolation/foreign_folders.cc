@@ -12,7 +12,8 @@ namespace {
 
 constexpr int kMaxLooks = 3000;
 
-// Whether the host's entries can be listed is still up to the host's folder.
+// A stand-in is always readable, since the host's folder still decides whether
+// its entries can be listed.
 mode_t ModeFor(const Path& folder) {
   return access(folder.c_str(), W_OK) == 0 ? 0777 : 0555;
 }

@@ -1,6 +1,6 @@
 // In a user namespace, an overlay cannot copy up a folder of another user or
-// group, and so refuses every write beneath it. It need not copy one that the
-// upper layer holds already.
+// group, and so refuses every write beneath it. Making an empty stand-in for
+// that folder in the upper layer avoids the copy.
 #pragma once
 
 #include <absl/status/status.h>
@@ -12,11 +12,12 @@
 
 namespace samerig::isolation {
 
-// By relative path, a mode that lets an owner write only where this user may.
+// Maps each such folder's relative path to the mode of its stand-in, which is
+// writable only if this user may write to the real folder.
 using ForeignFolders = std::map<Path, mode_t>;
 
-// Those beneath `root` on the way to where this user may write. The search is
-// bounded, and looks near the top first.
+// Finds the foreign folders beneath `root` that lead to a place where this user
+// may write. The search is bounded, and looks near the top first.
 ForeignFolders FindForeignFolders(const Path& root);
 
 absl::Status MakeStandIns(const ForeignFolders& folders, const Path& upper);

@@ -10,8 +10,8 @@
 namespace samerig::isolation {
 
 std::vector<Path> HiddenPaths(const Arrangement& arrangement) {
-  // What is closed to the job's user needs no mount, which every job would pay
-  // for.
+  // Paths that the job's user cannot read anyway are left out, since hiding
+  // each costs every job a mount.
   const std::optional<User>& user = arrangement.user;
   std::vector<Path> paths = secrets::PrivatePaths(
       secrets::PrivateList(), user ? std::optional(user->uid) : std::nullopt);

@@ -11,9 +11,9 @@ namespace samerig::isolation {
 // the coordinators, clients and other agents of its user. No path has a link.
 std::vector<Path> HiddenPaths(const Arrangement& arrangement);
 
-// Whether a fence may close this path. It would also close the new files in the
-// folders above it, which jobs must be able to read back if they are temporary
-// or `writable`.
+// Whether Landlock may hide this path. Landlock also blocks new files in the
+// folders above a hidden path, so the path must not lie in a temporary or
+// `writable` folder, where jobs read back what they write.
 bool CanFence(const Path& hidden, const std::vector<Path>& writable = {});
 
 }  // namespace samerig::isolation

@@ -32,7 +32,7 @@ constexpr const char* kWithoutNamespaces =
 // Room for 8192 processors.
 using CpuSet = std::array<cpu_set_t, 8>;
 
-// The core that the caller is on, which is sure to be allowed.
+// A trial uses the caller's current core, which is sure to be allowed.
 Limits LimitsForTrial() { return {.cpus = {sched_getcpu()}}; }
 
 // Ubuntu lets a user make the namespace, and then refuses each use of it.
@@ -45,14 +45,14 @@ const char* AppArmorNote() {
              : "";
 }
 
-// Without those that another already covers.
+// Resolves `paths`, and drops each that lies within another.
 std::vector<Path> Outermost(const std::vector<Path>& paths) {
   std::vector<Path> real;
   for (const Path& path : paths) {
     std::error_code error;
     if (path.empty()) continue;
     const Path found = fs::weakly_canonical(fs::absolute(path, error), error);
-    // A token may come from /dev/stdin, which is no place to cover.
+    // A token may come from /dev/stdin, which must not be hidden.
     if (!error && !fs::is_other(found, error)) real.push_back(found);
   }
   std::sort(real.begin(), real.end());
@@ -102,7 +102,8 @@ absl::StatusOr<std::unique_ptr<Isolator>> Isolator::Open(
 
   self->low_limits_ = launcher::DescribeLowLimits();
   RETURN_IF_ERROR(self->ChooseUser(settings));
-  // For the jobs of this user's other agents.
+  // Publish the hidden paths, so that this user's other agents hide them from
+  // their jobs too.
   absl::Status listed;
   for (const Path& path : arrangement.hidden)
     listed.Update(secrets::KeepFromJobs(path));
@@ -275,7 +276,8 @@ LauncherSlot Isolator::TakeSlot(const Limits& limits) {
 absl::StatusOr<std::unique_ptr<Sandbox>> Isolator::Begin(const Limits& limits,
                                                          std::stop_token stop) {
   LauncherSlot slot = TakeSlot(limits);
-  // What earlier jobs left charged to a cgroup can keep its limit from falling.
+  // Memory that earlier jobs left charged to the cgroup can make a lower limit
+  // fail. A new launcher gets a new cgroup.
   if (slot.launcher && !slot.launcher->BeginJob(limits).ok()) {
     slot.launcher.reset();
   }

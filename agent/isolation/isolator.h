@@ -17,7 +17,7 @@ namespace samerig::isolation {
 
 struct Settings {
   Path launcher;
-  // The isolator's own. Jobs cannot read it.
+  // A folder for the isolator alone. Jobs cannot read it.
   Path work_folder;
   // As FindJobUser takes it. Only a root agent changes user.
   std::string job_user;
@@ -37,7 +37,8 @@ class Isolator {
   v1::Isolation level() const;
   // What a higher level would add, and why it is not in force.
   const std::vector<std::string>& gaps() const { return gaps_; }
-  // As Fingerprint.limits.
+  // The resource limits that are lower than jobs should get, for
+  // Fingerprint.limits.
   const std::string& low_limits() const { return low_limits_; }
   const std::optional<User>& user() const { return arrangement_.user; }
 

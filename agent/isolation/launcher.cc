@@ -24,7 +24,7 @@ namespace {
 using launcher::Message;
 using launcher::Verb;
 
-// Longer than any request but a launch takes on a working machine.
+// On a working machine, every request except a launch takes less than this.
 constexpr absl::Duration kAnswerTime = absl::Minutes(2);
 // A killed process that outlasts this is stuck in a driver.
 constexpr absl::Duration kEndTime = absl::Seconds(15);
@@ -100,7 +100,8 @@ absl::Status Launcher::Spawn(const Path& program) {
   const Fd theirs(ends[1]);
 
   static_assert(launcher::kSocket == 3);
-  // In its own session it outlasts a Ctrl-C, and can clear up after it.
+  // In its own session the launcher outlasts a Ctrl-C, and can clean up
+  // afterwards.
   ASSIGN_OR_RETURN(pid_,
                    samerig::Spawn({.argv = {program},
                                    .env = std::vector<std::string>(),
@@ -195,7 +196,8 @@ LimitCounts Launcher::TakeLimitCounts() {
 }
 
 bool Launcher::IsStopped() const {
-  // The process that we started only keeps the one that serves.
+  // `pid_` is only the keeper (see agent/launcher/main.cc). Its child serves
+  // the requests, so that is the process to check.
   const std::string children =
       ReadFile(absl::StrCat("/proc/", pid_, "/task/", pid_, "/children"))
           .value_or("");

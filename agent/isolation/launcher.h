@@ -19,14 +19,15 @@ namespace samerig::isolation {
 // How this machine keeps jobs apart.
 struct Arrangement {
   Path launcher;
-  // An empty folder.
+  // An empty folder, on which the launcher builds its own root.
   Path stage;
   // Holds a folder for each running job.
   Path scratch;
   // What jobs must not read, with no link in any path.
   std::vector<Path> hidden;
   bool namespaces = false;
-  // Without them: whether Launcher::Fence keeps jobs from what is hidden.
+  // Without namespaces: whether Launcher::Fence keeps jobs from reading
+  // `hidden`.
   bool fences = false;
   bool overlays = false;
   // Whether a view can have a network of its own.
@@ -54,7 +55,8 @@ class Launcher {
 
   // Whether it can serve a job with these limits as well as a new one could.
   bool Suits(const Limits& limits);
-  // The `overlays` let go of the files that were looked up through them.
+  // Readies the launcher for a job with these limits. Each of `overlays` drops
+  // its cached lookups, and so releases the files that it held.
   absl::Status BeginJob(const Limits& limits,
                         const std::vector<Path>& overlays = {});
   // Between jobs: does the work of a BeginJob with these limits ahead of time.
@@ -65,7 +67,8 @@ class Launcher {
   absl::Status Fence(const std::vector<Path>& hidden,
                      const std::vector<Path>& open);
 
-  // An answer starts after its errno value, which is the status.
+  // Sends a request and waits for the answer. The answer's leading errno value
+  // becomes the status, and the rest is returned.
   absl::StatusOr<launcher::Message> Call(const launcher::Message& request);
   absl::Status Send(const launcher::Message& request);
   absl::StatusOr<launcher::Message> Receive(absl::Duration patience);
@@ -79,12 +82,12 @@ class Launcher {
   int interrupted() const { return interrupted_.get(); }
   // Whether a living process descends from the launcher.
   bool Owns(pid_t pid) const;
-  // Its own, and those that descend from it.
+  // The pids of the launcher and of all its descendants.
   std::vector<pid_t> Processes() const;
-  // Those since the last call.
+  // How often limits were enforced since the last call.
   LimitCounts TakeLimitCounts();
   std::optional<uint64_t> ReadMemory() { return cgroup_.ReadMemory(); }
-  // Whether a signal has stopped it.
+  // Whether a signal has stopped the launcher.
   bool IsStopped() const;
   // With namespaces: why jobs can write to the host, if they can.
   const std::string& unsealed() const { return unsealed_; }

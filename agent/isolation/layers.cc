@@ -35,7 +35,8 @@ constexpr std::array<Place, 4> kPlaces = {{
     {"/dev/shm", "shm", Kind::kInMemory},
 }};
 
-// An overlay would not show them.
+// Whether anything is mounted beneath `folder`. An overlay would not show such
+// mounts.
 bool HoldsMounts(const Path& folder) {
   return absl::StrContains(ReadFile("/proc/self/mounts").value_or(""),
                            absl::StrCat(" ", folder.native(), "/"));
@@ -85,8 +86,9 @@ absl::StatusOr<std::unique_ptr<Layers>> Layers::Make(
       RETURN_IF_ERROR(MakeStandIns(layer.stand_ins, own));
       self->blank_.Add(layer.area);
     }
-    // A copy, since one lower folder of an overlay may not hold another. It
-    // keeps its owners, or it would open the host's folders of the same names.
+    // The saved files are copied, since one lower folder of an overlay may not
+    // lie inside another. The copy keeps their owners, or the job would gain
+    // access to the host's folders of the same names.
     if (!saved.empty() && fs::exists(saved / place.name, error)) {
       RETURN_IF_ERROR(CopyFolder(saved / place.name, layer.area.folder,
                                  {.same_owners = true}));
@@ -98,7 +100,8 @@ absl::StatusOr<std::unique_ptr<Layers>> Layers::Make(
   return self;
 }
 
-// It leaves the layer as it is where the host's file system allows no overlay.
+// Makes the layer an overlay on the host's folder. If the host's file system
+// allows no overlay, the layer stays as it is.
 absl::Status Layers::LayOverHost(Launcher& launcher, Layer& layer) const {
   const Path work = folder_ / (layer.name + "-work");
   const Path merged = folder_ / (layer.name + "-merged");

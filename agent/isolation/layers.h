@@ -13,42 +13,47 @@
 
 namespace samerig::isolation {
 
-// One view's own /tmp, /var/tmp, /run/lock and /dev/shm. They cost more to
-// make than a short job takes, so blank ones serve the next job too. They are
-// of use only with the launcher that made them.
+// One view's own /tmp, /var/tmp, /run/lock and /dev/shm. Making them takes
+// longer than a short job does, so the next job reuses them if they are blank,
+// that is, if nothing was left in them. They work only with the launcher that
+// made them.
 class Layers {
  public:
   struct Layer {
-    // Its name among what is saved of a view.
+    // The name of the layer's folder in a saved view.
     std::string name;
     WritableArea area;
     // What to mount at `area.seen_at`.
     Path source;
     bool is_overlay = false;
-    // With no overlay, the host's entries are mounted in it one by one.
+    // True if the layer should show the host's files but has no overlay. The
+    // host's entries are then mounted in it one by one.
     bool lacks_hosts_files = false;
-    // All that it holds while it is blank.
+    // The only folders that a blank layer holds.
     ForeignFolders stand_ins;
   };
 
-  // They start with what `saved` holds of them, unless that is empty.
+  // If `saved` is not empty, the layers start with their files from that saved
+  // view.
   static absl::StatusOr<std::unique_ptr<Layers>> Make(
       Launcher& launcher, const Arrangement& arrangement, Path folder,
       const Path& saved);
   // Removes the folder, and with it the launcher's mounts.
   ~Layers();
 
-  // Where the host has them, for a job with no layers.
+  // The host's own temporary folders, which a job with no layers uses.
   static const std::vector<Path>& PlacesOnHost();
-  // Whether a saved view holds anything of them.
+  // Whether the saved view holds any layer's files.
   static bool AreIn(const Path& saved);
 
   const Path& folder() const { return folder_; }
   const std::vector<Layer>& all() const { return layers_; }
   bool AreBlank() const;
-  // Whether new ones would be no better. It looks at most once a second.
+  // Whether the layers' stand-ins still match the host's folders. It checks at
+  // most once a second.
   bool SuitTheHost();
-  // Leaves in `saved` those that are not blank. Only the destructor may follow.
+  // Moves the layers that are not blank into `saved`. Only the destructor may
+  // follow.
   absl::Status MoveTo(const Path& saved) const;
 
  private:

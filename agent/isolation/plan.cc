@@ -37,7 +37,8 @@ std::string WhoMustRead(const Arrangement& arrangement) {
       ", who must be able to reach it");
 }
 
-// Mounting a folder elsewhere would uncover what is hidden in or above it.
+// Resolves a host folder, and refuses one that overlaps a hidden path. Mounting
+// it elsewhere would uncover the hidden files.
 absl::StatusOr<Source> Resolve(const Source& source,
                                const Arrangement& arrangement,
                                const std::vector<Path>& all_hidden) {
@@ -52,7 +53,8 @@ absl::StatusOr<Source> Resolve(const Source& source,
                                 Printable(hidden.native()));
     }
   }
-  // A mount is opened with the job's rights, and a copy with the agent's.
+  // Without overlays the folder is copied with the agent's rights, and not
+  // opened with the job's, so check here that the job may reach it.
   if (arrangement.user && !arrangement.overlays && !IsPublic(path)) {
     return Unusable(path,
                     "it is closed to other users" + WhoMustRead(arrangement));
@@ -144,7 +146,8 @@ class Planner {
     return absl::OkStatus();
   }
 
-  // `lower` lie beneath the folder, topmost first.
+  // Adds one of kOwnFolders. `lower` are the overlay's lower layers, topmost
+  // first.
   absl::Status AddOwn(const std::string& name,
                       const std::vector<Source>& lower) {
     const Path upper = site_.folder / name;
@@ -202,7 +205,8 @@ class Planner {
                : ErrnoError("cannot link an input");
   }
 
-  // The agent's own folder may be in one of them, so all sources come first.
+  // All sources are opened before any layer is mounted, since a layer such as
+  // /tmp may cover the agent's own folder.
   void AddLayers() {
     for (const Layers::Layer& layer : site_.layers->all()) {
       if (layer.is_overlay) Step(MountStep::kKeepLive, layer.source);
@@ -223,7 +227,8 @@ class Planner {
     for (const Path& path : contents.build.also_at) names[path] = "build";
     for (const auto& [name, source] : contents.shared) {
       for (const Path& path : source.also_at) {
-        // At a build's path, all is the side's own.
+        // Beneath a build's path the side sees only its own build, so no input
+        // is mounted there.
         const auto holds = [&](const Path& own) { return IsWithin(path, own); };
         if (absl::c_none_of(contents.build.also_at, holds)) {
           names.emplace(path, name);

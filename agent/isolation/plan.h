@@ -1,4 +1,4 @@
-// From what a view is to hold, to its folders and mounts.
+// Turns the contents of a view into its folders and the launcher's mount steps.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -23,9 +23,11 @@ inline constexpr std::array<const char*, 3> kOwnFolders = {"build", "home",
 struct Source {
   // Empty for an empty folder.
   Path path;
-  // A user named it, so a job gets it only if it could read it anyway.
+  // The folder is a host path that a user named, so a job gets it only if the
+  // job could read it anyway.
   bool on_host = false;
-  // With namespaces, where else the job finds it. They may be any text.
+  // With namespaces, other paths at which the job finds the folder. They come
+  // from the client, and are not to be trusted.
   std::vector<Path> also_at;
 };
 
@@ -38,7 +40,7 @@ struct Contents {
   Path saved;
   // Paths of the host that the job may write to.
   std::vector<Path> writable;
-  // It needs Arrangement::networks.
+  // Gives the view a network namespace. It needs Arrangement::networks.
   bool own_network = false;
 };
 
@@ -47,7 +49,7 @@ struct ViewSite {
   const Arrangement& arrangement;
   const Limits& limits;
   int number;
-  // The agent's name for it, and the job's.
+  // The view's folder as the agent sees it, and as the job does.
   Path folder;
   Path root;
   // Null without namespaces.
@@ -58,16 +60,18 @@ struct ViewSite {
 };
 
 struct Plan {
-  // Completes the view, with namespaces.
+  // With namespaces, the request that has the launcher mount the view.
   launcher::Message request;
-  // Those of kOwnFolders.
+  // One area for each of kOwnFolders.
   std::vector<WritableArea> areas;
 };
 
 // Fills the view's folder. InvalidArgument: a path on the host cannot be used.
 absl::StatusOr<Plan> MakePlan(const ViewSite& site, const Contents& contents);
 
-// Whose fault it is that the launcher refused a plan, as MakePlan would say it.
+// Turns the launcher's refusal of a plan into a status like MakePlan's:
+// InvalidArgument if a path on the host may be the cause, and else a fault of
+// the lab.
 absl::Status ExplainRefusal(const absl::Status& refusal, const ViewSite& site,
                             const Contents& contents);
 

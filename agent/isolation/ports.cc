@@ -13,8 +13,8 @@
 namespace samerig::isolation {
 namespace {
 
-// Below those that Linux gives to outgoing connections, and Kubernetes to
-// services.
+// These ports are below those that Linux gives to outgoing connections, and
+// those that Kubernetes gives to services.
 constexpr int kFirstPort = 20'000;
 constexpr int kPorts = 10'000;
 constexpr int kTries = 200;
@@ -33,7 +33,8 @@ bool IsFree(int port) {
 }
 
 Fd Claim(int port) {
-  // A name that starts with a zero byte is no file.
+  // A name that starts with a zero byte is an abstract socket, which leaves no
+  // file behind.
   sockaddr_un address = {.sun_family = AF_UNIX};
   const std::string name = absl::StrCat("samerig-port-", port);
   name.copy(&address.sun_path[1], name.size());

@@ -9,7 +9,8 @@ namespace samerig::isolation {
 // A port that no other view gets, of this agent or of another on the host.
 class Port {
  public:
-  // The same as last time, unless something else has taken that since.
+  // Returns the same port as last time, unless something else has taken it
+  // since.
   absl::StatusOr<int> Take();
 
  private:

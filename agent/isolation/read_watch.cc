@@ -15,7 +15,7 @@
 #include "agent/isolation/folders.h"
 #include "common/base/text.h"
 
-// The archive is built with the headers of Linux 4.18.
+// The release archive is built with the headers of Linux 4.18, which lack this.
 #ifndef FAN_MARK_FILESYSTEM
 #define FAN_MARK_FILESYSTEM 0x100
 #endif
@@ -29,7 +29,7 @@ bool ReadWatch::AddOverlay(const Fd& folder, const Path& name,
       system.f_type != OVERLAYFS_SUPER_MAGIC) {
     return false;
   }
-  // What is opened may be a pipe.
+  // Each event opens its file for us. That may be a pipe, so it must not block.
   Fd events(fanotify_init(FAN_CLASS_NOTIF | FAN_CLOEXEC | FAN_NONBLOCK,
                           O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (fanotify_mark(events.get(), FAN_MARK_ADD | FAN_MARK_FILESYSTEM, FAN_OPEN,

@@ -21,17 +21,17 @@ struct Twin {
 // Collects which files are opened.
 class ReadWatch {
  public:
-  // Watches all of the overlay that is open as `folder`, at a cost that does
-  // not grow with it. Its files are reported beneath `name`, by whichever of
-  // its `other_names` they were opened. False if the kernel refuses, as it does
-  // anyone but root.
+  // Watches the whole overlay that is open as `folder`, at a cost that does not
+  // grow with its size. Files are reported beneath `name`, even if they were
+  // opened through one of `other_names`. Returns false if the kernel refuses,
+  // as it does for anyone but root.
   bool AddOverlay(const Fd& folder, const Path& name,
                   const std::vector<Path>& other_names);
-  // Takes an inotify descriptor, and the folder of each of its watches. They
-  // are not `whole` if some folders have none.
+  // Takes an inotify descriptor, and the folder of each of its watches. `whole`
+  // is false if some folders have no watch.
   void AddFolders(Fd events, std::map<int, Path> folders, bool whole);
 
-  // Adds those opened since the last call. False if some may be missing.
+  // Adds the files opened since the last call. False if some may be missing.
   bool Collect(std::set<Path>& files);
 
  private:
@@ -41,7 +41,7 @@ class ReadWatch {
 
   Fd overlay_events_;
   Path name_;
-  // Each before those that hold it.
+  // The overlay's paths, sorted so that each comes before its parent folders.
   std::set<Path, std::greater<>> names_;
   Fd folder_events_;
   std::map<int, Path> folders_;

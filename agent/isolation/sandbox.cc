@@ -20,19 +20,21 @@ namespace fs = std::filesystem;
 using launcher::Message;
 using launcher::Verb;
 
-// Nothing of a job is left in such a folder but its mode, which is set again.
+// Whether the folder is empty and has no extended attributes. Its mode does not
+// matter, since that is set again before reuse.
 bool IsBlank(const Path& folder) {
   std::error_code error;
   if (!fs::is_directory(fs::symlink_status(folder, error))) return false;
-  // An overlay marks its upper folder so.
+  // An overlay puts these attributes on its upper folder. They are not the
+  // job's.
   removexattr(folder.c_str(), "trusted.overlay.uuid");
   removexattr(folder.c_str(), "user.overlay.uuid");
   return listxattr(folder.c_str(), nullptr, 0) <= 0 &&
          fs::is_empty(folder, error);
 }
 
-// Making and removing folders is the dearest part of a short job, so those that
-// every view has stay for the next job if they are blank.
+// Making and removing folders is the slowest part of a short job, so the
+// folders that every view has stay for the next job if they are blank.
 absl::Status ClearView(const Path& folder) {
   std::error_code error;
   absl::Status status;
@@ -70,7 +72,8 @@ void Sandbox::EndProcesses() {
 
 Sandbox::~Sandbox() {
   EndProcesses();
-  // This unmounts the views. The next job is most likely of the same kind.
+  // Expect unmounts the views, and prepares for a next job with the same
+  // limits, which is the likely case.
   if (slot_.launcher && !slot_.launcher->Expect(limits_, UsedOverlays()).ok()) {
     slot_.launcher.reset();
   }
@@ -82,8 +85,8 @@ Sandbox::~Sandbox() {
   release_(std::move(slot_));
 }
 
-// While a build's overlay holds files, the cache gains no space by dropping
-// them.
+// The overlays that this job used. They must release their files, or the cache
+// would gain no space by dropping a build.
 std::vector<Path> Sandbox::UsedOverlays() const {
   std::vector<Path> used;
   for (const auto& [number, build] : slot_.builds) {
@@ -229,7 +232,8 @@ absl::Status Sandbox::Fence(const Contents& contents) {
     return !CanFence(path, contents.writable);
   });
   if (hidden.empty()) return absl::OkStatus();
-  // These are named, since the folder above one may be closed to listing.
+  // These paths are allowed one by one, since the launcher may be unable to
+  // list their parent folders.
   std::vector<Path> open = contents.writable;
   for (const auto& [name, source] : contents.shared) {
     if (source.on_host) open.push_back(source.path);
@@ -264,7 +268,8 @@ WritablePlaces Sandbox::PlacesOf(int number, const Contents& contents) const {
     const auto holds = [&](const Path& place) { return IsWithin(path, place); };
     if (absl::c_any_of(places.kept, holds)) continue;
     places.kept.push_back(path);
-    // So that it is counted once, and never removed.
+    // Searches of other places skip this path, so that its files are counted
+    // once and never removed.
     places.passed_over.push_back(path);
     std::erase(places.temporary, path);
   }
@@ -367,7 +372,7 @@ absl::StatusOr<View*> Sandbox::RemakeView(int number,
     }
     return MakeView(number, contents);
   }
-  // The job may have closed it.
+  // The job may have changed the folder's mode.
   RETURN_IF_ERROR(MakeOwnedFolder(folder, arrangement_.user));
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder, error)) {

@@ -56,7 +56,7 @@ class Sandbox {
     return slot_.ports[number].Take();
   }
 
-  // For each view that is made after it.
+  // Sets the limit for the views that are made after this call.
   void LimitDisk(DiskLimit limit) { disk_limit_ = std::move(limit); }
 
   // The view lives until it is saved, or the sandbox ends. InvalidArgument: a
@@ -66,7 +66,7 @@ class Sandbox {
   absl::Status SaveView(int number, const Path& to);
   // Whether a view has written too much. Each later launch in it would fail.
   bool IsOverfilled(int number) const;
-  // Ends such a view, and removes what was written in it.
+  // Ends a view that has written too much, and removes what was written in it.
   absl::Status DiscardView(int number);
   // Those of Source::also_at that a view could not show, though it has
   // namespaces.
@@ -74,10 +74,10 @@ class Sandbox {
     return views_.at(number).refused;
   }
 
-  // Notes a view's files, for the next two to go by.
+  // Takes a snapshot of a view's files, for HasChanged and RemakeView.
   void MarkView(int number);
-  // Whether a launch would meet anything that was left since. `ignored` is a
-  // file as the job names it, or empty.
+  // Whether a launch would find anything that has changed since MarkView.
+  // `ignored` is a file as the job names it, or empty.
   absl::StatusOr<bool> HasChanged(int number, const Path& ignored);
   // As MakeView, with the contents that the view was made with. It undoes all
   // that was written in it, and copies again only what was changed.
@@ -104,7 +104,8 @@ class Sandbox {
   Path FolderOf(int number) const;
   absl::Status DropView(int number);
   absl::StatusOr<const Layers*> LayersFor(int number, const Path& saved);
-  // Site::mounted_build.
+  // Returns the value for ViewSite::mounted_build, reusing the last job's
+  // overlay if it fits.
   absl::StatusOr<Path> MountBuild(int number, const Contents& contents);
   // Forgets layers that a job has written to.
   void DropUsedLayers(int number);
@@ -122,7 +123,7 @@ class Sandbox {
   std::stop_token stop_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   Path folder_;
-  // Each that was ever made.
+  // Every view that was made in this sandbox, including those that have ended.
   std::map<int, Made> views_;
 };
 

@@ -12,7 +12,7 @@
 namespace samerig::isolation {
 
 Snapshot::Stamp Snapshot::StampOf(const struct stat& info) {
-  // A folder's time also changes for a file that came and went.
+  // A folder's date is ignored, since a file that came and went changes it too.
   if (S_ISDIR(info.st_mode)) return Stamp{info.st_mode};
   return Stamp{info.st_mode, info.st_size,
                absl::ToUnixNanos(absl::TimeFromTimespec(info.st_mtim))};
@@ -28,7 +28,8 @@ bool Snapshot::Walk(const Path& root, const Visitor& visit) {
   bool whole = true;
   const auto look = [&](const FolderEntry& entry) {
     const auto info = entry.Stat();
-    // Names without a limit would take the square of the depth in memory.
+    // Skip overlong paths, since storing them would take memory in proportion
+    // to the square of the depth.
     if (!info || entry.path.size() >= PATH_MAX) {
       whole = false;
       return FolderWalk::Next::kSkipContents;

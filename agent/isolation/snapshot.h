@@ -23,7 +23,8 @@ struct WritableArea {
   std::vector<Path> lower;
 };
 
-// It follows no link, and reads no file.
+// Records the modes, sizes and dates of files, to detect changes later. It
+// follows no link, and reads no file.
 class Snapshot {
  public:
   void Add(const WritableArea& area);
@@ -33,7 +34,7 @@ class Snapshot {
   // job names it, or empty; the folders on the way to it are ignored too.
   bool Differs(const WritableArea& area, const Path& ignored) const;
 
-  // For an area with nothing beneath it: removes what is new or changed.
+  // Removes what is new or changed. The area must have no `lower` folders.
   absl::Status RemoveChanges(const WritableArea& area) const;
 
  private:

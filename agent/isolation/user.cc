@@ -47,7 +47,8 @@ std::vector<gid_t> GroupsOf(const User& user, const Path& root) {
     getgrnam_r(name, &entry, buffer.data(), buffer.size(), &found);
     if (found != nullptr) groups.push_back(entry.gr_gid);
   }
-  // A site may give the nodes any group, and in a container that has no name.
+  // Also add the groups that own the GPUs' device files. A site may choose any
+  // group, and in a container that group may have no name.
   for (const Path& node : devices::FindGpuNodes(root)) {
     struct stat info{};
     if (stat(node.c_str(), &info) == 0 && info.st_gid != 0) {

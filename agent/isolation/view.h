@@ -18,7 +18,8 @@
 
 namespace samerig::isolation {
 
-// Files in View::root() whose names start so are no part of a job's state.
+// Files in View::root() whose names have this prefix are the agent's, and do
+// not count as state that a job left.
 inline constexpr const char* kAgentsOwn = ".samerig-";
 
 struct Launch {
@@ -26,10 +27,11 @@ struct Launch {
   std::map<std::string, std::string> env;
   Path folder;
   absl::Duration timeout;
-  // Its memory decides a verdict, and is worth looking at more often.
+  // Peak memory decides a verdict, so it is sampled more often.
   bool memory_gates = false;
 };
 
+// How a launch ended, and what it used.
 struct Ending {
   // Why the program could not be started, or 0.
   int start_errno = 0;
@@ -44,32 +46,33 @@ struct Ending {
   // counting their descendants, and whether any was at work all that time.
   int left_running = 0;
   bool left_working = false;
-  // The launcher or the agent stood still meanwhile, so its times, its timeout
-  // and perhaps its failure are the lab's doing.
+  // The launcher or the agent was stopped or frozen during the launch. Its
+  // times are then unreliable, and a timeout or failure may be the lab's fault.
   bool paused = false;
-  // Until the last process that ended by itself.
+  // From the start to the end of the last process that ended by itself.
   double wall_seconds = 0;
-  // Of all of its processes.
+  // The CPU time of all of the launch's processes.
   double cpu_seconds = 0;
-  // The peak of the largest.
+  // The peak memory of the largest process.
   uint64_t largest_bytes = 0;
-  // That of all of them together with `total_memory`, else the same.
+  // If `total_memory` is set, the peak memory of all processes together.
+  // Otherwise the same as `largest_bytes`.
   uint64_t peak_bytes = 0;
   bool total_memory = false;
 };
 
 struct ServiceState {
-  // Its program has ended, or an orphan of it has crashed. Others of its
-  // processes may go on.
+  // The service's program has ended, or one of its orphaned processes has
+  // crashed. Its other processes may still run.
   bool ended = false;
   bool crashed = false;
-  // How, and what all of them have used: CPU time since the start, and the sum
-  // of the peaks of those that live.
+  // How it ended, the CPU time of all its processes since the start, and the
+  // sum of the peak memory of those that are alive.
   Ending ending;
   int processes = 0;
 };
 
-// Hears a launch, on the thread that waits for it.
+// Receives a launch's output, on the thread that waits for the launch.
 class Listener {
  public:
   virtual ~Listener() = default;
@@ -107,20 +110,22 @@ class View {
   // False once the launcher is gone.
   bool usable() const { return !launcher_.broken(); }
 
-  // With its parents.
+  // Also makes any missing parent folders.
   absl::Status MakeFolder(const Path& path);
   // Replaces a file or link.
   absl::Status Link(const Path& path, const Path& target);
   // OK if absent.
   absl::Status Remove(const Path& path);
-  // A plain file, for reading.
+  // Opens a plain file for reading.
   absl::StatusOr<Fd> Open(const Path& path);
   // Up to `limit` plain files that match, or lie in a folder that does. None is
   // a link, or is reached by one that leads out of root().
   absl::StatusOr<std::vector<std::string>> Find(const Path& glob, size_t limit);
-  // Watches the build, which the job finds `also_at` other paths, and the
-  // folders of the same names beneath `twins`. Where each folder takes a watch,
-  // only the `most_folders` nearest to the top get one.
+  // Watches which files are opened in the build, which the job also finds at
+  // the paths `also_at`. `twins` are folders that may hold another copy of the
+  // build; their subfolders with the same names as the build's are watched too.
+  // Where each folder needs its own watch, only the `most_folders` nearest to
+  // the top get one.
   absl::StatusOr<ReadWatch> WatchBuild(const std::vector<Path>& also_at,
                                        int most_folders,
                                        const std::vector<Twin>& twins = {});

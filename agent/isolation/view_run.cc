@@ -21,16 +21,17 @@ using launcher::Message;
 using launcher::Verb;
 
 constexpr int kPipeBytes = 1 << 20;
-// After so little output the pipes rest, so that a program that prints line by
-// line does not wake the agent for each. They hold far more than a rest brings.
-// A flood that follows can wait that long, so a rest grows only to a hundredth
-// of the launch so far.
+// After reading less than kTrickleBytes, the agent ignores the pipes for a
+// short rest, so that a program that prints line by line does not wake it for
+// each line. A burst of output could block the program for that long, so a rest
+// grows only to a hundredth of the launch's time so far.
 constexpr size_t kTrickleBytes = size_t{16} << 10;
 constexpr absl::Duration kShortestRest = absl::Milliseconds(10);
 constexpr absl::Duration kLongestRest = absl::Milliseconds(50);
 constexpr absl::Duration kFlushDelay = absl::Seconds(1);
-// An agent that sleeps far longer than it meant to was frozen. That holds a
-// launch up only once its pipe is full, which takes this much at the least.
+// If a sleep of at most kLongestSleep lasts beyond kOverslept, the agent was
+// frozen. That delays a launch only if its pipe filled up, which takes at least
+// kSmallestPipeBytes of output.
 constexpr absl::Duration kLongestSleep = absl::Milliseconds(200);
 constexpr absl::Duration kOverslept = absl::Milliseconds(600);
 constexpr size_t kSmallestPipeBytes = size_t{60} << 10;
@@ -69,7 +70,7 @@ absl::StatusOr<Pipe> MakePipe(const std::optional<User>& user) {
   Pipe pipe = {Fd(ends[0]), Fd(ends[1])};
   fcntl(ends[0], F_SETFL, O_NONBLOCK);
   fcntl(ends[0], F_SETPIPE_SZ, kPipeBytes);
-  // Only its owner may open it again, as /dev/stdout.
+  // Only a pipe's owner may reopen it, as a job does through /dev/stdout.
   if (user && fchown(ends[1], user->uid, user->gid) != 0) {
     return ErrnoError("cannot give a pipe to the job's user");
   }
@@ -163,7 +164,8 @@ class Relay {
   bool held_up() const { return held_up_; }
 
  private:
-  // Time in which either of us was stopped says nothing about the launch.
+  // Extends the deadline if the agent or the launcher was stopped, since that
+  // time is not the launch's fault. Returns whether it did.
   bool WaitsLonger(absl::Duration now) {
     const int continued = Continuations();
     const bool was_stopped = std::exchange(continued_, continued) != continued;
@@ -186,7 +188,8 @@ class Relay {
     return events[0].revents != 0;
   }
 
-  // Takes at least what the pipe held at the start.
+  // Reads at least what the pipe held when the call began, but stops eventually
+  // if the program keeps writing.
   size_t Drain(size_t stream) {
     std::array<char, 65536> buffer;
     size_t total = 0;
@@ -314,7 +317,8 @@ absl::StatusOr<Ending> View::Run(const Launch& launch, Listener& listener) {
         "the machine's disk filled up during a launch, and not with the job's "
         "files");
   }
-  // Either can take the launcher too, and is still the job's doing.
+  // A timeout or an out-of-memory kill can cost us the launcher's answer, and
+  // is still the job's failure.
   if (!answer.ok() && !ending.timed_out && !ending.out_of_memory) {
     return answer.status();
   }

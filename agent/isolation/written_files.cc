@@ -29,7 +29,7 @@ bool IsOnOverlay(const FolderEntry& entry) {
 
 WrittenFiles::WrittenFiles(WritablePlaces places, bool holds_copies)
     : places_(std::move(places)) {
-  // File systems go by this clock.
+  // File systems take their timestamps from the coarse clock.
   timespec now{};
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
   start_ = absl::TimeFromTimespec(now);
@@ -66,7 +66,8 @@ WrittenFiles::ByDevice WrittenFiles::CountOwn(bool open_up) const {
   return use;
 }
 
-// A file with no name takes its space for as long as it is open.
+// Notes the new files that `processes` are writing, and adds to `use` their
+// deleted files, which take space for as long as they are open.
 void WrittenFiles::CountOpen(const std::vector<pid_t>& processes,
                              ByDevice& use) {
   std::set<std::pair<dev_t, ino_t>> counted;
@@ -95,7 +96,8 @@ void WrittenFiles::CountOpen(const std::vector<pid_t>& processes,
   for (const pid_t process : processes) {
     WalkFolder(absl::StrCat("/proc/", process, "/fd"), {look}).IgnoreError();
   }
-  // The agent keeps what a launch prints in such files.
+  // The agent keeps a launch's large output in deleted files of its own, so
+  // those count too.
   of_the_job = false;
   if (places_.only_job) WalkFolder("/proc/self/fd", {look}).IgnoreError();
 }

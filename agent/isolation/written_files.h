@@ -18,13 +18,14 @@ namespace samerig::isolation {
 
 // Where one side of a job can write.
 struct WritablePlaces {
-  // All that these hold is the side's.
+  // Folders whose whole contents belong to the side.
   std::vector<Path> own;
   // Without namespaces: the host's /tmp and its like.
   std::vector<Path> temporary;
   // The job's `writable` paths, whose files are never removed.
   std::vector<Path> kept;
-  // Folders beneath those two kinds that are not searched, such as the agent's.
+  // Folders within `temporary` and `kept` that are not searched, such as the
+  // agent's.
   std::vector<Path> passed_over;
   // Whom the job runs as.
   uid_t user = 0;
@@ -43,11 +44,12 @@ class WrittenFiles {
   WrittenFiles(WritablePlaces places, bool holds_copies);
 
   const WritablePlaces& places() const { return places_; }
-  // `processes` are the job's. A `thorough` count, for a disk that is full,
-  // also opens the folders that the job has closed, and counts all new shared
-  // files of the only job's user.
+  // Counts what the side has written. `processes` are the job's. A `thorough`
+  // count is for a full disk: it also enters folders that the job made
+  // unreadable, and with `only_job` it counts every new shared file of the
+  // job's user.
   ByDevice Count(const std::vector<pid_t>& processes, bool thorough);
-  // Notes which of the shared files they are writing to.
+  // Notes which new files `processes` have open for writing.
   void NoteOpen(const std::vector<pid_t>& processes);
   // Removes those of the host's temporary files that the side surely made.
   void RemoveTemporary() const;
@@ -56,7 +58,8 @@ class WrittenFiles {
   // The device, the inode and the time of birth, since inodes are used again.
   using FileId = std::tuple<dev_t, ino_t, absl::Time>;
 
-  // Absent if it is older than this, or its file system keeps no such time.
+  // Absent if the file is older than this object, or if its file system keeps
+  // no time of birth.
   std::optional<FileId> IdIfNew(const FolderEntry& entry,
                                 const struct stat& file) const;
   bool IsSurelyOwn(const FolderEntry& entry, const struct stat& file) const;

@@ -119,12 +119,14 @@ Watches WatchOpens(const std::string& root, size_t limit, bool only_twins,
         beneath.push_back(std::move(folder));
     }
   }
-  // Only now, or the walk itself would fill the queue.
+  // The watches are added after the walk, or the walk's own opens would fill
+  // the event queue.
   Watches watches = {Descriptor(
       Check(inotify_init1(IN_NONBLOCK | IN_CLOEXEC), "watch", root))};
   watches.whole = beneath.size() <= limit;
   if (!watches.whole) beneath.resize(limit);
-  // A folder that is reached by a second name keeps its first.
+  // With IN_MASK_CREATE, a folder that is reached by a second path keeps the
+  // watch and the name of the first.
   const auto add = [&](const std::string& folder) {
     const int number = inotify_add_watch(watches.events.get(), folder.c_str(),
                                          IN_OPEN | IN_ONLYDIR | IN_MASK_CREATE);

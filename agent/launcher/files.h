@@ -1,5 +1,6 @@
-// What the agent does to a job's files. It happens here, in the job's view and
-// with its rights, so that no link of the job's can lead the agent astray.
+// The agent's operations on a job's files. The launcher does them, in the job's
+// view and with the job's rights, so that a job's symbolic link cannot trick
+// the agent into touching other files.
 #pragma once
 
 #include <cstddef>
@@ -10,13 +11,13 @@
 
 namespace samerig::launcher {
 
-// With its parents.
+// Also makes any missing parent folders.
 void MakeFolder(const std::string& path);
 // Replaces a file or link that is there.
 void Link(const std::string& path, const std::string& target);
-// A file or link. It may be absent.
+// Removes a file or link, which may be absent.
 void Remove(const std::string& path);
-// Never waits, as it would for a pipe.
+// Throws for anything but a plain file, since opening a pipe could block.
 Descriptor OpenPlainFile(const std::string& path);
 
 // See Verb::kFind. It stops at `limit` files.
@@ -27,7 +28,7 @@ struct Watches {
   Descriptor events;
   std::vector<int> numbers;
   std::vector<std::string> folders;
-  // Otherwise some folders have no watch.
+  // False if some folders have no watch.
   bool whole = true;
 };
 // A `folder` elsewhere that may hold the same files as `root + part` does.
@@ -37,8 +38,8 @@ struct Twin {
   std::string part;
 };
 // Watches for files being opened beneath `root`, and in the folders of the same
-// names beneath each of `twins`. It takes the `limit` folders nearest to the
-// top.
+// names beneath each of `twins`. With `only_twins`, `root` itself is not
+// watched. It takes the `limit` folders nearest to the top.
 Watches WatchOpens(const std::string& root, size_t limit, bool only_twins,
                    const std::vector<Twin>& twins);
 

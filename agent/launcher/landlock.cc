@@ -25,7 +25,8 @@ void Allow(const Descriptor& rules, const std::string& path, uint64_t access) {
   const landlock_path_beneath_attr rule = {access, place.get()};
   const long added = syscall(SYS_landlock_add_rule, rules.get(),
                              LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
-  // Landlock does not govern such a file, as a mounted namespace is.
+  // EBADFD means a file that Landlock does not govern, such as a mounted
+  // namespace.
   if (added != 0 && errno != EBADFD) Check(added, "let jobs read", path);
 }
 

@@ -63,7 +63,8 @@ int StartChild(void* argument) {
   _exit(127);
 }
 
-// It does not see the holder of a service.
+// Waits for a child, and adds what it used to `usage`. It never reaps a
+// service's holder (see StartService).
 pid_t Reap(int flags, int& status, Usage& usage) {
   rusage used{};
   const pid_t pid = wait4(-1, &status, flags, &used);
@@ -74,7 +75,7 @@ pid_t Reap(int flags, int& status, Usage& usage) {
   return pid;
 }
 
-// Those of launches, not of services.
+// This process's children, except the holders of services.
 std::vector<Process> Children() {
   std::vector<Process> children = ListProcesses();
   std::erase_if(children, [self = getpid()](const Process& process) {
@@ -83,7 +84,8 @@ std::vector<Process> Children() {
   return children;
 }
 
-// Their children then become ours, and go in the next round.
+// The children of a killed process are reparented to us, and the next call
+// kills them.
 void KillChildren() {
   if (getpid() == 1 && !HasServices()) {
     // Every other process of this pid namespace.
@@ -169,7 +171,8 @@ class Waiter {
     poll(events.data(), events.size(),
          std::clamp<int64_t>((until_ns - NowNs()) / kNsPerMs + 1, 0,
                              PauseWatch::kTickMs));
-    // The clock first, so that any pause before the reading is seen below.
+    // Read the clock first, so that the checks below see any pause that
+    // affected the reading.
     now_ns_ = NowNs();
     ending_.paused |= WasContinued();
     ending_.paused |= pauses_.WasPaused();
@@ -222,7 +225,7 @@ Started Start(Launch launch, const Identity& job) {
 
 Ending Run(Launch launch, const Identity& job, LiveOverlays& overlays) {
   overlays.KeepUpToDate();
-  // A pause between launches does no harm.
+  // Discard any pending SIGCONT, since a pause between launches does no harm.
   WasContinued();
   Ending ending;
   Waiter waiter(ending, overlays);

@@ -6,11 +6,11 @@
 
 namespace samerig::launcher {
 
-// Gives them to this process, for its children to inherit.
+// Applies the job limits to this process, for its children to inherit.
 bool TakeJobLimits();
 
-// Those that a child of this process would get less of, as in
-// `open files 4096, locked memory 8388608`.
+// Lists the limits that this process's hard limits keep below what jobs should
+// get, as in `open files 4096, locked memory 8388608`.
 std::string DescribeLowLimits();
 
 }  // namespace samerig::launcher

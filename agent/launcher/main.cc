@@ -35,7 +35,8 @@ Settings ReadSettings(Message& start) {
   return settings;
 }
 
-// What launches inherit. The launcher itself ends only with its socket.
+// Sets up the state that launches inherit. All signals are blocked, so that the
+// launcher ends only when its socket closes.
 void ResetProcess() {
   sigset_t all;
   sigfillset(&all);
@@ -47,7 +48,8 @@ void ResetProcess() {
   Check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
 }
 
-// Stays the same user, so that exec takes the namespace's powers from a job.
+// Maps our user to itself and not to root, so that a job loses the user
+// namespace's capabilities when it calls exec.
 void MapOwnUser(const Identity& self) {
   const auto same = [](unsigned id) {
     return std::to_string(id) + " " + std::to_string(id) + " 1";
@@ -85,7 +87,8 @@ void Keep(const Settings& settings) {
   }
   Usage ignored;
   EndDescendants(ignored);
-  // The agent learns that all is over, and may still read why in the cgroups.
+  // Tell the agent that all processes are gone. The cgroups stay until it
+  // closes the socket, so that it can still read their counters.
   shutdown(kSocket, SHUT_WR);
   while (Message::Receive(kSocket)) {
   }

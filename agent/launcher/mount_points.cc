@@ -16,11 +16,11 @@
 namespace samerig::launcher {
 namespace {
 
-// Each costs a mount.
+// Each mirrored entry costs a mount.
 constexpr size_t kMaxMirrored = 10'000;
 constexpr int kMaxLinks = 40;
 
-// Throughout, the root is "".
+// In this file, the root folder's path is "".
 bool IsOffLimits(const std::string& path) {
   return IsWithin(path, kViewRoot) || IsWithin(path, "/proc") ||
          IsWithin(path, "/sys") ||
@@ -99,7 +99,8 @@ std::optional<std::string> MountPoints::Make(const std::string& path) {
     std::string next = here;
     next.append("/").append(name);
     if (IsOffLimits(next)) return std::nullopt;
-    // The job saw nothing in it, and now sees only the way to the place.
+    // The job cannot enter this folder. Cover it with an empty one, which will
+    // hold only the path to the mount point.
     if (!MayEnter(here)) Cover(here, "mode=755");
 
     struct stat info{};
@@ -142,7 +143,8 @@ void MountPoints::Cover(const std::string& folder, const char* mode) {
   AddOwnMount(folder);
 }
 
-// The host is not always read-only, so a failing mkdir cannot be relied on.
+// Whether `folder` is on one of the view's own mounts. The host is not always
+// read-only, so trying mkdir could change the host.
 bool MountPoints::IsOwn(const std::string& folder) const {
   const uint64_t mount = MountOf(folder);
   return std::ranges::any_of(own_, [&](const std::string& own) {
@@ -163,7 +165,8 @@ bool MountPoints::AddFolder(const std::string& parent,
     if (mkdir(path.c_str(), 0755) == 0) return true;
     if (errno != EROFS && errno != EACCES && errno != EOVERFLOW) return false;
   }
-  // The parent gives way to a likeness of itself that has room for one more.
+  // The parent cannot be written to. Cover it with a tmpfs that mirrors its
+  // entries, and make the new folder there.
   const Descriptor real(open(parent.c_str(), O_RDONLY | O_CLOEXEC));
   if (real.get() < 0 || ListFolder(parent).size() > kMaxMirrored) return false;
   const bool listed = [&] {

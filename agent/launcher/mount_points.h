@@ -10,10 +10,11 @@
 
 namespace samerig::launcher {
 
-// The root of all views, which only this may add folders to.
+// The root folder that all views share. It is read-only in the views, so
+// folders can be added to it only through this class.
 class Root {
  public:
-  // While "/" is still writable.
+  // Call it while "/" is still writable.
   void Open();
   bool Add(const std::string& name);
   // Removes what was added, once no view is left.
@@ -40,8 +41,9 @@ class MountPoints {
   // What is made beneath `path` would appear on the host, so nothing will be.
   void KeepOutOf(const std::string& path) { on_host_.push_back(path); }
 
-  // A folder that `path` leads the job to, named without links. Absent if there
-  // can be none, or if jobs need what it holds.
+  // Makes a mount point that the job reaches by `path`, and returns its path
+  // with links resolved. Absent if none can be made, or if a mount there would
+  // cover something that jobs need, such as /usr/lib.
   std::optional<std::string> Make(const std::string& path);
 
   // Makes read-only what was mounted to hold the folders.

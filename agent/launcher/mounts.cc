@@ -16,7 +16,8 @@
 namespace samerig::launcher {
 namespace {
 
-// Empty, closed to all, and on a read-only mount.
+// Hide mounts these over its targets. They are empty, closed to all, and on a
+// read-only mount.
 constexpr const char* kCoverFile = "/.samerig-hidden-file";
 constexpr const char* kCoverFolder = "/.samerig-hidden-folder";
 
@@ -62,7 +63,7 @@ void MountMemory(const std::string& target, const std::string& options) {
 void Hide(const std::string& target, bool folder) {
   const int result = mount(folder ? kCoverFolder : kCoverFile, target.c_str(),
                            nullptr, MS_BIND, nullptr);
-  // Its owner may have removed it this moment.
+  // The target's owner may have just removed it.
   if (result != 0 && errno != ENOENT) Check(result, "mount on", target);
 }
 
@@ -88,7 +89,8 @@ void Mirror(const Entry& entry, const std::string& from,
 void EnterOwnRoot(const std::string& stage) {
   Propagate("/", MS_REC | MS_SLAVE);
   MountMemory(stage, "mode=755");
-  // One of the host's folders holds the stage, and must not bring it along.
+  // The stage lies in one of the host's folders, and must be left out when that
+  // folder is bound recursively.
   Propagate(stage, MS_UNBINDABLE);
   for (const Entry& entry : ListFolder("/")) {
     const std::string path = "/" + entry.name;
@@ -120,7 +122,8 @@ void SealHost(const std::string& scratch) {
         "make mounts read-only");
   Check(OpenForWriting("/proc"), "write to /proc");
   Check(OpenForWriting(scratch), "write to", scratch);
-  // For a program that changes the mode of its terminal. It may be no mount.
+  // Programs may change the mode of their terminal. /dev/pts may not be a
+  // mount, so a failure is ignored.
   OpenForWriting("/dev/pts");
 }
 

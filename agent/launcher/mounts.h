@@ -1,4 +1,4 @@
-// The mounts that everything else is made of.
+// The basic mount operations from which views are built.
 #pragma once
 
 #include <string>

@@ -13,14 +13,16 @@ namespace samerig::launcher {
 void MountOverlay(const std::deque<Descriptor>& layers,
                   const std::string& target);
 
-// An overlay remembers what each name stood for, or that it was absent, and
-// holds those files. This makes one of the current mount namespace forget.
+// An overlay caches each lookup, including failed ones, and keeps the files
+// that it found in use. This drops that cache for an overlay in the current
+// mount namespace.
 void ForgetNames(const std::string& overlay);
 
-// Overlays on folders that the host goes on changing.
+// Keeps overlays up to date with lower folders that the host goes on changing.
 class LiveOverlays {
  public:
-  // One of the current mount namespace, which is up to date.
+  // `path` is an overlay in the current mount namespace, and must be up to
+  // date.
   void Add(const std::string& path);
   // Call it often, in that namespace. It acts a few times a second at most, and
   // takes no more than a thousandth of the time.

@@ -16,7 +16,7 @@ class PauseWatch {
   // The longest that the caller may sleep between calls to WasPaused.
   static constexpr int kTickMs = 100;
 
-  // Since the last call, or since it was made.
+  // Whether there was a pause since the last call, or since construction.
   bool WasPaused();
 
  private:

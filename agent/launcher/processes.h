@@ -19,7 +19,7 @@ struct Process {
 // All that /proc shows.
 std::vector<Process> ListProcesses();
 
-// Of `all`, the root, and then its descendants, each after its parent.
+// Picks `root` and its descendants out of `all`, each after its parent.
 std::vector<Process> TreeOf(pid_t root,
                             const std::vector<Process>& all = ListProcesses());
 

@@ -42,8 +42,8 @@ int CountIpcObjects() {
   return memory.used_ids + semaphores.semusz + queues.msgpool;
 }
 
-// A blocking read would also be woken, for nothing, as the agent takes the last
-// answer.
+// Waits in poll, since a blocking read would also wake up, needlessly, when the
+// agent reads the last answer.
 std::optional<Message> AwaitRequest() {
   pollfd request = {kSocket, POLLIN, 0};
   poll(&request, 1, -1);
@@ -166,7 +166,7 @@ void Server::EnterSpareView() {
 }
 
 void Server::Keep(Message& request) {
-  // It would lack these mounts.
+  // The spare view was copied before these mounts, and would lack them.
   DropView(kSpareView);
   Mounter mounter(root_, settings_.job, unused_overlays_);
   mounter.Run(request);

@@ -13,7 +13,7 @@
 
 namespace samerig::launcher {
 
-// Verb::kStart.
+// The arguments of Verb::kStart.
 struct Settings {
   bool namespaces = false;
   std::string stage;
@@ -35,7 +35,7 @@ class Server {
   void Serve();
 
  private:
-  // Namespaces. One that is absent is the launcher's own.
+  // A view's namespaces. Where one is absent, the launcher's own is used.
   struct View {
     Descriptor mounts{-1};
     Descriptor ipc{-1};
@@ -58,16 +58,17 @@ class Server {
   Root root_;
   // Why jobs can write to the host, if they can.
   std::string unsealed_;
-  // Views by number. kNoView has none of a job's mounts.
+  // Keys of `views_` beside the agent's view numbers. kNoView has none of a
+  // job's mounts.
   static constexpr int64_t kNoView = -1;
-  // A copy of that, which the next kMakeView takes.
+  // A copy of kNoView, made ahead of time for the next kMakeView.
   static constexpr int64_t kSpareView = -2;
   // The host, as writable as it is for the agent.
   static constexpr int64_t kHostView = -3;
   std::map<int64_t, View> views_;
   int64_t current_ = kNoView;
   std::set<std::string> unused_overlays_;
-  // Open until the answer that carries it is sent.
+  // The descriptor to send with the current answer. It is closed afterwards.
   Descriptor lent_;
 };
 

@@ -20,7 +20,8 @@
 namespace samerig::launcher {
 namespace {
 
-// A process that waits for a core, and so cannot stop, does no harm either.
+// How long Freeze waits. A process that has not stopped by then is waiting for
+// a core, so it disturbs nothing.
 constexpr int64_t kFreezeNs = 2000 * kNsPerMs;
 
 struct Service {
@@ -65,7 +66,8 @@ bool Crashed(int wait_status) {
   } catch (const Error& error) {
     started.error = error.number;
   }
-  // It must keep neither the agent's socket nor a view alive.
+  // The holder must keep neither the agent's socket nor a view's namespaces
+  // open.
   dup2(news, STDOUT_FILENO);
   closefrom(STDERR_FILENO);
   End end = {started.error, 0};
@@ -77,7 +79,8 @@ bool Crashed(int wait_status) {
   _exit(0);
 }
 
-// Parents stop first and go on last, so that none sees a child stand still.
+// Stops the service's processes. Parents stop first and are continued last, so
+// that none sees its child as stopped.
 std::vector<Process> Freeze(pid_t holder) {
   const int64_t deadline_ns = NowNs() + kFreezeNs;
   std::set<pid_t> told = {holder};
@@ -96,7 +99,7 @@ std::vector<Process> Freeze(pid_t holder) {
 }
 
 void Measure(const std::vector<Process>& tree, ServiceState& state) {
-  // The holder ends last, once it has told all.
+  // The holder exits last, after it has reported every exit.
   state.processes = tree.empty() || tree[0].state == 'Z' ? 0 : std::ssize(tree);
   state.cpu_ns = 0;
   state.peak_kib = 0;
@@ -129,7 +132,8 @@ void ReadNews(Service& service) {
     state = {.ended = true, .wait_status = W_EXITCODE(0, SIGKILL)};
 }
 
-// Its processes become ours, as those that a launch leaves do.
+// Kills the holder. The service's processes are then reparented to us, and are
+// killed like those that a launch leaves.
 void Kill(int64_t view) {
   const auto entry = Services().extract(view);
   if (!entry) return;

@@ -11,17 +11,18 @@
 namespace samerig::launcher {
 
 struct ServiceState {
-  // Its program has ended, or an orphan of it has crashed. Others of its
-  // processes may go on.
+  // The service's program has ended, or one of its orphaned processes has
+  // crashed. Its other processes may still run.
   bool ended = false;
   bool crashed = false;
   int start_errno = 0;
   int wait_status = 0;
-  // With its holder, so 0 means that nothing more will be learnt.
+  // The number of processes, including the holder. At 0 the state is final.
   int64_t processes = 0;
-  // Of all its processes, since it started. Exact only after SIGSTOP.
+  // The CPU time of all its processes since it started. Exact only after
+  // SIGSTOP.
   int64_t cpu_ns = 0;
-  // The sum of the peaks of those that live.
+  // The sum of the peak memory of its living processes.
   int64_t peak_kib = 0;
 };
 
@@ -29,9 +30,10 @@ struct ServiceState {
 // orphans, so that all of the service is known, and none is taken for a launch.
 void StartService(int64_t view, Launch launch, const Identity& job);
 
-// Sends `signal`, which may be 0, to each of its processes. It returns from
-// SIGSTOP once they stand still, and from SIGKILL once they are gone and the
-// service is forgotten. A view with no service has one that has ended.
+// Sends `signal`, which may be 0, to each process of the view's service. For
+// SIGSTOP it returns once they have stopped, and for SIGKILL once they are gone
+// and the service is forgotten. If the view has no service, the result says
+// `ended`.
 ServiceState SignalService(int64_t view, int signal);
 void EndServices();
 

@@ -84,7 +84,7 @@ Descriptor Mounter::TakeSource() {
 void Mounter::AttachWritable(const std::string& path) {
   Descriptor mounts = std::move(writable_.front());
   writable_.pop_front();
-  // It is absent if it lies in a layer that starts empty.
+  // The mount point is absent if it lies in a layer that starts empty.
   if (access(path.c_str(), F_OK) != 0) mount_points_.Make(path);
   Check(move_mount(mounts.get(), "", AT_FDCWD, path.c_str(),
                    MOVE_MOUNT_F_EMPTY_PATH),
@@ -102,7 +102,8 @@ void Mounter::Show(const std::string& path) {
   shown_.push_back(*place);
 }
 
-// A writable folder inside the path of a build is still the host's.
+// Mounts each writable folder again if a kShow step has covered it. Such a
+// folder is the host's, even inside the path of a build.
 void Mounter::UncoverWritable() {
   for (const auto& writable : attached_) {
     const std::string& path = writable.first;

@@ -19,8 +19,8 @@ Descriptor CopyMounts(const std::string& path, const Identity& job);
 // Carries out MountSteps in the current mount namespace.
 class Mounter {
  public:
-  // `unused` are the overlays that no view has had since they forgot their
-  // names. It takes out those that it uses.
+  // `unused` are the overlays that no view has used since ForgetNames, so they
+  // need no second call. The mounter removes those that it uses from the set.
   Mounter(Root& root, const Identity& job, std::set<std::string>& unused,
           std::deque<Descriptor> writable = {})
       : job_(job),
@@ -28,7 +28,7 @@ class Mounter {
         mount_points_(root, job),
         writable_(std::move(writable)) {}
 
-  // Takes all that remain in `steps`.
+  // Carries out all the steps that remain in `steps`.
   void Run(Message& steps);
 
   const std::string& last_path() const { return last_path_; }

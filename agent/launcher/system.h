@@ -51,7 +51,8 @@ struct Entry {
 // Empty if the folder cannot be read.
 std::vector<Entry> ListFolder(const std::string& path);
 
-// By the names alone, which must be normal. A folder is within itself.
+// Compares the paths as text, so both must be normalised. A folder is within
+// itself.
 bool IsWithin(const std::string& path, const std::string& folder);
 
 // The start of a small file; empty if it cannot be read.

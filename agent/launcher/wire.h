@@ -15,8 +15,10 @@ inline constexpr int kSocket = 3;
 // Where a view's folder appears, with namespaces.
 inline constexpr const char* kViewRoot = "/samerig";
 
-// The first word of a request. Each but kKill is answered with an errno value,
-// and then the reason if that is not 0, or else what follows the arrow.
+// The first word of a request. Each comment below reads "arguments -> answer",
+// where [x] is a list and x? is a boolean. Every request but kKill is answered
+// with an errno value. An error message follows if that is not 0, and otherwise
+// the answer does.
 enum class Verb {
   // The first request: namespaces?, an empty folder, uid and gid (-1 to keep
   // them), [groups], [cgroup files to join by], the folder of the views' files
@@ -36,7 +38,9 @@ enum class Verb {
   kFence,
   // view. It unmounts what the view mounted.
   kDropView,
-  // The rest act in a view, their first word, with the rights of the job.
+  // The remaining verbs take a view's number as their first argument, and act
+  // in that view with the rights of the job.
+
   // path.
   kMakeFolder,
   // path, target.
@@ -57,37 +61,38 @@ enum class Verb {
   kCountIpc,
   // folder, timeout in ms, [argv], [env], with stdout and stderr as descriptors
   // -> errno of exec, wait status, timed out?, processes left, any at work?,
-  // paused?, wall ns,
-  // CPU us, peak KiB.
+  // paused?, wall ns, CPU us, peak KiB.
   kLaunch,
   // As kLaunch, but it answers at once, and the program outlasts launches.
   kStartService,
   // signal, for every process of the view's service -> ended?, crashed?, errno
-  // of exec,
-  // wait status, living processes, CPU ns, peak KiB.
+  // of exec, wait status, living processes, CPU ns, peak KiB.
   kSignalService,
   // Ends the launch in progress, if there is one.
   kKill,
 };
 
+// One step in building a view. Each is followed by a path in the request.
 enum class MountStep {
-  // Queues a source: any folder, or one that the job can read.
+  // Each queues the folder at the path as a source for a later step.
+  // kHostSource opens it with the job's rights.
   kSource,
   kHostSource,
   // Each mounts the first source at the path.
   kBind,
   kBindReadOnly,
-  // The same, where the job can reach it, even if the host has no such path. It
-  // refuses a path that a job cannot do without.
+  // Like kBind, but it makes a mount point that the job can reach, even if the
+  // host has no such path. It refuses to cover a path that jobs need.
   kShow,
   // Mounts each entry of the first source in the folder at the path.
   kShowEntries,
-  // Of all sources: its upper folder, its work folder and its lower folders,
-  // topmost first.
+  // Mounts an overlay of all queued sources: the upper folder, the work folder,
+  // and then the lower folders, topmost first.
   kOverlay,
   // Has an overlay follow the changes to its lower folder while the view lives.
   kKeepLive,
-  // Mounts the view's next writable path, which this one repeats.
+  // Mounts the next of kMakeView's writable paths. The step's path must be that
+  // same path.
   kWritable,
   // An empty tmpfs.
   kMemory,

@@ -81,7 +81,8 @@ absl::StatusOr<JobFailure> Artifacts::Profile(Side& side, Environment env) {
   RETURN_IF_ERROR(side.view().MakeFolder(folder));
   env["SAMERIG_ARTIFACTS"] = folder;
   if (!HasOwnProfiler(context_.job)) return Flamegraph(side, std::move(env));
-  // No shell stands before the wrapper to expand it.
+  // The profiler's words do not pass through a shell, so the variable is
+  // expanded here.
   std::vector<std::string> prefix;
   for (const std::string& word : context_.job.profile()) {
     prefix.push_back(

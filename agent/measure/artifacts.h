@@ -20,7 +20,7 @@ class Artifacts {
  public:
   static constexpr size_t kMaxFiles = 10'000;
   static constexpr uint64_t kMaxBytes = uint64_t{8} << 30;
-  // Of a job that has a secret.
+  // The most that is unpacked to search a job's artifacts for its secrets.
   static constexpr uint64_t kMaxUnpackedBytes = uint64_t{32} << 30;
 
   explicit Artifacts(const Context& context);
@@ -29,7 +29,7 @@ class Artifacts {
   absl::Status Collect(Side& side);
   // Runs the launch of the job's `profile`, and keeps its files.
   absl::StatusOr<JobFailure> Profile(Side& side, Environment env);
-  // Keeps them as text and as a flame graph.
+  // Keeps `stacks` as text and as a flame graph.
   absl::Status KeepStacks(const Side& side, const profile::Stacks& stacks);
   absl::Status Keep(const Path& name, absl::string_view content);
   // Sets the outcome's `artifacts`, if there are any, and adds warnings.

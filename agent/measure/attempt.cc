@@ -123,7 +123,8 @@ Attempt::MaybeSideFailure Attempt::Prepare(const judge::Step& step) {
           absl::StrCat("the ", side.name(), "'s ", variable,
                        " was ignored, as the agent sets it for the job's "
                        "device; choose a device with `needs` or --on");
-      // The sides would not differ as the user asked.
+      // Ignoring a variable that was set for this side alone is a failure,
+      // since the sides would not differ as the user asked.
       if (side.spec().env().contains(variable)) {
         return SideFailure{
             &side, side.Blame(MakeFailure(v1::Failure::KIND_SETUP, ignored)),
@@ -268,7 +269,8 @@ void Attempt::Record(const Side& side, const Process& process,
     secrets::RedactFailure(context_.log.redactor(), failure);
     comparison_.ResultFailed(side.Blame(std::move(failure), process.tail));
   }
-  // What the base alone skips is `new`.
+  // Only a candidate's skips are reported. A benchmark that only the base skips
+  // gets the verdict `new`.
   if (side.which() == v1::SIDE_BASE) return;
   for (v1::Skip& skip : readings.skipped) {
     if (skip.benchmark().empty()) skip.set_benchmark(job_.name());

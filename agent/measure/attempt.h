@@ -56,9 +56,9 @@ class Attempt {
   const absl::Duration start_;
   judge::Comparison comparison_;
   CodeCheck code_check_;
-  // By their numbers in a judge::Step.
+  // Indexed by the side numbers in a judge::Step.
   std::deque<Side> sides_;
-  // Those whose launch or setup has failed.
+  // The sides whose launch or setup has failed.
   std::set<const Side*> failed_;
   std::set<std::string> skipped_;
 };

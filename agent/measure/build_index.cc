@@ -45,7 +45,8 @@ bool SameBytes(const Path& one, const Path& other) {
   }
 }
 
-// Empty unless it starts with `start`.
+// Reads the text that follows `start` at the head of a file, up to
+// kMaxNoteBytes. Empty if the file does not begin with `start`.
 std::string ReadNote(const Path& path, absl::string_view start) {
   const absl::StatusOr<Fd> file = OpenPlain(path);
   if (!file.ok()) return "";
@@ -100,7 +101,8 @@ std::set<std::string> PathsIn(const std::string& text) {
   return paths;
 }
 
-// Others open these all the time, and nobody builds in them.
+// Unrelated programs open these folders all the time, and nobody builds in
+// them.
 bool IsSystemFolder(const Path& folder) {
   static const RE2 kSystem(
       "/(usr|usr/local|tmp|var|var/tmp)?|"
@@ -191,7 +193,7 @@ std::vector<Path> BuildIndex::Named(const Path& name) const {
 
 Path BuildIndex::Follow(Path path) const {
   for (int links = 0; links < kMaxLinks; ++links) {
-    // The first part of it that is a link gives way to its target.
+    // Replace the first component that is a link with its target.
     Path followed;
     bool found = false;
     for (const Path& part : path) {

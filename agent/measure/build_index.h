@@ -24,40 +24,43 @@ class BuildIndex {
   explicit BuildIndex(Path root);
 
   size_t size() const { return entries_.size(); }
-  // False if it is too large, or part of it cannot be read.
+  // False if the build is too large to index, or part of it cannot be read.
   bool whole() const { return whole_; }
   bool Holds(const Path& path) const { return Find(path) != nullptr; }
-  // Its files and links of that name.
+  // The paths of the build's files and links that have this file name.
   std::vector<Path> Named(const Path& name) const;
   bool IsExecutable(const Path& path) const;
 
-  // Whether both hold the same bytes at `path`, or links out to the same place.
+  // Whether both builds hold the same bytes at `path`, or a link that leads to
+  // the same place outside the build.
   bool SameAt(const BuildIndex& other, const Path& path) const;
   bool SameLinksOut(const BuildIndex& other) const;
 
-  // The folders that pip installed into it with -e.
+  // The source folders that `pip install -e` installed into the build.
   const std::vector<Path>& EditableInstalls() const;
-  // Whether it is a virtual or a conda environment, and no more than that.
+  // Whether the build's root is itself a virtual or conda environment.
   bool IsEnvironment() const;
-  // Whether `path` is one of the files in which an environment writes where it
-  // is, so that they differ between any two environments.
+  // Whether `path` is a file in which an environment records its own location.
+  // Such files differ between any two environments.
   bool NamesItsEnvironment(const Path& path) const;
 
-  // Folders that may be where it was built: those that are named, as the
-  // start of a path of its own, by `text` or by one of the files in which
-  // toolchains write down such paths.
+  // Guesses the folders in which the build was made, likeliest first. The
+  // guesses come from absolute paths in `text`, in the build's links and
+  // scripts, and in files where toolchains record paths, such as
+  // CMakeCache.txt.
   std::vector<Path> GuessOrigins(const std::string& text) const;
 
  private:
-  // Small, since a build may have 500,000.
+  // Kept small, since a build may have 500,000 entries.
   struct Entry {
-    // In `names_` and `folders_`.
+    // An offset into `names_`, and an index into `folders_`.
     uint32_t name = 0;
     uint32_t folder = 0;
     uint16_t name_size = 0;
     std::filesystem::file_type type = {};
   };
-  // Folders that are named with a path of the build after them, and without.
+  // A folder is `likely` if it was mentioned with a path of the build after it,
+  // and `bare` if it was mentioned by itself.
   struct Origins {
     std::set<Path> likely;
     std::set<Path> bare;
@@ -68,7 +71,8 @@ class BuildIndex {
   std::string PathOf(const Entry& entry) const;
   std::span<const Entry> WithName(std::string_view name) const;
   const Entry* Find(const Path& path) const;
-  // Through the build's own links, to what is no link or not in the build.
+  // Resolves the build's own links in `path`, until it has none left or leads
+  // out of the build.
   Path Follow(Path path) const;
   bool IsFile(const Path& path) const;
   const std::map<Path, Path>& LinksOut() const;
@@ -80,13 +84,13 @@ class BuildIndex {
   // Each ends in a slash, but for the empty root.
   std::vector<std::string> folders_;
   absl::flat_hash_map<std::string_view, uint32_t> folder_numbers_;
-  // By name, and then by folder.
+  // Sorted by name, and then by folder.
   std::vector<Entry> entries_;
-  // With their targets.
+  // Maps each symbolic link's path to its target.
   absl::flat_hash_map<std::string, std::string> links_;
   bool whole_ = true;
 
-  // Only builds that differ need these.
+  // Computed on first use, since only builds that differ need them.
   mutable std::once_flag has_links_out_;
   mutable std::map<Path, Path> links_out_;
   mutable std::once_flag has_noted_;

@@ -16,7 +16,8 @@ class BuildIndex;
 // has the same. Thread-safe.
 class BuildIndexes {
  public:
-  // Nothing in `root` changes, unless it is made anew.
+  // The index of `root`, whose contents may change only if the folder is made
+  // anew.
   std::shared_ptr<const BuildIndex> Of(const Path& root);
 
  private:

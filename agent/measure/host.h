@@ -33,7 +33,7 @@ class Host {
   virtual absl::StatusOr<v1::GetBaselinesResponse> GetBaselines(
       const std::vector<v1::Baseline>& wanted) = 0;
 
-  // Empties the caches, as far as no job uses them, until so much is free.
+  // Drops cache entries that no job uses until `wanted` is free.
   virtual void MakeRoom(isolation::DiskAmount wanted) = 0;
 
   // Sleeps between launches.

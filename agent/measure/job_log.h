@@ -32,11 +32,11 @@ class JobLog {
  public:
   JobLog(Host& host, uint64_t cap_bytes, secrets::Redactor redactor = {});
 
-  // Of the job's secrets.
+  // Removes the job's secrets from text.
   const secrets::Redactor& redactor() const { return redactor_; }
 
-  // The caller has taken the secrets out, as only it can tell which pieces
-  // follow each other.
+  // `bytes` must be redacted already. A secret can span two pieces of output,
+  // and only the caller knows which pieces belong to one stream.
   void Add(absl::string_view bytes);
   // A line of the agent's own.
   void Note(absl::string_view text);

@@ -8,7 +8,7 @@
 namespace samerig::measure {
 namespace {
 
-// Half of a message, which leaves room for what travels along.
+// Half of the largest message, which leaves room for the rest of the request.
 constexpr size_t kMaxBytes = size_t{32} << 20;
 constexpr int kWholeFailures = 100;
 

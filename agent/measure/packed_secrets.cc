@@ -15,7 +15,8 @@ namespace {
 
 constexpr int kMostLevels = 4;
 constexpr size_t kPieceBytes = size_t{64} << 10;
-// An empty member takes time too.
+// Each member costs this much of the budget, since even an empty one takes
+// time.
 constexpr uint64_t kMemberBytes = 4096;
 
 using Reader = std::unique_ptr<archive, decltype(&archive_read_free)>;
@@ -80,7 +81,7 @@ class Search {
       const int result = archive_read_next_header(reader, &entry);
       if (result == ARCHIVE_EOF) return;
       if (result != ARCHIVE_OK && result != ARCHIVE_WARN) return Fail(reader);
-      // These bytes are as they came, and so were looked at already.
+      // This data is not packed, so it is searched as plain bytes elsewhere.
       if (archive_format(reader) == ARCHIVE_FORMAT_RAW &&
           archive_filter_code(reader, 0) == ARCHIVE_FILTER_NONE) {
         return;
@@ -135,7 +136,7 @@ class Search {
   const secrets::Redactor& redactor_;
   uint64_t& budget_;
   const std::stop_token& stop_;
-  // The first reason.
+  // The first reason found not to keep the file.
   absl::Status status_;
 };
 

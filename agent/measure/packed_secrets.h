@@ -1,4 +1,5 @@
-// Stars cannot be put into a compressed file, so one is searched instead.
+// A secret in a compressed file cannot be masked, so such a file is searched,
+// and dropped if it holds one.
 #pragma once
 
 #include <absl/status/status.h>
@@ -11,9 +12,10 @@
 
 namespace samerig::measure {
 
-// Unpacks gzip, bzip2, xz, zstd, lz4, zip and tar, also within each other, and
-// takes the bytes that come out from `budget`. Any other file passes unread. An
-// error says, as the end of a sentence about the file, why it must not be kept.
+// Searches `file` for secrets. It unpacks gzip, bzip2, xz, zstd, lz4, zip and
+// tar, also within each other, and subtracts the unpacked bytes from `budget`.
+// Any other file passes unread. An error says why the file must not be kept,
+// worded to follow "since".
 absl::Status CheckPackedFile(const Path& file,
                              const secrets::Redactor& redactor,
                              uint64_t& budget, const std::stop_token& stop);

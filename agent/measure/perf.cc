@@ -89,7 +89,8 @@ std::vector<std::string> ServiceMark(const Side& side) {
   return {"/bin/sh", "-c", R"(echo $$ > "$0" && exec "$@")", PidFile(side)};
 }
 
-// Attaching, unlike starting it under perf, leaves out its start and warm-up.
+// perf attaches to the running service, so that the service's start and warm-up
+// are not recorded.
 std::vector<std::string> ServicePerfPrefix(const Side& side,
                                            const Sampling& sampling) {
   constexpr char kAttach[] = R"sh(
@@ -112,7 +113,7 @@ absl::StatusOr<Recording> ReadRecording(Side& side, Recorded recorded,
       const Process script,
       side.RunTool({"perf", "script", "--input", file, "--fields",
                     "comm,ip,sym,dso", "--no-inline", "--max-stack=96"}));
-  // perf would keep it as perf.data.old.
+  // Remove the recording, or the next one would keep it as perf.data.old.
   if (absl::Status removed = side.view().Remove(file);
       isolation::IsBroken(removed))
     return removed;

@@ -12,7 +12,7 @@
 namespace samerig::measure {
 
 struct Sampling {
-  // Of processor time, between two samples.
+  // The processor time between two samples.
   double period_seconds = 0.001;
   // Finds callers from copies of the stack, which code without frame pointers
   // needs. It takes 8 KiB a sample.
@@ -22,7 +22,8 @@ struct Sampling {
 // The shortest period that the kernel allows now.
 double ShortestPeriod();
 
-// What to install or set, if the side's jobs cannot sample.
+// Tries perf in the side's view. If it cannot sample, the failure says what to
+// install or set.
 absl::StatusOr<JobFailure> CheckPerf(Side& side);
 
 // The words that go before a command, to record it.

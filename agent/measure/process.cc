@@ -82,7 +82,7 @@ class Capture : public isolation::Listener {
   absl::Status status_;
 };
 
-// Null if it has none. glibc can tell only from 2.32.
+// Null if the signal has no name. glibc has sigabbrev_np only from 2.32.
 const char* SignalName(int signal) {
   static constexpr std::array kNames = {
       "HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
@@ -194,7 +194,8 @@ absl::StatusOr<Process> RunProcess(isolation::View& view,
   Capture capture(options, log);
   Process process;
   ASSIGN_OR_RETURN(process.ending, view.Run(launch, capture));
-  // What it printed may not have fitted either.
+  // If the job filled the disk, saving its output may have failed too. That is
+  // the job's failure, and not the lab's.
   const absl::Status captured = capture.MoveTo(process);
   if (!process.ending.out_of_disk) RETURN_IF_ERROR(captured);
   if (capture.too_much()) {

@@ -23,20 +23,20 @@ struct ProcessOptions {
   bool quiet = false;
   // A shell, or a wrapper, reports a signal as the exit code 128 + N.
   bool through_shell = false;
-  // For the message when it is exceeded.
+  // The memory limit, for the message that says it was exceeded.
   uint64_t memory_bytes = 0;
 };
 
 struct Process {
   isolation::Ending ending;
-  // With `keep_output`.
+  // The whole of stdout and stderr. Empty without `keep_output`.
   Bytes out;
   Bytes err;
   // The last lines of both, as valid UTF-8.
   std::string tail;
   // The loader's complaint about an LD_PRELOAD, if it made one.
   std::string ignored_preload;
-  // Only `kind` and `detail`.
+  // Set if the process failed. Only `kind` and `detail` are filled in.
   std::optional<v1::Failure> failure;
 };
 
@@ -46,7 +46,7 @@ v1::Failure MakeFailure(v1::Failure::Kind kind, absl::string_view detail);
 inline constexpr size_t kTailBytes = 4096;
 std::string LastLines(absl::string_view bytes);
 
-// Nothing if it ended well.
+// The failure that `ending` amounts to, or nullopt if the process succeeded.
 std::optional<v1::Failure> Explain(const isolation::Ending& ending,
                                    const isolation::Launch& launch,
                                    const ProcessOptions& options);

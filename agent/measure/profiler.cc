@@ -18,10 +18,11 @@ namespace samerig::measure {
 namespace {
 
 constexpr double kWantedSamples = 4000;
-// Fewer, and they would fall on the same few moments of every launch.
+// With fewer samples in a launch, they would fall on the same few moments of
+// every launch.
 constexpr double kLeastSamplesOfLaunch = 30;
 constexpr double kShortestPeriod = 0.000'05;
-// Any faster, and perf cannot write the copies of the stack away.
+// With a shorter period, perf cannot write the stack copies out fast enough.
 constexpr double kShortestUnwoundPeriod = 0.000'45;
 constexpr int kMostLaunches = 4000;
 // Each start of perf costs about a tenth of a second.
@@ -41,7 +42,7 @@ struct Schedule {
 
 struct Subject {
   Side side;
-  // The least of its launches without perf.
+  // The shortest times among the side's launches without perf.
   double wall_seconds = INFINITY;
   double cpu_seconds = INFINITY;
   profile::Stacks stacks = {};
@@ -95,7 +96,8 @@ class Profiler {
     }
     RETURN_IF_ERROR(WarmUp());
     if (Failed()) return absl::OkStatus();
-    // A machine without perf still gives the traces.
+    // The job's own profiler runs first, so that a machine without perf still
+    // gives its traces.
     for (Subject& subject : subjects_) {
       if (!HasOwnProfiler(job_)) break;
       RETURN_IF_ERROR(
@@ -233,7 +235,8 @@ class Profiler {
     auto& [base, candidate] = subjects_;
     Schedule schedule = Plan();
     ASSIGN_OR_RETURN(bool lost, Record(schedule));
-    // Right functions matter more than their callers.
+    // If unwinding lost samples or left many unnamed, record again without it.
+    // Correct functions matter more than their callers.
     if (schedule.sampling.unwinds && !Failed() &&
         (lost ||
          BlindShare(base.stacks) + BlindShare(candidate.stacks) > 0.1)) {

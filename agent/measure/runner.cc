@@ -178,7 +178,8 @@ class RealRunner : public Runner {
   const std::unique_ptr<SetupCache> setup_cache_;
   BuildIndexes indexes_;
   std::mutex mutex_;
-  // The sandboxes go first, since they lie over what is pinned.
+  // `ended_` is declared last so that it is destroyed first, since its
+  // sandboxes mount the pinned folders.
   std::vector<SetupCache::Pin> ended_pins_;
   std::vector<std::unique_ptr<isolation::Sandbox>> ended_;
 };

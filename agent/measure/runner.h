@@ -20,7 +20,8 @@
 namespace samerig::measure {
 
 struct Options {
-  // The runner's own, and made if absent: scratch space and what `setup` wrote.
+  // A folder for the runner alone, made if absent. It holds scratch space and
+  // what `setup` wrote.
   Path work_folder;
   // SAMERIG_MACHINE.
   std::string machine;
@@ -32,9 +33,10 @@ struct Options {
   std::vector<Path> hidden;
   // Use no more than this level, whatever the machine allows.
   v1::Isolation max_isolation = v1::ISOLATION_FULL;
-  // For a job that states none. 0 means nine tenths of the machine's.
+  // The memory limit of a job that states none. 0 means nine tenths of the
+  // machine's memory.
   uint64_t memory_bytes = 0;
-  // What each side of a job that states none may write.
+  // What each side may write, if the job states no `disk`.
   uint64_t disk_bytes = uint64_t{256} << 30;
   // Whether several jobs can run at once.
   bool jobs_overlap = false;
@@ -47,7 +49,8 @@ struct Options {
   // What `setup` wrote is kept up to this size, the most recently used first.
   uint64_t setup_cache_bytes = uint64_t{20} << 30;
   Path launcher = InstallPrefix() / "libexec/samerig/samerig-launcher";
-  // Of a build, where each needs a watch of its own to see what a side opens.
+  // How many folders of a build are watched to see what a side opens, where
+  // each folder needs its own inotify watch.
   int watched_folders = 20'000;
 };
 
@@ -74,8 +77,8 @@ class Runner {
   virtual v1::AttemptOutcome Run(const v1::Assignment& assignment, Host& host,
                                  std::stop_token stop) = 0;
 
-  // Removes the files of the jobs that have ended. Call it while an outcome
-  // travels, or else the next Run does before it measures.
+  // Removes the files of the jobs that have ended. Call it while the outcome is
+  // being sent. Otherwise the next Run does it before measuring.
   virtual void Clear() = 0;
   // Clears, and then drops what `setup` commands wrote, until `enough`.
   virtual void ShrinkUntil(const std::function<bool()>& enough) = 0;

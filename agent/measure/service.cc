@@ -19,12 +19,14 @@
 namespace samerig::measure {
 namespace {
 
-// Of what it prints during one launch, the job's log gets this much.
+// The job's log gets the last this many bytes of what the service prints during
+// one launch.
 constexpr size_t kLoggedBytes = size_t{64} << 10;
 constexpr absl::Duration kStopTime = absl::Seconds(10);
 constexpr absl::Duration kDyingTime = absl::Seconds(2);
 
-// A quick server is noticed at once, and a slow one is not pestered.
+// Sleeps between polls, for longer as the wait goes on. A quick server is then
+// noticed at once, and a slow one is not polled too often.
 void Rest(absl::Duration waited) {
   absl::SleepFor(
       std::clamp(waited / 5, absl::Milliseconds(2), absl::Milliseconds(250)));
@@ -99,7 +101,8 @@ absl::StatusOr<Process> Service::Start(
        waited = ReadClock().steady - start) {
     ASSIGN_OR_RETURN(const Process tried, probe(timeout - waited));
     if (tried.ending.out_of_disk) return Fail(*tried.failure);
-    // Something else may have answered on its port.
+    // Check that the service is alive, since another program may have answered
+    // on its port.
     ASSIGN_OR_RETURN(isolation::ServiceState state, view_.SignalService(0));
     state.ending.out_of_memory |= tried.ending.out_of_memory;
     if (state.ended) return Died(state, "before it was ready");
@@ -146,7 +149,8 @@ absl::Status Service::EndLaunch(Process& launch) {
   }
   ending.cpu_seconds +=
       std::max(state.ending.cpu_seconds - cpu_seconds_before_, 0.0);
-  // The job's cgroup holds the other side's service too.
+  // The cgroup's total cannot be used, since it includes the other side's
+  // service.
   ending.peak_bytes = ending.largest_bytes + state.ending.peak_bytes;
   ending.total_memory = false;
   return absl::OkStatus();

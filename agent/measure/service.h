@@ -14,13 +14,14 @@
 
 namespace samerig::measure {
 
-// A failure of the service is given as a Process's, with the end of its log as
-// the tail, and leaves it ended. An error status is the lab's fault. It must be
-// destroyed before its view, and then kills what is left of it.
+// A failure of the service is returned as a failed Process, whose `tail` is the
+// end of the service's log, and the service is then gone. An error status is
+// the lab's fault. The destructor kills the service, and must run before the
+// view ends.
 class Service {
  public:
   struct Plan {
-    // Its timeout is for getting ready.
+    // The launch's timeout limits how long the service may take to get ready.
     isolation::Launch launch;
     ProcessOptions options;
     // The command as a failure shows it, and the side's name.
@@ -42,7 +43,8 @@ class Service {
   // Freezes it, and adds what it used to `launch`. Its death replaces any
   // failure of the launch, which it has most likely caused.
   absl::Status EndLaunch(Process& launch);
-  // Sends SIGTERM, and kills it if it does not end. That is a failure.
+  // Sends SIGTERM. If the service does not end, it is killed, and that counts
+  // as a failure.
   absl::StatusOr<Process> Stop();
 
  private:

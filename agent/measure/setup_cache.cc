@@ -18,7 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMaxEntries = 2000;
-// In each entry. Its time is that of the entry's last use.
+// A file in each entry that holds the entry's size. Its modification time is
+// that of the entry's last use.
 constexpr const char* kSizeFile = "size";
 
 // What cannot be removed must not keep the agent from starting.
@@ -101,7 +102,8 @@ std::vector<SetupCache::Entries::iterator> SetupCache::NewestFirst() {
 
 void SetupCache::Remove(Entries::iterator entry) {
   const Path& folder = *entry->second.folder;
-  // This first, so that a crash leaves no part of an entry that looks whole.
+  // The size file goes first, so that a half-removed entry never looks whole
+  // after a crash.
   RemoveOrLog(folder / kSizeFile);
   RemoveOrLog(folder);
   entries_.erase(entry);

@@ -27,9 +27,9 @@ class SetupCache {
 
   // `key` is a digest. Null if absent.
   Pin Find(const std::string& key);
-  // `fill` makes the folder that it is given, and returns its key. With an
-  // empty key the entry is never found, and goes at the first Trim after its
-  // pin.
+  // `fill` makes the folder that it is given, and returns the entry's key. With
+  // an empty key the entry is never found, and the first Trim after its pin is
+  // released removes it.
   using Fill = std::function<absl::StatusOr<std::string>(const Path&)>;
   absl::StatusOr<Pin> Add(const Fill& fill);
   // Removes the least recently used entries that are past the size.

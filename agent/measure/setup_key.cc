@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A larger file is data, and no setting.
+// A larger file is taken for data, which is unlikely to hold a port setting.
 constexpr size_t kMaxSearchedBytes = size_t{1} << 20;
 
 bool HoldsNumber(const std::string& text, const std::string& number) {

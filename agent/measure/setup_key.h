@@ -18,10 +18,12 @@ std::string SetupKey(const v1::JobSpec& job, const v1::Source& build,
                      const std::string& view,
                      const std::map<std::string, std::string>& env);
 
-// The key of a setup that wrote its port down. Empty if `key` is.
+// The key for a setup whose files mention its port, and so suit only that port.
+// Empty if `key` is empty.
 std::string KeyWithPort(const std::string& key, const std::string& port);
 
-// Whether a file or link beneath `folder`, modified since, holds `port`.
+// Whether `port` appears beneath `folder`: in a name, in a link's target, or in
+// a small file that was modified at or after `since`.
 bool MentionsPort(const Path& folder, const std::string& port,
                   std::filesystem::file_time_type since);
 

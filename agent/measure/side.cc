@@ -22,12 +22,13 @@ namespace {
 constexpr absl::string_view kSystemPath =
     "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-// Among what is saved of a setup that opened no file of the build.
+// A marker file in a saved view. It says that the setup opened no file of the
+// build.
 constexpr const char* kUnusedMark = "build-unused";
-// Of one folder. Each costs a mount.
+// The most paths at which one folder is shown. Each costs a mount.
 constexpr int kMaxPaths = 64;
 
-// It becomes part of a path, and that part of a shell command.
+// An input's name becomes part of a path, which may end up in a shell command.
 bool IsPlainName(const std::string& name) {
   return !name.empty() && name[0] != '.' &&
          std::all_of(name.begin(), name.end(), [](char c) {
@@ -35,7 +36,8 @@ bool IsPlainName(const std::string& name) {
          });
 }
 
-// Any client may have sent them, so those that are no paths are dropped.
+// The paths come from a client, so any that is not a valid absolute path is
+// dropped.
 void AddPaths(const v1::Source& source, std::set<Path>& paths) {
   for (int i = 0; i < std::min(source.paths_size(), kMaxPaths); ++i) {
     const std::string& text = source.paths(i);
@@ -125,7 +127,8 @@ absl::StatusOr<JobFailure> Side::Prepare() {
     }
     if (job_failure) return job_failure;
   }
-  // Every launch then meets the same files, however its setup came about.
+  // The view is made from the saved setup even if the setup has just run, so
+  // that launches find the same files whether or not it was cached.
   if (saved) {
     contents_.saved = *saved;
     context_.pins.push_back(std::move(saved));

@@ -55,8 +55,8 @@ struct LaunchAdditions {
   std::vector<std::string> service_prefix = {};
 };
 
-// A job's sides have the indexes below this: 0 is the base, whether or not it
-// has one, 1 the candidate, and the rest its other candidates.
+// The number of side indexes. Index 0 is the base, whether or not the job has
+// one, 1 is the candidate, and the rest are its other candidates.
 int SideIndexes(const v1::JobSpec& job);
 const v1::SideSpec& SpecOf(const v1::JobSpec& job, int index);
 
@@ -80,7 +80,7 @@ class Side {
   // "base", "candidate" or "variant NAME".
   std::string name() const;
   const v1::SideSpec& spec() const { return SpecOf(job_, index_); }
-  // A failure of this side, with the job's name and its command.
+  // Marks `failure` as this side's, and fills in the job's name and command.
   v1::Failure Blame(v1::Failure failure, const std::string& tail = "") const;
 
   // The rest need ready().
@@ -91,19 +91,22 @@ class Side {
   // finds its own at one of them.
   const std::vector<Path>& submitted_paths() const { return submitted_; }
   bool SeesBuildAt(const Path& submitted) const;
-  // False only if it is known to have opened no file of the build.
+  // Whether `setup` may have read the build. False if there was no setup, or if
+  // it is known to have opened no file of the build.
   bool SetupUsedBuild() const;
   const Path& workdir() const { return workdir_; }
   const Environment& env() const { return env_; }
   // The job's own variables that gave way to its device's selectors.
   const std::vector<std::string>& overridden() const { return overridden_; }
-  // The rules of the sandbox that could not be kept for it.
+  // One warning for each rule of the sandbox that could not be kept for this
+  // side.
   const std::vector<std::string>& warnings() const { return warnings_; }
+  // Expands variables such as ${build} in `text`.
   std::string Fill(absl::string_view text) const;
 
-  // Whether launches have left anything since `setup` that a later one would
-  // meet, other than the job's `output` file. A service always has. This and
-  // Refresh are for a job with a base.
+  // Whether launches have left anything since `setup` that a later launch would
+  // find, other than the job's `output` file. Always true for a job with a
+  // service. Call this and Refresh only for a job with a base.
   absl::StatusOr<bool> LeftState();
   // Puts the side back to what Prepare left.
   absl::StatusOr<JobFailure> Refresh();

@@ -19,7 +19,8 @@ absl::StatusOr<Process> Side::RunCommand(const LaunchAdditions& additions) {
     if (service_) RETURN_IF_ERROR(service_->BeginLaunch());
     ASSIGN_OR_RETURN(process, RunLaunch(additions, std::move(env)));
   }
-  // A launch can take the launcher with it, and its failure says so.
+  // A failed launch can kill the launcher too, and the service then cannot be
+  // reached.
   if (!service_ || (process.failure && !view_->usable())) return process;
   RETURN_IF_ERROR(service_->EndLaunch(process));
   if (!job_.service().restart()) return process;

@@ -9,7 +9,8 @@ namespace samerig::measure {
 
 namespace {
 
-// The command may have sent the shell's complaint to a file.
+// Checks the files themselves, since the command may have redirected the
+// shell's error message.
 bool RunsAFileWithNoRunBits(const Side& side, const std::string& command) {
   static const RE2 kProgram(R"((?:^|[;&|(\n])\s*(\./[^\s;&|<>)]+))");
   re2::StringPiece rest(command);
@@ -26,7 +27,7 @@ bool RunsAFileWithNoRunBits(const Side& side, const std::string& command) {
 }  // namespace
 
 bool CouldNotStart(const Side& side, const v1::Failure& failure) {
-  // In our words, the shells' and the loader's.
+  // Matches the messages of the agent, of shells and of the dynamic loader.
   static const RE2 kRefused(
       "exited with code 126|Permission denied|Exec format error|bad "
       "interpreter|Too many levels of symbolic links|"
@@ -47,7 +48,7 @@ bool CouldNotStart(const Side& side, const v1::Failure& failure) {
   const Path folder =
       program.has_parent_path() ? side.workdir() : side.view().build() / "bin";
   const Path path = (folder / program).lexically_normal();
-  // A link that leads nowhere does not open.
+  // A dangling link cannot be opened, so also look for it in the stored build.
   return side.view().Open(folder / program).ok() ||
          BuildIndex(side.stored_build())
              .Holds(path.lexically_relative(side.view().build()));

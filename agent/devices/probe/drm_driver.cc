@@ -50,7 +50,7 @@ void ReadClock(const Layout& layout, const Path& folder,
 }
 
 void ReadSensors(const Path& card, wire::Reading& reading) {
-  // The first is the whole card's, or else its package's.
+  // The first energy counter covers the whole card, or else its package.
   for (const Path& file : Glob(card, "device/hwmon/hwmon*/energy*_input")) {
     if (const auto microjoules = ReadNumber(file)) {
       reading.set_energy_joules(*microjoules / 1e6);
@@ -176,7 +176,8 @@ void DrmDriver::ReadClients(const std::string& pci_address, const Path& card,
       [](const Path& file) { return ReadText(file) == "enabled"; });
   const std::vector<Path> nodes = Glob(card, "device/drm/{card,renderD}*");
   for (const Path& link : Glob(root_, "proc/[0-9]*/fd/*")) {
-    // Reading fdinfo locks the client's buffers, so other cards' is left alone.
+    // Reading fdinfo locks the client's buffers, so skip clients of other
+    // cards.
     if (std::ranges::count(nodes, card / "device/drm" / LinkName(link)) == 0) {
       continue;
     }

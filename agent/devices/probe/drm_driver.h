@@ -7,9 +7,10 @@
 
 namespace samerig::devices {
 
-// For cards that a runtime names and the kernel watches. Reading through sysfs
-// keeps the GPU closed, and needs no Sysman, which starts differently on i915
-// and xe. A card's id is its PCI address, where it has one.
+// A base for drivers that list cards through a runtime, and read them through
+// sysfs. That keeps the GPU closed, and needs no Level Zero Sysman, which
+// starts differently on i915 and xe. A card's id is its PCI address, where it
+// has one.
 class DrmDriver : public Driver {
  public:
   explicit DrmDriver(const wire::Request& request)

@@ -21,7 +21,8 @@ bool StartsWith(const Path& file, absl::string_view heading) {
 // Empty if the kernel holds none.
 Path FindReport(const Path& card) {
   Path dump = card / "device/devcoredump/data";
-  // Only root may read it, and anyone may see that it is there.
+  // Only root may read the dump, so one that exists and cannot be opened counts
+  // as a report too.
   if (StartsWith(dump, "****") ||
       (Exists(dump) && !OpenFile(dump, O_RDONLY).ok())) {
     return dump;
@@ -50,7 +51,7 @@ void TakeHangReport(const Path& card, const Path& folder,
       folder / absl::StrCat(absl::FormatTime("%Y%m%dT%H%M%E6SZ-", absl::Now(),
                                              absl::UTCTimeZone()),
                             LinkName(card / "device"));
-  // Any write clears it.
+  // Any write to the report makes the kernel clear it.
   if (!folder.empty() && Keep(report, copy).ok() &&
       WriteFile(report, "1").ok()) {
     reading.set_hang_report(copy);

@@ -128,7 +128,8 @@ class LevelZeroDriver : public DrmDriver {
     for (const Path& card : IntelCards(root())) {
       const std::string address = LinkName(card / "device");
       if (std::ranges::count(cards, address, &wire::Gpu::card) > 0) continue;
-      // One that we may not open is someone else's.
+      // A card that we may not open is reserved for someone else, and is not
+      // broken.
       const std::vector<Path> nodes = Glob(card, "device/drm/renderD*");
       if (nodes.empty() ||
           !OpenFile(root() / "dev/dri" / nodes[0].filename(), O_RDWR).ok()) {

@@ -48,10 +48,10 @@ struct Memory {
   uint64_t used;
 };
 
-// `release` is always as NvidiaRelease gives it.
+// In this file, `release` is a driver version as NvidiaRelease gives it.
 
-// An entry of a process list starts with the pid, in the first of this many
-// 32-bit words. For a while version 3 had one field more.
+// The size of an entry of a process list, in 32-bit words. The first word is
+// the pid. In some releases version 3 of the list has an extra field.
 constexpr unsigned ProcessWords(int version, int release) {
   return version == 3 && release >= 535'043 && release <= 535'086 ? 8 : 6;
 }
@@ -94,8 +94,9 @@ inline constexpr Reason kReasons[] = {
     {"software_thermal", 0x20, 269}, {"hardware_thermal", 0x40, 270},
     {"power_brake", 0x80, 271},      {"display_clocks", 0x100, 0}};
 
-// The number under which this driver has a field of today's, or 0. Two branches
-// have other values under these numbers, and these under others.
+// Maps a field's number in the newest drivers to its number in `release`, or to
+// 0 if that release lacks the field. Two driver branches use these numbers for
+// other values, and keep these fields under other numbers.
 constexpr unsigned FieldIn(int release, unsigned field) {
   if (field < 269 || release >= 580'082) return field;
   return release >= 575'000 ? field - 269 + 251 : 0;

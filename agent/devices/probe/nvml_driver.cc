@@ -39,7 +39,7 @@ class NvmlDriver : public Driver {
       nvml::Device device = nullptr;
       const nvml::Result result =
           nvml_.Call("nvmlDeviceGetHandleByIndex_v2", index, &device);
-      // Slurm or a container keeps it for someone else.
+      // Slurm or a container reserves this GPU for someone else.
       if (result == nvml::kNoPermission || result == nvml::kBlockedBySystem) {
         continue;
       }
@@ -96,7 +96,8 @@ class NvmlDriver : public Driver {
   }
 
  private:
-  // A handle that is kept still gives the Xid of a GPU that fell off the bus.
+  // Handles are cached, since an old handle still gives the Xid of a GPU that
+  // has fallen off the bus.
   absl::StatusOr<NvmlHandle> Handle(const std::string& id) {
     if (!handles_.contains(id)) {
       RETURN_IF_ERROR(nvml_.Start());
@@ -129,7 +130,7 @@ class NvmlDriver : public Driver {
     nvml::Memory memory = {};
     const nvml::Result result =
         nvml_.Call("nvmlDeviceGetMemoryInfo", device, &memory);
-    // Cards that share the host's memory, or that are split, do not tell.
+    // Cards that share the host's memory, or are split by MIG, report no size.
     if (result != nvml::kNotSupported && result != nvml::kNoPermission) {
       RETURN_IF_ERROR(nvml_.Check("reading the GPU's memory", result));
     }
@@ -160,7 +161,8 @@ class NvmlDriver : public Driver {
             nvml_.Get<unsigned>("nvmlDeviceGetMinorNumber", card)) {
       gpu.add_nodes(absl::StrCat("dev/nvidia", *minor));
     } else {
-      // Its own node is one of these, so none may be denied.
+      // The card's own device file is one of these, so the job must get them
+      // all.
       for (const Path& node : Glob(root_, "dev/nvidia[0-9]*")) {
         gpu.add_nodes("dev" / node.filename());
       }
@@ -186,7 +188,8 @@ class NvmlDriver : public Driver {
       wire::Setting& setting = *gpu.add_settings();
       setting.set_backend(wire::BACKEND_NVML);
       setting.set_target(id);
-      // A loaded card may not hold a higher clock.
+      // Lock to the base clock, since a card under load may not hold a higher
+      // one.
       setting.set_locked("base");
     }
     if (limit && usual_limit && *limit < *usual_limit) {

@@ -176,7 +176,8 @@ void NvmlSession::ReadProcesses(const NvmlHandle& gpu,
         result != nvml::kFunctionNotFound && result != nvml::kInvalidArgument) {
       reading.set_listing_failure(why);
     } else if (kind == "Compute") {
-      // Many GPUs can have no process of the other kinds, and say it this way.
+      // Only a refusal to list compute processes matters. Many GPUs cannot have
+      // the other kinds, and say so with these same errors.
       reading.set_listing_refusal(why);
     }
   }

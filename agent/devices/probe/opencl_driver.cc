@@ -76,7 +76,8 @@ class OpenClDriver : public DrmDriver {
     return text ? text->data() : "";
   }
 
-  // AMD's runtime has only its own way to tell.
+  // The device's PCI address, or empty. AMD's runtime gives it only through its
+  // own extension.
   std::string Address(cl_device_id device) const {
     if (const auto at = Get<cl_device_pci_bus_info_khr>(
             device, CL_DEVICE_PCI_BUS_INFO_KHR)) {

@@ -1,4 +1,4 @@
-// Messages over a SOCK_SEQPACKET socket, one a packet.
+// Messages over a SOCK_SEQPACKET socket, one in each packet.
 #pragma once
 
 #include <absl/status/status.h>

@@ -14,7 +14,7 @@
 namespace samerig::devices {
 
 bool Exists(const Path& path);
-// Without the space around it. Empty if it cannot be read.
+// The file's text, with outer whitespace trimmed. Empty if it cannot be read.
 std::string ReadText(const Path& path);
 std::optional<double> ReadNumber(const Path& path);
 // The value on the first line of `text` that reads "key: value".
