@@ -36,8 +36,9 @@ int64_t DateOf(const Entry& entry) {
   return entry.has_modified_ns() ? entry.modified_ns() : kUndatedNs;
 }
 
-absl::StatusOr<Stamp> Dress(int folder, const char* name, const Entry& entry,
-                            const std::optional<Owner>& owner) {
+absl::StatusOr<Stamp> ApplyAttributes(int folder, const char* name,
+                                      const Entry& entry,
+                                      const std::optional<Owner>& owner) {
   const timespec date = absl::ToTimespec(absl::FromUnixNanos(DateOf(entry)));
   const std::array<timespec, 2> times = {date, date};
   struct stat info = {};

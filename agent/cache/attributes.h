@@ -36,8 +36,8 @@ int64_t DateOf(const v1::Tree::Entry& entry);
 
 // Gives `name`, in the open `folder`, the mode and date of `entry`, and hands
 // it to `owner` if there is one. `name` must be of the same kind as `entry`.
-absl::StatusOr<Stamp> Dress(int folder, const char* name,
-                            const v1::Tree::Entry& entry,
-                            const std::optional<Owner>& owner);
+absl::StatusOr<Stamp> ApplyAttributes(int folder, const char* name,
+                                      const v1::Tree::Entry& entry,
+                                      const std::optional<Owner>& owner);
 
 }  // namespace samerig::cache

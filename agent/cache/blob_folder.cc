@@ -122,7 +122,7 @@ absl::StatusOr<BlobFolder::Plan> BlobFolder::MakePlan(
     if (source == copies_.end()) {
       if (missing.insert(key.digest).second) plan.missing.push_back(&entry);
     } else if (std::exchange(source->second.plan, plan_) != plan_ &&
-               key.repeat == 0 && IsUnheld(source->first)) {
+               key.repeat == 0 && IsInNoTree(source->first)) {
       RETURN_IF_ERROR(Reuse(source, entry));
       continue;
     }
@@ -133,7 +133,7 @@ absl::StatusOr<BlobFolder::Plan> BlobFolder::MakePlan(
 
 absl::Status BlobFolder::Adopt(const Path& file, const Entry& entry) {
   ASSIGN_OR_RETURN(const Stamp stamp,
-                   Dress(AT_FDCWD, file.c_str(), entry, owner_));
+                   ApplyAttributes(AT_FDCWD, file.c_str(), entry, owner_));
   if (stamp.size != entry.size()) {
     return absl::InvalidArgumentError(absl::StrCat(
         Quote(entry.path()), " does not have the size that is listed for it"));
@@ -228,7 +228,7 @@ BlobFolder::Copies::iterator BlobFolder::FindSource(const Key& key,
   }
 }
 
-bool BlobFolder::IsUnheld(const Key& key) const {
+bool BlobFolder::IsInNoTree(const Key& key) const {
   struct stat info = {};
   return fstatat(folder_.get(), NameOf(key).c_str(), &info,
                  AT_SYMLINK_NOFOLLOW) != 0 ||
@@ -256,7 +256,8 @@ absl::StatusOr<Stamp> BlobFolder::Duplicate(const Key& source, const Key& key,
                     0600)))) {
     return CannotMake(entry);
   }
-  ASSIGN_OR_RETURN(const Stamp stamp, Dress(folder, kScratch, entry, owner_));
+  ASSIGN_OR_RETURN(const Stamp stamp,
+                   ApplyAttributes(folder, kScratch, entry, owner_));
   if (renameat(folder, kScratch, folder, NameOf(key).c_str()) != 0)
     return CannotMake(entry);
   return stamp;
@@ -274,7 +275,7 @@ BlobFolder::Copies::iterator BlobFolder::Forget(Copies::iterator copy) {
 }
 
 BlobFolder::Copies::iterator BlobFolder::RemoveIfUnused(Copies::iterator copy) {
-  if (copy->second.plan == plan_ || !IsUnheld(copy->first)) return ++copy;
+  if (copy->second.plan == plan_ || !IsInNoTree(copy->first)) return ++copy;
   unlinkat(folder_.get(), NameOf(copy->first).c_str(), 0);
   return Forget(copy);
 }

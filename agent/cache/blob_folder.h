@@ -73,7 +73,7 @@ class BlobFolder {
   void Sweep();
   void SweepAfter(const v1::Tree& tree);
   // The space that all copies take, on a disk with blocks of `kBlockBytes`.
-  DiskSpace room() const { return {bytes_, copies_.size()}; }
+  DiskSpace space() const { return {bytes_, copies_.size()}; }
 
  private:
   struct Copy {
@@ -94,7 +94,7 @@ class BlobFolder {
   bool Check(Copies::iterator copy, const Entry& entry);
   // Any intact copy of the entry's bytes, or the end.
   Copies::iterator FindSource(const Key& key, const Entry& entry);
-  bool IsUnheld(const Key& key) const;
+  bool IsInNoTree(const Key& key) const;
   // Turns `copy`, which no tree links to, into the first copy of its content,
   // with the mode and date of `entry`.
   absl::Status Reuse(Copies::iterator copy, const Entry& entry);

@@ -62,15 +62,15 @@ void DamageWatch::Remove(const Path& root) {
   trees_.erase(found);
 }
 
-bool DamageWatch::Vouches(const Path& root) {
-  if (written_ || SawWrites()) DoubtAll();
+bool DamageWatch::IsKnownIntact(const Path& root) {
+  if (written_ || SawWrites()) ForgetAll();
   const auto found = std::ranges::find(trees_, root, &Watched::root);
   if (found == trees_.end()) return false;
   std::rotate(found, found + 1, trees_.end());
   return true;
 }
 
-void DamageWatch::DoubtAll() {
+void DamageWatch::ForgetAll() {
   events_ = Fd();
   trees_.clear();
   used_ = 0;

@@ -22,8 +22,8 @@ class DamageWatch {
   void Remove(const Path& root);
   // Whether `root` is watched, and nothing has been written to any tree since
   // it was added. Trees share files, so one write puts them all in doubt.
-  bool Vouches(const Path& root);
-  void DoubtAll();
+  bool IsKnownIntact(const Path& root);
+  void ForgetAll();
 
  private:
   struct Watched {

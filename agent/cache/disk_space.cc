@@ -61,19 +61,19 @@ DiskSpace Disk::Spare() const {
          DiskSpace{0, std::min<uint64_t>(kJobInodes, disk.f_files / 20)};
 }
 
-DiskSpace Disk::FrameOf(const v1::Tree& tree) const {
+DiskSpace Disk::OverheadOf(const v1::Tree& tree) const {
   // The listing counts twice: once for itself, and once as an upper bound on
   // the names in the tree's folders.
-  DiskSpace room =
+  DiskSpace space =
       SpaceOfFile(2 * tree.ByteSizeLong()) + SpaceOfFile(kBlockBytes);
   for (const Entry& entry : tree.entries()) {
-    if (entry.kind() != Entry::KIND_FILE || links_take_inodes_) ++room.inodes;
+    if (entry.kind() != Entry::KIND_FILE || links_take_inodes_) ++space.inodes;
     if (entry.kind() == Entry::KIND_FOLDER ||
         entry.link_target().size() >= kInlineLinkBytes) {
-      room.bytes += kBlockBytes;
+      space.bytes += kBlockBytes;
     }
   }
-  return room;
+  return space;
 }
 
 }  // namespace samerig::cache

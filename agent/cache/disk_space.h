@@ -37,7 +37,7 @@ class Disk {
   DiskSpace Spare() const;
   // The space that a tree takes apart from its files' contents: its listing,
   // folders and links.
-  DiskSpace FrameOf(const v1::Tree& tree) const;
+  DiskSpace OverheadOf(const v1::Tree& tree) const;
 
  private:
   Path folder_;

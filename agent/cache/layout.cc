@@ -80,12 +80,13 @@ absl::StatusOr<Seal> LayOut(const v1::Tree& tree, const BlobFolder::Plan& plan,
     if (entry.kind() == Entry::KIND_FILE) continue;
     const char* name = cursor.MoveTo(entry);
     ASSIGN_OR_RETURN(const Stamp stamp,
-                     Dress(cursor.folder(), name, entry, owner));
+                     ApplyAttributes(cursor.folder(), name, entry, owner));
     seal += SealOf(i, stamp);
   }
   Entry top;
   top.set_kind(Entry::KIND_FOLDER);
-  ASSIGN_OR_RETURN(const Stamp stamp, Dress(cursor.root(), ".", top, owner));
+  ASSIGN_OR_RETURN(const Stamp stamp,
+                   ApplyAttributes(cursor.root(), ".", top, owner));
   return seal + SealOf(-1, stamp);
 }
 

@@ -38,12 +38,12 @@ absl::Status CannotFit(const DiskSpace& needed, const DiskSpace& most,
 }
 
 DiskSpace SpaceOfFiles(const v1::Tree& tree) {
-  DiskSpace room;
+  DiskSpace space;
   for (const Entry& entry : tree.entries()) {
     if (entry.kind() == Entry::KIND_FILE)
-      room = room + SpaceOfFile(entry.size());
+      space = space + SpaceOfFile(entry.size());
   }
-  return room;
+  return space;
 }
 
 }  // namespace
@@ -67,9 +67,9 @@ absl::StatusOr<std::unique_ptr<TreeCache>> TreeCache::Open(const Path& folder,
   for (const fs::directory_entry& listing :
        fs::directory_iterator(folder / "listings", error)) {
     const std::string digest = listing.path().filename();
-    const DiskSpace room = SpaceOfFile(listing.file_size(error));
+    const DiskSpace space = SpaceOfFile(listing.file_size(error));
     if (IsDigest(digest) && !error)
-      cache->trees_[digest] = {listing.last_write_time(error), room, room};
+      cache->trees_[digest] = {listing.last_write_time(error), space, space};
   }
   return cache;
 }
@@ -136,7 +136,7 @@ absl::Status TreeCache::OpenBlobs() {
 absl::Status TreeCache::Prepare(const std::string& digest, Origin& origin,
                                 const std::stop_token& stop) {
   const Path root = FolderOf(digest);
-  if (watch_.Vouches(root)) return absl::OkStatus();
+  if (watch_.IsKnownIntact(root)) return absl::OkStatus();
   RETURN_IF_ERROR(OpenBlobs());
   std::optional<v1::Tree> tree = ReadListing(digest);
   if (!tree) {
@@ -146,11 +146,11 @@ absl::Status TreeCache::Prepare(const std::string& digest, Origin& origin,
   const std::optional<Seal> seal =
       known == trees_.end() ? std::nullopt : known->second.seal;
   if (!seal || seal != ReadSeal(*tree, root)) {
-    if (seal) watch_.DoubtAll();
+    if (seal) watch_.ForgetAll();
     const absl::Status made = Make(digest, *tree, origin, stop);
     blobs_->ForgetPlan();
     if (!made.ok()) {
-      strays_ = true;
+      may_have_orphans_ = true;
       Drop(digest).IgnoreError();
       // If something else has filled the disk meanwhile, the files that arrived
       // are not worth keeping for the next try.
@@ -164,7 +164,7 @@ absl::Status TreeCache::Prepare(const std::string& digest, Origin& origin,
 
 absl::Status TreeCache::Make(const std::string& digest, const v1::Tree& tree,
                              Origin& origin, const std::stop_token& stop) {
-  if (trees_.contains(digest)) strays_ = true;
+  if (trees_.contains(digest)) may_have_orphans_ = true;
   RETURN_IF_ERROR(Drop(digest));
   ASSIGN_OR_RETURN(const BlobFolder::Plan plan, MakeRoom(tree, stop));
 
@@ -186,21 +186,22 @@ absl::Status TreeCache::Make(const std::string& digest, const v1::Tree& tree,
   ASSIGN_OR_RETURN(
       const Seal seal,
       LayOut(tree, plan, *blobs_, FolderOf(digest), options_.owner, stop));
-  const DiskSpace frame = disk_.FrameOf(tree);
+  const DiskSpace overhead = disk_.OverheadOf(tree);
   const std::scoped_lock lock(digests_mutex_);
-  trees_[digest] = {
-      .frame = frame, .whole = frame + SpaceOfFiles(tree), .seal = seal};
+  trees_[digest] = {.overhead = overhead,
+                    .whole = overhead + SpaceOfFiles(tree),
+                    .seal = seal};
   return absl::OkStatus();
 }
 
 absl::StatusOr<BlobFolder::Plan> TreeCache::MakeRoom(
     const v1::Tree& tree, const std::stop_token& stop) {
-  const DiskSpace frame = disk_.FrameOf(tree);
+  const DiskSpace overhead = disk_.OverheadOf(tree);
   // Dropping a tree frees files that can be reused without a copy, so the plan
   // is made again afterwards.
   while (true) {
     ASSIGN_OR_RETURN(BlobFolder::Plan plan, blobs_->MakePlan(tree, stop));
-    DiskSpace needed = frame;
+    DiskSpace needed = overhead;
     for (const uint64_t size : plan.new_files)
       needed = needed + SpaceOfFile(size);
     const auto fits = [&] { return disk_.Spare().Holds(needed); };
@@ -218,7 +219,7 @@ absl::StatusOr<BlobFolder::Plan> TreeCache::MakeRoom(
     });
     // The plan may keep a dropped tree's file only as the source of a copy. No
     // tree will link to that file afterwards.
-    strays_ |= dropped && plan.new_files.size() > plan.missing.size();
+    may_have_orphans_ |= dropped && plan.new_files.size() > plan.missing.size();
     if (cramped && dropped) continue;
     if (!fits() && options_.shrink_others) options_.shrink_others(fits);
     if (fits()) return plan;
@@ -263,8 +264,8 @@ files::OlderVersions TreeCache::FindOlder(const BlobFolder::Plan& plan) const {
 }
 
 DiskSpace TreeCache::Size() const {
-  DiskSpace size = blobs_->room();
-  for (const auto& tree : trees_) size = size + tree.second.frame;
+  DiskSpace size = blobs_->space();
+  for (const auto& tree : trees_) size = size + tree.second.overhead;
   return size;
 }
 
@@ -276,7 +277,7 @@ DiskSpace TreeCache::MostFreed() const {
       largest_in_use = held.whole;
     // The folders of a tree from an earlier process were never counted. Each
     // takes at least 20 bytes of the listing, which bounds their number.
-    const uint64_t folders = held.seal ? 0 : held.frame.bytes / 20;
+    const uint64_t folders = held.seal ? 0 : held.overhead.bytes / 20;
     freed = freed + DiskSpace{folders * kBlockBytes, folders};
   }
   return freed - largest_in_use;
@@ -302,7 +303,7 @@ absl::Status TreeCache::Drop(const std::string& digest) {
 
 bool TreeCache::DropUntil(const std::function<bool()>& enough) {
   if (enough()) return false;
-  if (std::exchange(strays_, false)) blobs_->Sweep();
+  if (std::exchange(may_have_orphans_, false)) blobs_->Sweep();
   bool dropped = false;
   for (const std::string& digest : ByUse()) {
     if (!trees_.at(digest).pin.expired()) continue;

@@ -73,7 +73,7 @@ class TreeCache {
     std::filesystem::file_time_type used;
     // The tree's space without its files' contents, and with them. For a tree
     // that an earlier process laid out, both hold only the listing's size.
-    DiskSpace frame;
+    DiskSpace overhead;
     DiskSpace whole;
     // Absent if an earlier process laid the tree out. Such a tree may link to a
     // damaged file, so it is laid out again before use.
@@ -114,7 +114,7 @@ class TreeCache {
   std::optional<BlobFolder> blobs_;
   // Whether `blobs_` may hold files that no tree links to, as after a failed
   // fetch.
-  bool strays_ = true;
+  bool may_have_orphans_ = true;
   DamageWatch watch_;
   // Adding or removing a tree takes both mutexes, so either is enough to read
   // the keys.

@@ -18,7 +18,7 @@ constexpr absl::Duration kGatherTime = absl::Milliseconds(50);
 }  // namespace
 
 absl::StatusOr<Path> AttemptHost::Fetch(const v1::Source& source) {
-  const absl::Status status = Persist([&]() -> absl::Status {
+  const absl::Status status = RetryWhileTransient([&]() -> absl::Status {
     ASSIGN_OR_RETURN(auto pin, cache_.Fetch(source.tree(), *this, stop_));
     pins_.push_back(std::move(pin));
     return absl::OkStatus();
@@ -46,7 +46,7 @@ absl::StatusOr<v1::GetBaselinesResponse> AttemptHost::GetBaselines(
   *request.mutable_id() = id_;
   request.mutable_wanted()->Add(wanted.begin(), wanted.end());
   v1::GetBaselinesResponse response;
-  RETURN_IF_ERROR(Persist([&]() -> absl::Status {
+  RETURN_IF_ERROR(RetryWhileTransient([&]() -> absl::Status {
     ASSIGN_OR_RETURN(const auto stub, lab_.Stub<v1::AgentService>());
     grpc::ClientContext context;
     const std::stop_callback cancel(stop_, [&] { context.TryCancel(); });
@@ -63,7 +63,7 @@ absl::Status AttemptHost::Wait(absl::Duration duration) {
 
 absl::StatusOr<std::string> AttemptHost::StoreArtifacts(const Path& folder) {
   ASSIGN_OR_RETURN(const files::LocalTree local, files::ScanFolder(folder));
-  RETURN_IF_ERROR(Persist(
+  RETURN_IF_ERROR(RetryWhileTransient(
       [&] { return transfer::UploadTree(lab_, local, stop_).status(); }));
   return local.digest;
 }
@@ -95,7 +95,7 @@ absl::Status AttemptHost::Record(v1::AttemptEvent event) {
   return absl::OkStatus();
 }
 
-absl::Status AttemptHost::Persist(
+absl::Status AttemptHost::RetryWhileTransient(
     const std::function<absl::Status()>& call) const {
   Backoff backoff;
   absl::Status status = call();

@@ -48,7 +48,8 @@ class AttemptHost : public measure::Host, private cache::Origin {
                      const Arrived& arrived) override;
 
   absl::Status Record(v1::AttemptEvent event);
-  absl::Status Persist(const std::function<absl::Status()>& call) const;
+  absl::Status RetryWhileTransient(
+      const std::function<absl::Status()>& call) const;
 
   const v1::AttemptId id_;
   SharedAgent& agent_;

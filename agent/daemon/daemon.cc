@@ -22,7 +22,7 @@ namespace {
 
 // How long a stopping agent waits to hand its jobs back. What is left is sent
 // by its next start, or moved when the lease ends.
-constexpr absl::Duration kFarewell = absl::Seconds(3);
+constexpr absl::Duration kShutdownWait = absl::Seconds(3);
 
 v1::Hello MakeHello(const Options& options) {
   v1::Hello hello;
@@ -65,9 +65,10 @@ std::string AwaitEnd(const Options& options, absl::Duration end,
 }  // namespace
 
 absl::Status Serve(const Options& options) {
-  const bool mortal = options.lifetime > absl::ZeroDuration();
-  const absl::Duration end =
-      mortal ? ReadClock().steady + options.lifetime : absl::InfiniteDuration();
+  const bool has_lifetime = options.lifetime > absl::ZeroDuration();
+  const absl::Duration end = has_lifetime
+                                 ? ReadClock().steady + options.lifetime
+                                 : absl::InfiniteDuration();
   Signals signals(static_cast<int>(options.exit_with_fd));
   isolation::NoticeStops();
   ASSIGN_OR_RETURN(const rpc::Token token,
@@ -96,7 +97,7 @@ absl::Status Serve(const Options& options) {
   watch.CheckDisk();
   agent.Update([&](core::Agent& core) {
     watch.Publish(core);
-    if (mortal) core.SetEnd(end);
+    if (has_lifetime) core.SetEnd(end);
   });
 
   std::jthread watcher(
@@ -112,7 +113,7 @@ absl::Status Serve(const Options& options) {
   agent.Update([](core::Agent& core) { core.Leave(); });
   watcher.request_stop();
   workers.Join();
-  agent.AwaitIdle(kFarewell);
+  agent.AwaitIdle(kShutdownWait);
   own->Close();
   session.request_stop();
   session.join();

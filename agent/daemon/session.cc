@@ -92,7 +92,7 @@ class Session {
       }
     });
     for (v1::SessionResponse response; stream->Read(&response);) {
-      if (!std::exchange(answered_, true)) Welcome();
+      if (!std::exchange(answered_, true)) NoteConnected();
       agent_.Update([&](core::Agent& agent) { agent.Receive(response); });
     }
     writer.request_stop();
@@ -104,7 +104,7 @@ class Session {
                : ending;
   }
 
-  void Welcome() {
+  void NoteConnected() {
     LogInfo("connected to %s as %s", settings_.own.Describe(),
             settings_.machine);
     was_connected_ = true;

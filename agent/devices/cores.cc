@@ -15,7 +15,7 @@ namespace {
 
 // With at least this many cores, one is set aside for the agent. With fewer,
 // the job gains more from that core than from being undisturbed.
-constexpr size_t kCoresToSpareOne = 4;
+constexpr size_t kMinCoresForAgentCore = 4;
 
 }  // namespace
 
@@ -78,7 +78,7 @@ CorePlan::CorePlan(const wire::Topology& topology,
   if (is_hybrid_) return;
   agent_cpus_ = Cpus();
   // The agent takes the first core, where most interrupts land anyway.
-  if (cores_.size() >= kCoresToSpareOne) {
+  if (cores_.size() >= kMinCoresForAgentCore) {
     agent_cpus_ = cores_[0].cpus;
     job_cores_.erase(job_cores_.begin());
   }

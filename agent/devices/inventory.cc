@@ -103,7 +103,7 @@ void Inventory::Discover() {
   // OpenCL comes last, and adds what the others lack.
   std::vector<Path> nodes = FindGpuNodes(options_.root);
   for (const wire::Backend backend : backends) {
-    if (SparesRuntime(backend)) {
+    if (MustAvoidRuntime(backend)) {
       Prober prober(options_, backend);
       for (const wire::Gpu& gpu : Gpus()) {
         if (gpu.backend() == backend) InspectBySysfs(prober, gpu);
@@ -118,7 +118,7 @@ void Inventory::Discover() {
   listed_nodes_ = std::move(nodes);
 }
 
-bool Inventory::SparesRuntime(wire::Backend backend) const {
+bool Inventory::MustAvoidRuntime(wire::Backend backend) const {
   if (backend == wire::BACKEND_NVML) return false;
   const std::vector<Path> nodes = FindGpuNodes(options_.root);
   const std::lock_guard lock(mutex_);
@@ -322,7 +322,7 @@ void Inventory::Probe(const std::vector<std::string>& ids) {
     }
     Prober& prober = probers.try_emplace(gpu.backend(), options_, gpu.backend())
                          .first->second;
-    if (SparesRuntime(gpu.backend())) {
+    if (MustAvoidRuntime(gpu.backend())) {
       InspectBySysfs(prober, gpu);
     } else {
       Inspect(prober, gpu);
@@ -335,7 +335,7 @@ void Inventory::NoteXid(const std::string& card, uint32_t xid) {
   if (EffectOf(xid) == XidEffect::kNeedsReset) resets_.Add(card, xid);
 }
 
-void Inventory::Lift() {
+void Inventory::LiftQuarantines() {
   const std::lock_guard lock(mutex_);
   std::erase_if(gpus_, [&](const auto& entry) {
     return gone_.contains(entry.second.card());

@@ -36,7 +36,7 @@ class Inventory {
   // on, until its driver says that it has recovered.
   void NoteXid(const std::string& card, uint32_t xid);
   // Ends every quarantine, and forgets the cards that are gone.
-  void Lift();
+  void LiftQuarantines();
 
   // In order of id.
   std::vector<wire::Gpu> Gpus() const;
@@ -62,7 +62,7 @@ class Inventory {
   // Whether to inspect cards through sysfs alone. Starting Level Zero or OpenCL
   // opens every card, including those of running jobs, so it is avoided while a
   // GPU is leased and no card has come or gone.
-  bool SparesRuntime(wire::Backend backend) const;
+  bool MustAvoidRuntime(wire::Backend backend) const;
   void InspectBySysfs(Prober& prober, const wire::Gpu& card);
 
   // These need `mutex_`.

@@ -158,7 +158,7 @@ class HostMachine : public Machine {
   }
 
   void Resume() override {
-    shared_.inventory.Lift();
+    shared_.inventory.LiftQuarantines();
     resumed_ = true;
   }
 

@@ -54,7 +54,7 @@ BuildOverlay::~BuildOverlay() {
 
 // The mount keeps the old folder's inode in use, so a new folder cannot have
 // the same inode number.
-bool BuildOverlay::LiesOver(const Path& build) const {
+bool BuildOverlay::IsOverlayOf(const Path& build) const {
   const auto stamp = [](const struct stat& info) {
     return std::tuple(info.st_dev, info.st_ino, info.st_ctim.tv_sec,
                       info.st_ctim.tv_nsec);

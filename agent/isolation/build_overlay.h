@@ -28,7 +28,7 @@ class BuildOverlay {
   Path source() const { return folder_ / "merged"; }
   // Whether this is an overlay of `build` as it is on disk. False if the cache
   // has laid the build out again since the mount.
-  bool LiesOver(const Path& build) const;
+  bool IsOverlayOf(const Path& build) const;
   // Whether the upper folder is there, with the mode and group that it had.
   bool UpperIsAsMounted() const;
 

@@ -106,7 +106,7 @@ absl::Status MoveIntoLeaf(const Path& own) {
 }
 
 // A v2 cgroup hands out controllers only while no process is in it.
-absl::Status HandOut(const Path& own, const std::string& controller) {
+absl::Status EnableForChildren(const Path& own, const std::string& controller) {
   const Path control = own / "cgroup.subtree_control";
   if (!Lists(ReadFile(own / "cgroup.controllers").value_or(""), controller)) {
     return absl::NotFoundError("not delegated to the agent's cgroup");
@@ -135,7 +135,7 @@ absl::Status Claim(const CgroupFolder& own, const std::string& controller,
       rmdir(entry.path().c_str());
     }
   }
-  return own.v2 ? HandOut(own.path, controller) : absl::OkStatus();
+  return own.v2 ? EnableForChildren(own.path, controller) : absl::OkStatus();
 }
 
 }  // namespace

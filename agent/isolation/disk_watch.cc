@@ -12,10 +12,10 @@ constexpr absl::Duration kShortRest = absl::Milliseconds(10);
 // A job must leave a twentieth of the space that was free at its start, but no
 // more than this.
 constexpr DiskAmount kLargestReserve = {uint64_t{512} << 20, 20'000};
-// The caches make room for what the job would write in kForesight at its
-// present rate, up to kMostForeseen.
-constexpr absl::Duration kForesight = absl::Seconds(1);
-constexpr DiskAmount kMostForeseen = {uint64_t{4} << 30, 200'000};
+// The caches make room for what the job would write in kLookAhead at its
+// present rate, up to kMostLookAheadSpace.
+constexpr absl::Duration kLookAhead = absl::Seconds(1);
+constexpr DiskAmount kMostLookAheadSpace = {uint64_t{4} << 30, 200'000};
 // Space that other programs free can hide about this much of a job's writes, so
 // with a smaller limit the files are counted after every launch.
 constexpr uint64_t kSmallLimit = uint64_t{1} << 30;
@@ -54,14 +54,14 @@ bool DiskWatch::ReadFreeSpace() {
   const absl::Duration now = ReadClock().steady;
   const absl::Duration since = now - std::exchange(last_read_, now);
   const int64_t periods =
-      kForesight / std::clamp(since, kShortRest, kForesight);
+      kLookAhead / std::clamp(since, kShortRest, kLookAhead);
   bool filling = false;
   for (auto& [device, disk] : disks_) {
     const DiskAmount before = std::exchange(disk.free, FreeSpace(disk.place));
     const DiskAmount lost = before - disk.free;
     lost_ = lost_ + lost;
     const DiskAmount wanted =
-        disk.reserve + Least(Times(lost, periods), kMostForeseen);
+        disk.reserve + Least(Times(lost, periods), kMostLookAheadSpace);
     if (lost == DiskAmount() || !wanted.Exceeds(disk.free)) continue;
     filling = true;
     if (limit_.make_room && disk.place == files_.places().own.front()) {
@@ -79,7 +79,7 @@ bool DiskWatch::IsInReserve() const {
   });
 }
 
-bool DiskWatch::IsSuspect() const {
+bool DiskWatch::NeedsCount() const {
   return lost_ != DiskAmount() &&
          ((counted_ + lost_).Exceeds(limit_.most) || IsInReserve());
 }
@@ -122,15 +122,15 @@ absl::Duration DiskWatch::Look() {
     // its file before it can be counted.
     if (filling && !files_.places().temporary.empty())
       files_.NoteOpen(processes_());
-    if (now >= next_count_ && IsSuspect()) Count();
+    if (now >= next_count_ && NeedsCount()) Count();
   }
   return next_look_ - now;
 }
 
-void DiskWatch::Settle() {
+void DiskWatch::CheckAfterLaunch() {
   if (excess_) return;
   ReadFreeSpace();
-  if (IsSuspect() || limit_.most.bytes < kSmallLimit) Count();
+  if (NeedsCount() || limit_.most.bytes < kSmallLimit) Count();
 }
 
 bool DiskWatch::RanOut() const {

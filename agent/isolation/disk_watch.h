@@ -46,7 +46,7 @@ class DiskWatch {
   // the time until the next one.
   absl::Duration Look();
   // Makes the final check after a launch.
-  void Settle();
+  void CheckAfterLaunch();
 
   // Set once the side has written too much, and never cleared.
   const std::optional<DiskExcess>& excess() const { return excess_; }
@@ -66,7 +66,7 @@ class DiskWatch {
   // Returns whether a disk will soon be full at the present rate.
   bool ReadFreeSpace();
   bool IsInReserve() const;
-  bool IsSuspect() const;
+  bool NeedsCount() const;
   void Count();
 
   const DiskLimit& limit_;

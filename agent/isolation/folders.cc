@@ -25,7 +25,7 @@ absl::Status Cannot(absl::string_view verb, const Path& path, int error) {
       error, absl::StrCat("cannot ", verb, " ", Printable(path.native())));
 }
 
-absl::Status Give(const Path& path, const std::optional<User>& owner) {
+absl::Status ChangeOwner(const Path& path, const std::optional<User>& owner) {
   return !owner || lchown(path.c_str(), owner->uid, owner->gid) == 0
              ? absl::OkStatus()
              : Cannot("change the owner of", path, errno);
@@ -130,7 +130,7 @@ absl::Status CopyFolder(const Path& from, const Path& to,
                         const CopyOptions& options) {
   RETURN_IF_ERROR(MakeOwnedFolder(to, std::nullopt));
   RETURN_IF_ERROR(Copier(from, options).CopyTo(to));
-  return Give(to, options.owner);
+  return ChangeOwner(to, options.owner);
 }
 
 absl::Status MakeOwnedFolder(const Path& path,
@@ -146,7 +146,7 @@ absl::Status MakeOwnedFolder(const Path& path,
       chmod(path.c_str(), 0755) != 0) {
     return Cannot("make the folder", path, errno);
   }
-  return Give(path, owner);
+  return ChangeOwner(path, owner);
 }
 
 void ClearLeftovers(const Path& path) {

@@ -22,7 +22,7 @@ std::vector<Path> HiddenPaths(const Arrangement& arrangement) {
   return {all.begin(), all.end()};
 }
 
-bool CanFence(const Path& hidden, const std::vector<Path>& writable) {
+bool LandlockCanHide(const Path& hidden, const std::vector<Path>& writable) {
   const auto holds = [&](const Path& place) {
     std::error_code ignored;
     return IsWithin(hidden, std::filesystem::weakly_canonical(place, ignored));

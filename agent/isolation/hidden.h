@@ -14,6 +14,7 @@ std::vector<Path> HiddenPaths(const Arrangement& arrangement);
 // Whether Landlock may hide this path. Landlock also blocks new files in the
 // folders above a hidden path, so the path must not lie in a temporary or
 // `writable` folder, where jobs read back what they write.
-bool CanFence(const Path& hidden, const std::vector<Path>& writable = {});
+bool LandlockCanHide(const Path& hidden,
+                     const std::vector<Path>& writable = {});
 
 }  // namespace samerig::isolation

@@ -123,10 +123,10 @@ absl::StatusOr<std::unique_ptr<Isolator>> Isolator::Open(
                      ": the agent was started with a lower --isolation"));
   }
   if (!arrangement.namespaces) {
-    RETURN_IF_ERROR(self->MoveScratchIntoTheOpen());
+    RETURN_IF_ERROR(self->MakeScratchReachable());
     RETURN_IF_ERROR(Annotate(self->Try({}), "cannot run jobs"));
     if (self->user()) NoteOpenFiles(arrangement.hidden, self->gaps_);
-    if (geteuid() != 0) self->ChooseFences(settings);
+    if (geteuid() != 0) self->ChooseLandlock(settings);
   }
   return self;
 }
@@ -187,19 +187,19 @@ void Isolator::ChooseMounts() {
   }
 }
 
-void Isolator::ChooseFences(const Settings& settings) {
+void Isolator::ChooseLandlock(const Settings& settings) {
   const auto trial = Launcher::Start(
       arrangement_, absl::StrCat(prefix_, "-", RandomHex(4)), LimitsForTrial());
-  const absl::Status fenced =
-      trial.ok() ? (*trial)->Fence({}, {}) : trial.status();
-  arrangement_.fences = fenced.ok();
-  if (!fenced.ok()) {
+  const absl::Status landlocked =
+      trial.ok() ? (*trial)->HideWithLandlock({}, {}) : trial.status();
+  arrangement_.landlock = landlocked.ok();
+  if (!landlocked.ok()) {
     gaps_.push_back(absl::StrCat(
-        "jobs can read this user's tokens and labs: ", fenced.message(),
+        "jobs can read this user's tokens and labs: ", landlocked.message(),
         "; without namespaces, hiding them needs Linux 5.19 with Landlock"));
   } else if (!std::ranges::all_of(
                  Outermost(settings.hidden),
-                 [](const Path& path) { return CanFence(path); })) {
+                 [](const Path& path) { return LandlockCanHide(path); })) {
     gaps_.emplace_back(
         "jobs can read the agent's token or data: without namespaces, nothing "
         "in a temporary folder is hidden; keep them elsewhere");
@@ -232,7 +232,7 @@ absl::Status Isolator::Try(const Contents& contents) {
 
 // Without namespaces a job sees its folder's real path, so it must be able to
 // reach it, and a shell must take it as one word.
-absl::Status Isolator::MoveScratchIntoTheOpen() {
+absl::Status Isolator::MakeScratchReachable() {
   Path& scratch = arrangement_.scratch;
   if (!user() && ShellQuote(scratch.native()) == scratch.native()) {
     return absl::OkStatus();
@@ -265,7 +265,7 @@ LauncherSlot Isolator::TakeSlot(const Limits& limits) {
   if (idle_.empty()) return {absl::StrCat(slots_++)};
   auto best =
       std::find_if(idle_.begin(), idle_.end(), [&](const LauncherSlot& slot) {
-        return slot.launcher && slot.launcher->Suits(limits);
+        return slot.launcher && slot.launcher->CanServe(limits);
       });
   if (best == idle_.end()) (best = idle_.begin())->launcher.reset();
   LauncherSlot slot = std::move(*best);

@@ -48,11 +48,11 @@ class Isolator {
  private:
   Isolator() = default;
   absl::Status ChooseUser(const Settings& settings);
-  void ChooseFences(const Settings& settings);
+  void ChooseLandlock(const Settings& settings);
   void ChooseCgroups();
   void ChooseMounts();
   absl::Status Try(const Contents& contents);
-  absl::Status MoveScratchIntoTheOpen();
+  absl::Status MakeScratchReachable();
   LauncherSlot TakeSlot(const Limits& limits);
 
   Arrangement arrangement_;

@@ -122,9 +122,9 @@ Launcher::~Launcher() {
   std::thread([pid = pid_] { waitpid(pid, nullptr, 0); }).detach();
 }
 
-bool Launcher::Suits(const Limits& limits) {
+bool Launcher::CanServe(const Limits& limits) {
   // A denied device cannot always be allowed again.
-  return !broken_ && !fenced_ && limits.denied_nodes == denied_nodes_ &&
+  return !broken_ && !landlocked_ && limits.denied_nodes == denied_nodes_ &&
          !Await(socket(), POLLIN, absl::ZeroDuration()) &&
          !Await(interrupted(), POLLIN, absl::ZeroDuration()) &&
          !Await(mounts_.get(), POLLPRI, absl::ZeroDuration()) &&
@@ -133,26 +133,28 @@ bool Launcher::Suits(const Limits& limits) {
 
 absl::Status Launcher::BeginJob(const Limits& limits,
                                 const std::vector<Path>& overlays) {
-  if (std::exchange(expected_, std::nullopt) == limits) return absl::OkStatus();
+  if (std::exchange(prepared_for_, std::nullopt) == limits)
+    return absl::OkStatus();
   RETURN_IF_ERROR(cgroup_.Apply(limits));
   Message request;
   request.Add(Verb::kBeginJob).AddList(limits.cpus).AddList(overlays);
   return Call(request).status();
 }
 
-absl::Status Launcher::Expect(const Limits& limits,
-                              const std::vector<Path>& overlays) {
+absl::Status Launcher::PrepareNextJob(const Limits& limits,
+                                      const std::vector<Path>& overlays) {
   RETURN_IF_ERROR(BeginJob(limits, overlays));
-  expected_ = limits;
+  prepared_for_ = limits;
   return absl::OkStatus();
 }
 
-absl::Status Launcher::Fence(const std::vector<Path>& hidden,
-                             const std::vector<Path>& open) {
-  if (fenced_) return absl::OkStatus();
+absl::Status Launcher::HideWithLandlock(const std::vector<Path>& hidden,
+                                        const std::vector<Path>& open) {
+  if (landlocked_) return absl::OkStatus();
   RETURN_IF_ERROR(
-      Call(Message().Add(Verb::kFence).AddList(hidden).AddList(open)).status());
-  fenced_ = true;
+      Call(Message().Add(Verb::kHideWithLandlock).AddList(hidden).AddList(open))
+          .status());
+  landlocked_ = true;
   return absl::OkStatus();
 }
 

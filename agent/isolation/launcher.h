@@ -26,9 +26,9 @@ struct Arrangement {
   // What jobs must not read, with no link in any path.
   std::vector<Path> hidden;
   bool namespaces = false;
-  // Without namespaces: whether Launcher::Fence keeps jobs from reading
-  // `hidden`.
-  bool fences = false;
+  // Without namespaces: whether Launcher::HideWithLandlock keeps jobs from
+  // reading `hidden`.
+  bool landlock = false;
   bool overlays = false;
   // Whether a view can have a network of its own.
   bool networks = false;
@@ -54,18 +54,19 @@ class Launcher {
   ~Launcher();
 
   // Whether it can serve a job with these limits as well as a new one could.
-  bool Suits(const Limits& limits);
+  bool CanServe(const Limits& limits);
   // Readies the launcher for a job with these limits. Each of `overlays` drops
   // its cached lookups, and so releases the files that it held.
   absl::Status BeginJob(const Limits& limits,
                         const std::vector<Path>& overlays = {});
   // Between jobs: does the work of a BeginJob with these limits ahead of time.
-  absl::Status Expect(const Limits& limits, const std::vector<Path>& overlays);
+  absl::Status PrepareNextJob(const Limits& limits,
+                              const std::vector<Path>& overlays);
 
   // Keeps all later launches from reading `hidden`, except beneath `open`. Only
   // the first call counts, and the launcher then serves no other job.
-  absl::Status Fence(const std::vector<Path>& hidden,
-                     const std::vector<Path>& open);
+  absl::Status HideWithLandlock(const std::vector<Path>& hidden,
+                                const std::vector<Path>& open);
 
   // Sends a request and waits for the answer. The answer's leading errno value
   // becomes the status, and the rest is returned.
@@ -99,13 +100,13 @@ class Launcher {
 
   Cgroup cgroup_;
   std::vector<Path> denied_nodes_;
-  std::optional<Limits> expected_;
+  std::optional<Limits> prepared_for_;
   LimitCounts counts_;
   Fd socket_;
   Fd interrupted_;
   pid_t pid_ = -1;
   bool broken_ = false;
-  bool fenced_ = false;
+  bool landlocked_ = false;
   std::string unsealed_;
   // To notice that the host's root is no longer the one that jobs see.
   Fd mounts_;

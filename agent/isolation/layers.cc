@@ -141,7 +141,7 @@ const std::vector<Path>& Layers::PlacesOnHost() {
   return places;
 }
 
-bool Layers::AreIn(const Path& saved) {
+bool Layers::AreSavedIn(const Path& saved) {
   return !saved.empty() &&
          std::ranges::any_of(kPlaces, [&](const Place& place) {
            return access((saved / place.name).c_str(), F_OK) == 0;
@@ -161,7 +161,7 @@ bool Layers::AreBlank() const {
       layers_, [&](const Layer& layer) { return IsBlank(layer); });
 }
 
-bool Layers::SuitTheHost() {
+bool Layers::MatchHostFolders() {
   const absl::Duration now = ReadClock().steady;
   if (now - looked_ < absl::Seconds(1)) return true;
   looked_ = now;

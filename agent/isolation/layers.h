@@ -44,14 +44,14 @@ class Layers {
   // The host's own temporary folders, which a job with no layers uses.
   static const std::vector<Path>& PlacesOnHost();
   // Whether the saved view holds any layer's files.
-  static bool AreIn(const Path& saved);
+  static bool AreSavedIn(const Path& saved);
 
   const Path& folder() const { return folder_; }
   const std::vector<Layer>& all() const { return layers_; }
   bool AreBlank() const;
   // Whether the layers' stand-ins still match the host's folders. It checks at
   // most once a second.
-  bool SuitTheHost();
+  bool MatchHostFolders();
   // Moves the layers that are not blank into `saved`. Only the destructor may
   // follow.
   absl::Status MoveTo(const Path& saved) const;

@@ -67,14 +67,16 @@ Sandbox::Sandbox(const Arrangement& arrangement, Limits limits,
 void Sandbox::EndProcesses() {
   on_stop_.reset();
   // A working launcher has left no process behind.
-  if (slot_.launcher && !slot_.launcher->Suits(limits_)) slot_.launcher.reset();
+  if (slot_.launcher && !slot_.launcher->CanServe(limits_))
+    slot_.launcher.reset();
 }
 
 Sandbox::~Sandbox() {
   EndProcesses();
-  // Expect unmounts the views, and prepares for a next job with the same
-  // limits, which is the likely case.
-  if (slot_.launcher && !slot_.launcher->Expect(limits_, UsedOverlays()).ok()) {
+  // PrepareNextJob unmounts the views, and prepares for a next job with the
+  // same limits, which is the likely case.
+  if (slot_.launcher &&
+      !slot_.launcher->PrepareNextJob(limits_, UsedOverlays()).ok()) {
     slot_.launcher.reset();
   }
   // No later job may find this one's files, so such a slot is not used again.
@@ -151,7 +153,7 @@ Path Sandbox::RootOf(int number) const {
   return arrangement_.namespaces ? launcher::kViewRoot : FolderOf(number);
 }
 
-std::string Sandbox::Compatibility(int number) const {
+std::string Sandbox::SavedViewKey(int number) const {
   return absl::StrCat(RootOf(number).native(), " ", arrangement_.overlays, " ",
                       arrangement_.user ? arrangement_.user->uid : geteuid());
 }
@@ -166,8 +168,9 @@ void Sandbox::DropUsedLayers(int number) {
 absl::StatusOr<const Layers*> Sandbox::LayersFor(int number,
                                                  const Path& saved) {
   if (!arrangement_.namespaces) return nullptr;
-  if (Layers::AreIn(saved) ||
-      (slot_.layers.contains(number) && !slot_.layers[number]->SuitTheHost())) {
+  if (Layers::AreSavedIn(saved) ||
+      (slot_.layers.contains(number) &&
+       !slot_.layers[number]->MatchHostFolders())) {
     slot_.layers.erase(number);
   }
   if (!slot_.layers.contains(number)) {
@@ -188,7 +191,7 @@ absl::StatusOr<Path> Sandbox::MountBuild(int number, const Contents& contents) {
     return Path();
   }
   if (const auto kept = slot_.builds.find(number); kept != slot_.builds.end()) {
-    if (kept->second->LiesOver(build)) return kept->second->source();
+    if (kept->second->IsOverlayOf(build)) return kept->second->source();
     slot_.builds.erase(kept);
   }
   const Path upper = FolderOf(number) / "build";
@@ -201,7 +204,7 @@ absl::StatusOr<Path> Sandbox::MountBuild(int number, const Contents& contents) {
 }
 
 absl::StatusOr<View*> Sandbox::MakeView(int number, const Contents& contents) {
-  Made& made = views_[number];
+  ViewState& made = views_[number];
   const absl::StatusOr<const Layers*> layers =
       LayersFor(number, contents.saved);
   // Whatever its code, this is the lab's fault.
@@ -218,7 +221,7 @@ absl::StatusOr<View*> Sandbox::MakeView(int number, const Contents& contents) {
                     [this] { return slot_.launcher->Processes(); });
   View& view = made.view.emplace(*slot_.launcher, arrangement_, limits_,
                                  *made.disk, number, site.root);
-  if (arrangement_.fences) RETURN_IF_ERROR(Fence(contents));
+  if (arrangement_.landlock) RETURN_IF_ERROR(HideWithLandlock(contents));
   if (!arrangement_.namespaces) return &view;
   absl::StatusOr<Message> answer = slot_.launcher->Call(plan.request);
   if (!answer.ok()) return ExplainRefusal(answer.status(), site, contents);
@@ -226,10 +229,10 @@ absl::StatusOr<View*> Sandbox::MakeView(int number, const Contents& contents) {
   return &view;
 }
 
-absl::Status Sandbox::Fence(const Contents& contents) {
+absl::Status Sandbox::HideWithLandlock(const Contents& contents) {
   std::vector<Path> hidden = HiddenPaths(arrangement_);
   std::erase_if(hidden, [&](const Path& path) {
-    return !CanFence(path, contents.writable);
+    return !LandlockCanHide(path, contents.writable);
   });
   if (hidden.empty()) return absl::OkStatus();
   // These paths are allowed one by one, since the launcher may be unable to
@@ -241,10 +244,11 @@ absl::Status Sandbox::Fence(const Contents& contents) {
   open.push_back(folder_);
   std::error_code ignored;
   for (Path& path : open) path = fs::canonical(path, ignored);
-  const absl::Status fenced = slot_.launcher->Fence(hidden, open);
-  return fenced.ok() || IsBroken(fenced)
-             ? fenced
-             : absl::InternalError(fenced.message());
+  const absl::Status landlocked =
+      slot_.launcher->HideWithLandlock(hidden, open);
+  return landlocked.ok() || IsBroken(landlocked)
+             ? landlocked
+             : absl::InternalError(landlocked.message());
 }
 
 WritablePlaces Sandbox::PlacesOf(int number, const Contents& contents) const {
@@ -252,10 +256,10 @@ WritablePlaces Sandbox::PlacesOf(int number, const Contents& contents) const {
       .own = {FolderOf(number)},
       .temporary = {},
       .kept = {},
-      .passed_over = arrangement_.hidden,
+      .skipped = arrangement_.hidden,
       .user = arrangement_.user ? arrangement_.user->uid : geteuid(),
       .only_job = !disk_limit_.beside_others};
-  places.passed_over.push_back(arrangement_.scratch);
+  places.skipped.push_back(arrangement_.scratch);
   if (arrangement_.namespaces) {
     for (const Layers::Layer& layer : slot_.layers.at(number)->all())
       places.own.push_back(layer.area.folder);
@@ -270,7 +274,7 @@ WritablePlaces Sandbox::PlacesOf(int number, const Contents& contents) const {
     places.kept.push_back(path);
     // Searches of other places skip this path, so that its files are counted
     // once and never removed.
-    places.passed_over.push_back(path);
+    places.skipped.push_back(path);
     std::erase(places.temporary, path);
   }
   return places;
@@ -341,7 +345,7 @@ void Sandbox::MarkView(int number) {
 }
 
 absl::StatusOr<bool> Sandbox::HasChanged(int number, const Path& ignored) {
-  Made& made = views_.at(number);
+  ViewState& made = views_.at(number);
   for (const WritableArea& area : AreasOf(number)) {
     if (made.marked.Differs(area, ignored)) return true;
   }
@@ -363,7 +367,7 @@ absl::StatusOr<View*> Sandbox::RemakeView(int number,
                                           const Contents& contents) {
   RETURN_IF_ERROR(DropView(number));
   DropUsedLayers(number);
-  const Made& made = views_.at(number);
+  const ViewState& made = views_.at(number);
   const Path folder = FolderOf(number);
   if (arrangement_.overlays) {
     RETURN_IF_ERROR(ClearView(folder));

@@ -49,7 +49,7 @@ class Sandbox {
   // The root() that a view will have, and all else that decides whether a saved
   // view can stand in for it.
   Path RootOf(int number) const;
-  std::string Compatibility(int number) const;
+  std::string SavedViewKey(int number) const;
 
   // A port of the host that is free, and no other view's.
   absl::StatusOr<int> TakePort(int number) {
@@ -93,7 +93,7 @@ class Sandbox {
   bool Owns(pid_t pid) const { return slot_.launcher->Owns(pid); }
 
  private:
-  struct Made {
+  struct ViewState {
     std::optional<DiskWatch> disk;
     std::optional<View> view;
     std::vector<WritableArea> areas;
@@ -110,7 +110,7 @@ class Sandbox {
   // Forgets layers that a job has written to.
   void DropUsedLayers(int number);
   std::vector<WritableArea> AreasOf(int number) const;
-  absl::Status Fence(const Contents& contents);
+  absl::Status HideWithLandlock(const Contents& contents);
   WritablePlaces PlacesOf(int number, const Contents& contents) const;
   std::vector<Path> UsedOverlays() const;
   absl::Status ClearFolder();
@@ -124,7 +124,7 @@ class Sandbox {
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   Path folder_;
   // Every view that was made in this sandbox, including those that have ended.
-  std::map<int, Made> views_;
+  std::map<int, ViewState> views_;
 };
 
 }  // namespace samerig::isolation

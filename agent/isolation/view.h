@@ -77,7 +77,7 @@ class Listener {
  public:
   virtual ~Listener() = default;
   // False kills the launch.
-  virtual bool Hear(bool is_stderr, absl::string_view bytes) = 0;
+  virtual bool OnOutput(bool is_stderr, absl::string_view bytes) = 0;
   // Called a second after the start and after new output, if the launch is
   // still running. False kills it.
   virtual bool Flush() = 0;
@@ -129,7 +129,8 @@ class View {
   absl::StatusOr<ReadWatch> WatchBuild(const std::vector<Path>& also_at,
                                        int most_folders,
                                        const std::vector<Twin>& twins = {});
-  // Those of System V. Without namespaces they are not the view's, and it is 0.
+  // Counts the view's System V IPC objects. Returns 0 without namespaces, since
+  // the view then has none of its own.
   absl::StatusOr<int> CountIpcObjects();
 
   // Returns once every process of the launch is gone.

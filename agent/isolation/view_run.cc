@@ -134,7 +134,7 @@ class Relay {
     absl::Duration now = start;
     give_up_ = now + patience;
     absl::Duration flush = now + kFlushDelay;
-    for (bool resting = false; now < give_up_ || WaitsLonger(now);) {
+    for (bool resting = false; now < give_up_ || ExtendIfStopped(now);) {
       const absl::Duration rest =
           std::clamp((now - start) / 100, kShortestRest, kLongestRest);
       const absl::Duration due =
@@ -166,7 +166,7 @@ class Relay {
  private:
   // Extends the deadline if the agent or the launcher was stopped, since that
   // time is not the launch's fault. Returns whether it did.
-  bool WaitsLonger(absl::Duration now) {
+  bool ExtendIfStopped(absl::Duration now) {
     const int continued = Continuations();
     const bool was_stopped = std::exchange(continued_, continued) != continued;
     if (interrupted_ || (!was_stopped && !launcher_.IsStopped())) return false;
@@ -199,8 +199,8 @@ class Relay {
       if (size == 0) pipes_[stream] = Fd();
       if (size <= 0) break;
       total += size;
-      if (!listener_.Hear(stream == 1,
-                          absl::string_view(buffer.data(), size))) {
+      if (!listener_.OnOutput(stream == 1,
+                              absl::string_view(buffer.data(), size))) {
         Kill();
       }
     }
@@ -309,7 +309,7 @@ absl::StatusOr<Ending> View::Run(const Launch& launch, Listener& listener) {
       enforced.memory_kills > 0 || (unenforced && ending.largest_bytes > limit);
   memory.AddTo(ending);
   ending.paused |= Continuations() != continued || relay.held_up();
-  disk_.Settle();
+  disk_.CheckAfterLaunch();
   ending.out_of_disk = disk_.excess();
   const bool failed = ending.wait_status != 0 || ending.start_errno != 0;
   if (failed && !ending.out_of_disk && disk_.RanOut()) {

@@ -116,7 +116,7 @@ void WrittenFiles::WalkShared(
     const auto info = entry.Stat();
     if (!info || info->st_dev != device ||
         (entry.is_folder && entry.path.size() < PATH_MAX &&
-         absl::c_linear_search(places_.passed_over, place / entry.path))) {
+         absl::c_linear_search(places_.skipped, place / entry.path))) {
       return Next::kSkipContents;
     }
     if (info->st_uid == places_.user &&

@@ -26,7 +26,7 @@ struct WritablePlaces {
   std::vector<Path> kept;
   // Folders within `temporary` and `kept` that are not searched, such as the
   // agent's.
-  std::vector<Path> passed_over;
+  std::vector<Path> skipped;
   // Whom the job runs as.
   uid_t user = 0;
   // Whether no other job of this agent can run meanwhile.

@@ -87,12 +87,13 @@ void Server::Serve() {
     try {
       Message reply;
       Answer(verb, *request, reply.Add(0));
-      if (lent_.get() >= 0) reply.descriptors() = {lent_.get()};
+      if (reply_descriptor_.get() >= 0)
+        reply.descriptors() = {reply_descriptor_.get()};
       reply.Send(kSocket);
     } catch (const Error& error) {
       SendError(error);
     }
-    lent_ = Descriptor();
+    reply_descriptor_ = Descriptor();
     for (const int descriptor : request->descriptors()) close(descriptor);
   }
 }
@@ -105,7 +106,7 @@ void Server::Answer(Verb verb, Message& request, Message& reply) {
       return Keep(request);
     case Verb::kMakeView:
       return MakeView(request, reply);
-    case Verb::kFence: {
+    case Verb::kHideWithLandlock: {
       const std::vector<std::string> hidden = request.TakeList();
       return DenyReading(hidden, request.TakeList());
     }
@@ -170,7 +171,7 @@ void Server::Keep(Message& request) {
   DropView(kSpareView);
   Mounter mounter(root_, settings_.job, unused_overlays_);
   mounter.Run(request);
-  lent_ = Descriptor(mounter.last_path(), O_PATH);
+  reply_descriptor_ = Descriptor(mounter.last_path(), O_PATH);
 }
 
 void Server::MakeView(Message& request, Message& reply) {
@@ -239,10 +240,10 @@ void Server::ActOnFiles(Verb verb, Message& request, Message& reply) {
     case Verb::kRemove:
       return Remove(path);
     case Verb::kOpen:
-      lent_ = OpenPlainFile(path);
+      reply_descriptor_ = OpenPlainFile(path);
       return;
     case Verb::kOpenFolder:
-      lent_ = Descriptor(path, O_PATH | O_DIRECTORY | O_NOFOLLOW);
+      reply_descriptor_ = Descriptor(path, O_PATH | O_DIRECTORY | O_NOFOLLOW);
       return;
     case Verb::kFind: {
       const std::string within = request.Take();
@@ -259,7 +260,7 @@ void Server::ActOnFiles(Verb verb, Message& request, Message& reply) {
       reply.AddList(watches.numbers)
           .AddList(watches.folders)
           .Add(watches.whole);
-      lent_ = std::move(watches.events);
+      reply_descriptor_ = std::move(watches.events);
       return;
     }
     default:

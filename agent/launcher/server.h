@@ -69,7 +69,7 @@ class Server {
   int64_t current_ = kNoView;
   std::set<std::string> unused_overlays_;
   // The descriptor to send with the current answer. It is closed afterwards.
-  Descriptor lent_;
+  Descriptor reply_descriptor_;
 };
 
 }  // namespace samerig::launcher

@@ -35,7 +35,7 @@ enum class Verb {
   kMakeView,
   // Without namespaces: [hidden paths], [paths beneath them that stay open]. It
   // holds for the rest of the launcher's life.
-  kFence,
+  kHideWithLandlock,
   // view. It unmounts what the view mounted.
   kDropView,
   // The remaining verbs take a view's number as their first argument, and act

@@ -85,7 +85,7 @@ std::vector<std::string> PerfPrefix(const Side& side,
   return words;
 }
 
-std::vector<std::string> ServiceMark(const Side& side) {
+std::vector<std::string> PidFilePrefix(const Side& side) {
   return {"/bin/sh", "-c", R"(echo $$ > "$0" && exec "$@")", PidFile(side)};
 }
 

@@ -30,7 +30,7 @@ absl::StatusOr<JobFailure> CheckPerf(Side& side);
 std::vector<std::string> PerfPrefix(const Side& side, const Sampling& sampling);
 
 // The words that go before the side's service, so that perf can find it.
-std::vector<std::string> ServiceMark(const Side& side);
+std::vector<std::string> PidFilePrefix(const Side& side);
 // The words that go before a command, to record that service while it runs.
 std::vector<std::string> ServicePerfPrefix(const Side& side,
                                            const Sampling& sampling);

@@ -35,7 +35,7 @@ class Capture : public isolation::Listener {
         streams_{SpillBuffer(options.spill_folder),
                  SpillBuffer(options.spill_folder)} {}
 
-  bool Hear(bool is_stderr, absl::string_view bytes) override {
+  bool OnOutput(bool is_stderr, absl::string_view bytes) override {
     if (is_stderr || !options_.quiet) Log(redacted_[is_stderr].Add(bytes));
     if (is_stderr && ignored_preload_.empty()) {
       ignored_preload_ = std::string(FindIgnoredPreload(bytes));

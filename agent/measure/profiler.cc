@@ -40,7 +40,7 @@ struct Schedule {
   int launches_each = 1;
 };
 
-struct Subject {
+struct ProfiledSide {
   Side side;
   // The shortest times among the side's launches without perf.
   double wall_seconds = INFINITY;
@@ -49,7 +49,7 @@ struct Subject {
 };
 
 // The share of samples for which perf could not even name the file.
-double BlindShare(const profile::Stacks& stacks) {
+double UnknownShare(const profile::Stacks& stacks) {
   double blind = 0;
   for (const auto& [stack, count] : stacks.samples) {
     if (stack.size() == 1 || stack.back() == "[unknown]") blind += count;
@@ -91,21 +91,21 @@ class Profiler {
         subjects_{{{Side(context, 0)}, {Side(context, 1)}}} {}
 
   absl::Status Run() {
-    for (Subject& subject : subjects_) {
+    for (ProfiledSide& subject : subjects_) {
       if (!Failed()) RETURN_IF_ERROR(Prepare(subject.side));
     }
     RETURN_IF_ERROR(WarmUp());
     if (Failed()) return absl::OkStatus();
     // The job's own profiler runs first, so that a machine without perf still
     // gives its traces.
-    for (Subject& subject : subjects_) {
+    for (ProfiledSide& subject : subjects_) {
       if (!HasOwnProfiler(job_)) break;
       RETURN_IF_ERROR(
           Note(artifacts_.Profile(subject.side, Announce(subject, "trace"))));
     }
     if (!Failed()) RETURN_IF_ERROR(Note(CheckPerf(subjects_[0].side)));
     if (!Failed()) RETURN_IF_ERROR(Sample());
-    for (Subject& subject : subjects_)
+    for (ProfiledSide& subject : subjects_)
       RETURN_IF_ERROR(subject.side.StopService().status());
     artifacts_.Store(outcome_);
     return absl::OkStatus();
@@ -120,7 +120,7 @@ class Profiler {
     return job_failure.status();
   }
 
-  Environment Announce(const Subject& subject, absl::string_view purpose,
+  Environment Announce(const ProfiledSide& subject, absl::string_view purpose,
                        int launches = 1) {
     const uint32_t index = outcome_.launches();
     outcome_.set_launches(index + launches);
@@ -130,7 +130,7 @@ class Profiler {
   }
 
   absl::StatusOr<Process> Launch(Side& side, LaunchAdditions additions) {
-    additions.service_prefix = ServiceMark(side);
+    additions.service_prefix = PidFilePrefix(side);
     // From 3.12 on, Python then tells perf the names of its own functions.
     additions.env["PYTHONPERFSUPPORT"] = "1";
     RETURN_IF_ERROR(context_.log.FlushIfDue());
@@ -158,7 +158,7 @@ class Profiler {
     for (uint32_t count = 0; count < std::max(job_.warmup(), 1U) ||
                              (count < kTimedLaunches && spent < 2);
          ++count) {
-      for (Subject& subject : subjects_) {
+      for (ProfiledSide& subject : subjects_) {
         if (Failed()) return absl::OkStatus();
         ASSIGN_OR_RETURN(
             const Process process,
@@ -200,10 +200,10 @@ class Profiler {
   // Returns whether perf lost samples.
   absl::StatusOr<bool> Record(const Schedule& schedule) {
     bool lost = false;
-    for (Subject& subject : subjects_) subject.stacks = {};
+    for (ProfiledSide& subject : subjects_) subject.stacks = {};
     // Base, candidate, candidate, base, so that a drift falls on both.
     for (int turn = 0; turn < 2 * schedule.recordings && !Failed(); ++turn) {
-      Subject& subject = subjects_[(turn + 1) / 2 % 2];
+      ProfiledSide& subject = subjects_[(turn + 1) / 2 % 2];
       LaunchAdditions additions = {
           PerfPrefix(subject.side, schedule.sampling),
           Announce(subject, "profile", schedule.launches_each)};
@@ -239,7 +239,7 @@ class Profiler {
     // Correct functions matter more than their callers.
     if (schedule.sampling.unwinds && !Failed() &&
         (lost ||
-         BlindShare(base.stacks) + BlindShare(candidate.stacks) > 0.1)) {
+         UnknownShare(base.stacks) + UnknownShare(candidate.stacks) > 0.1)) {
       schedule.sampling.unwinds = false;
       ASSIGN_OR_RETURN(lost, Record(schedule));
     }
@@ -263,7 +263,7 @@ class Profiler {
           "quieter machine");
     }
     AddWarnings(profile);
-    for (const Subject& subject : subjects_)
+    for (const ProfiledSide& subject : subjects_)
       RETURN_IF_ERROR(artifacts_.KeepStacks(subject.side, subject.stacks));
     return artifacts_.Keep("difference.svg",
                            profile::DrawDifference(profile, job_.name()));
@@ -274,7 +274,7 @@ class Profiler {
   v1::AttemptOutcome& outcome_;
   Artifacts artifacts_;
   // The base, then the candidate.
-  std::array<Subject, 2> subjects_;
+  std::array<ProfiledSide, 2> subjects_;
 };
 
 }  // namespace

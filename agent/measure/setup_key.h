@@ -12,7 +12,7 @@ namespace samerig::measure {
 
 // A digest of all that a setup can depend on, but for SAMERIG_PORT. Empty where
 // there is nothing to cache, or the setup reaches files that the cache cannot
-// vouch for. `view` is Sandbox::Compatibility.
+// vouch for. `view` is Sandbox::SavedViewKey.
 std::string SetupKey(const v1::JobSpec& job, const v1::Source& build,
                      const isolation::Contents& contents,
                      const std::string& view,

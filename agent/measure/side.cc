@@ -112,7 +112,7 @@ absl::StatusOr<JobFailure> Side::Prepare() {
   RETURN_IF_ERROR(Describe());
   isolation::Sandbox& sandbox = context_.sandbox;
   const std::string key = SetupKey(job_, spec().build(), contents_,
-                                   sandbox.Compatibility(index_), env_);
+                                   sandbox.SavedViewKey(index_), env_);
   SetupCache::Pin saved = context_.setup_cache.Find(key);
   if (!saved) {
     saved = context_.setup_cache.Find(KeyWithPort(key, env_["SAMERIG_PORT"]));
@@ -136,7 +136,7 @@ absl::StatusOr<JobFailure> Side::Prepare() {
   }
   // Only a comparison asks what a launch has left behind.
   if (job_.has_base()) sandbox.MarkView(index_);
-  NoteBrokenRules();
+  WarnOfIsolationGaps();
   ready_ = true;
   return std::nullopt;
 }
@@ -182,7 +182,7 @@ bool Side::SeesBuildAt(const Path& submitted) const {
                                 submitted.native());
 }
 
-void Side::NoteBrokenRules() {
+void Side::WarnOfIsolationGaps() {
   const isolation::Sandbox& sandbox = context_.sandbox;
   if (!sandbox.arrangement().namespaces && job_.has_base()) {
     warnings_.emplace_back(

@@ -128,7 +128,7 @@ class Side {
   absl::Status Describe();
   absl::StatusOr<JobFailure> SetUp(const std::string& key,
                                    SetupCache::Pin& saved);
-  void NoteBrokenRules();
+  void WarnOfIsolationGaps();
   absl::StatusOr<JobFailure> MakeLinksAndWorkdir();
   absl::StatusOr<JobFailure> RunSetup();
   std::vector<std::string> Words(const v1::Command& command) const;
