@@ -9,17 +9,18 @@
 
 namespace samerig::access {
 
-// A new authority, good for 30 years: its key and its certificate, in PEM.
+// Makes a certificate authority that is valid for 30 years, and returns its key
+// and certificate in PEM.
 std::string MakeAuthority(absl::Time now);
 
-// A new key and a server's certificate for it, in PEM. It holds `name` and each
-// of `hosts`, which may be IP addresses.
-// It is valid from long ago, so that a machine whose clock is behind can join.
+// Returns a new key and a server certificate for it, in PEM. The certificate
+// names `name` and each of `hosts`, which may be IP addresses. Its validity
+// starts in 1970, so that a machine whose clock is behind can join.
 absl::StatusOr<std::string> IssueCertificate(
     const std::string& authority, const std::string& name,
     const std::vector<std::string>& hosts, absl::Time expiry);
 
-// The first certificate of `pem`, alone.
+// The first certificate in a PEM text, without the rest of the chain or a key.
 struct Certificate {
   std::string der;
   std::string pem;

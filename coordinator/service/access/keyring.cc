@@ -54,14 +54,16 @@ absl::Status CheckRoom(size_t tokens) {
                    " tokens; remove the machines that are gone"));
 }
 
-// Whether `joiner` may take over a name that `holder` has.
+// Whether the token `joiner` may take over the machine name of the token
+// `holder`.
 absl::Status CheckRejoin(const v1::TokenInfo& holder,
                          const v1::TokenInfo& joiner, bool same_secret,
                          bool connected) {
   const std::string& machine = holder.machine();
   const std::string remove = absl::StrCat("`samerig remove ", machine, "`");
   if (holder.revoked()) {
-    // A token made since then is an admin's way to let it back in.
+    // An admin lets a revoked machine back in by giving it another or a newer
+    // join token.
     if (joiner.name() != holder.joined_with() ||
         joiner.created_ms() > holder.created_ms()) {
       return absl::OkStatus();
@@ -177,7 +179,7 @@ absl::Status Keyring::Join(const Caller& caller, const v1::JoinRequest& request,
         " speaks for its own machine only; join with an agent token"));
   }
   const std::scoped_lock lock(mutex_);
-  // It may have been revoked since the call began.
+  // The caller's token may have been revoked since the call began.
   const auto joiner = name_by_hash_.find(caller.secret_hash);
   if (joiner == name_by_hash_.end()) {
     return absl::UnauthenticatedError("the token has just been replaced");

@@ -16,8 +16,8 @@
 
 namespace samerig::access {
 
-// The lab's tokens, of whose secrets it knows only hashes. A machine's own is
-// named `machine/NAME`. It does no I/O, and is thread-safe.
+// The lab's access tokens. Only hashes of their secrets are kept. A machine's
+// own token is named `machine/NAME`. Does no I/O, and is thread-safe.
 class Keyring {
  public:
   explicit Keyring(const std::vector<store::TokenRecord>& tokens);
@@ -27,20 +27,22 @@ class Keyring {
   // Unauthenticated: it is unknown, revoked or expired.
   absl::StatusOr<v1::TokenInfo> Check(const std::string& secret_hash,
                                       int64_t now_ms) const;
-  // Whatever its state.
+  // Like Check, but also finds a revoked or expired token.
   std::optional<v1::TokenInfo> Find(const std::string& secret_hash) const;
-  // By name.
+  // Sorted by name.
   std::vector<v1::TokenInfo> List() const;
 
-  // Returns the secret. The name of a revoked or expired token may be used
-  // again, and that of a live one is AlreadyExists.
+  // Returns the new token's secret. AlreadyExists: a live token has that name.
+  // The name of a revoked or expired token may be used again.
   absl::StatusOr<std::string> Create(const v1::CreateTokenRequest& request,
                                      int64_t now_ms);
 
-  // Binds the agent's secret to its machine's name. A known name gets a new
-  // secret only from the token that it joined with, and only while it is not
-  // `connected`; else AlreadyExists. The result outlives the join token's
-  // expiry. PermissionDenied: an admin revoked this machine.
+  // Makes the agent's secret the token of its machine. That token stays valid
+  // after the join token expires.
+  //
+  // AlreadyExists: the name has another secret, and its agent is `connected` or
+  // joined with another token.
+  // PermissionDenied: an admin revoked this machine.
   absl::Status Join(const Caller& caller, const v1::JoinRequest& request,
                     bool connected, int64_t now_ms);
 
@@ -50,8 +52,9 @@ class Keyring {
   // Drops a token, and frees its name. False if there was none.
   bool Forget(const std::string& name);
 
-  // Adds what has changed since the last call. First it forgets the machines
-  // that `writes` removes, unless they have joined again meanwhile.
+  // Adds to `writes` the tokens that changed since the last call. First drops
+  // the tokens of machines that `writes` removes, unless they have joined
+  // again.
   void TakeChanges(store::Writes& writes);
 
   static std::string MachineToken(const std::string& machine) {

@@ -17,7 +17,8 @@ enum Holder : uint8_t {
   kAdmin = 4,
   // An agent's token as an admin made it, which may be shared.
   kJoiner = 8,
-  // The token that an agent traded that one for.
+  // A machine's own token, which its agent gets by joining with a kJoiner
+  // token.
   kMachine = 16,
 };
 constexpr int kWriters = kSubmitter | kAdmin;

@@ -25,10 +25,10 @@ struct Caller {
 // which machine it speaks for, and which files it reads.
 absl::Status Authorize(const v1::TokenInfo& token, absl::string_view method);
 
-// InvalidArgument unless it can be the name of a project.
+// InvalidArgument unless `project` is a valid project name.
 absl::Status CheckProject(const std::string& project);
 
-// "submitter".
+// The role's name as users write it, such as "submitter".
 std::string RoleName(v1::Role role);
 
 }  // namespace samerig::access

@@ -36,7 +36,8 @@ v1::LabEvent EventOf(const state::Quarantine& quarantine) {
   return event;
 }
 
-// History has the last word on how a batch ends.
+// An open regression can change a batch's outcome, so the effects take the
+// outcomes that history returns.
 absl::Status CommitAll(store::Store& store, const store::Writes& writes,
                        state::Effects& effects) {
   ASSIGN_OR_RETURN(const auto outcomes, history::Commit(store, writes));

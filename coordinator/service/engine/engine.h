@@ -1,5 +1,5 @@
-// Joins the Lab to the Store: one event loop owns the Lab, and nothing that it
-// decides leaves before it is on disk.
+// Connects the Lab to the Store. One event loop owns the Lab, and no reply or
+// message is sent before the changes behind it are on disk.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -22,9 +22,9 @@
 
 namespace samerig::engine {
 
-// While one commit is on its way the Lab keeps taking events, and all that they
-// change shares the next commit. A heartbeat that brings and gets no news is
-// answered meanwhile. Thread-safe.
+// While one commit is being written, the Lab keeps taking events, and their
+// changes all go into the next commit. A heartbeat that changes nothing is
+// answered without waiting for a commit. Thread-safe.
 class Engine {
  public:
   // These run on the loop, so they must not block or call Read or Commit.
@@ -32,18 +32,20 @@ class Engine {
   using Step = absl::FunctionRef<absl::Status(state::Lab&, Now)>;
   using Listener = std::function<void(state::Effects&)>;
 
-  // `store` leads already, and it and `keyring` outlive the Engine. `on_fatal`
-  // is called from another thread if this process must stop serving.
+  // `store` must already be the leader, and it and `keyring` must outlive the
+  // Engine. `on_fatal` is called from another thread if this process must stop
+  // serving.
   Engine(const state::LabOptions& options, state::Snapshot snapshot,
          store::Store& store, access::Keyring& keyring,
          std::function<void(const absl::Status&)> on_fatal);
   ~Engine() { Stop(); }
 
-  // Before Start. `listener` gets the effects of each commit once it is on
-  // disk, less their `changes`, and the answers that need no commit.
+  // Call before Start. `listener` gets the effects of each commit once it is on
+  // disk (without their `changes`), and the heartbeat answers that need no
+  // commit.
   void Listen(Listener listener);
   void Start();
-  // Finishes the commit in hand. Calls that wait, and later ones, are
+  // Finishes the commit in progress. Waiting calls and later ones return
   // Unavailable.
   void Stop();
 
@@ -62,15 +64,16 @@ class Engine {
     if (!status.ok()) answer = status;
     return answer;
   }
-  // Runs `step`, which may change the Lab and the keyring. OK means that it
-  // gave OK, and that all it saw and did is on disk.
+  // Runs `step`, which may change the Lab and the keyring. OK means that `step`
+  // returned OK, and that everything it read or changed is on disk.
   //
   // Unavailable: the store is failing. If `step` had run by then, its changes
   // land once the store works again.
   absl::Status Commit(Step step);
 
-  // Adds an entry to the audit log. From a Step, it shares that Step's commit.
-  // Denials past 60 a minute are dropped, so that strangers cannot fill a disk.
+  // Adds an entry to the audit log. When called from a Step, the entry is part
+  // of that Step's commit. Denials past 60 a minute are dropped, so that
+  // unauthenticated callers cannot fill the disk.
   void Audit(const access::Caller& caller, const std::string& action,
              const std::string& detail, bool denied = false);
 

@@ -15,7 +15,7 @@ namespace {
 using sql::Row;
 using sql::Transaction;
 
-// Every batch and every assignment carries them all.
+// Limited, because every batch and every assignment carries all the aliases.
 constexpr size_t kMaxAliases = 5000;
 constexpr size_t kMaxLabelBytes = 1000;
 
@@ -58,7 +58,7 @@ absl::Status CheckNew(const Aliases& renames,
   return absl::OkStatus();
 }
 
-// Baselines and regressions go with their benchmark.
+// Recomputes the baselines and regressions of a benchmark whose alias changed.
 void ReviewRenamed(Transaction& transaction, const v1::SetAliasRequest& request,
                    const Aliases& before, int64_t now_ms) {
   const std::string& project = request.project();
@@ -80,7 +80,7 @@ void ReviewRenamed(Transaction& transaction, const v1::SetAliasRequest& request,
 Aliases ReadAliases(Transaction& transaction, const std::string& project) {
   Aliases aliases = ReadRenames(transaction, project);
   for (auto& [old_label, label] : aliases) {
-    // SetAlias allows no circle.
+    // This ends, because SetAlias allows no cycle.
     while (aliases.contains(label)) label = aliases[label];
   }
   return aliases;

@@ -19,11 +19,12 @@ Aliases ReadAliases(sql::Transaction& transaction, const std::string& project);
 const std::string& PresentLabel(const Aliases& aliases,
                                 const std::string& label);
 
-// Its `aliases` are what BatchSpec.aliases takes.
+// The response's `aliases` have the form that BatchSpec.aliases takes.
 absl::StatusOr<v1::ListAliasesResponse> ListAliases(sql::Database& database,
                                                     const std::string& project);
 
-// InvalidArgument: it would make a circle. NotFound: there is none to remove.
+// InvalidArgument: the alias would form a cycle. NotFound: there is no alias to
+// remove.
 absl::StatusOr<v1::SetAliasResponse> SetAlias(
     sql::Database& database, const v1::SetAliasRequest& request,
     int64_t now_ms);

@@ -57,7 +57,8 @@ std::vector<Regression> AnnounceChanges(Transaction& transaction,
         transaction.Merge(row[0], regression);
         const std::string& branch = regression.series().branch();
         due[{KindOf(regression.state()), branch}].push_back(regression);
-        // It was closed before anyone was told that it had opened.
+        // The regression was closed before its opening was announced, so
+        // announce both.
         if (row[1].integer == 0 &&
             regression.state() != Regression::STATE_OPEN) {
           due[{LabEvent::KIND_OPENED, branch}].push_back(regression);

@@ -1,4 +1,4 @@
-// What history puts in the outbox.
+// Queues webhook events about regressions and failed batches.
 #pragma once
 
 #include <cstdint>
@@ -10,15 +10,15 @@
 
 namespace samerig::history {
 
-// Tells of the project's regressions whose state `batch` changed, with one
-// event for each branch and state. Null stands for a person. Returns those
-// regressions; a second call finds none.
+// Queues events for the project's regressions whose state `batch` changed, one
+// event for each branch and state. Pass null for changes that a user made.
+// Returns those regressions; a second call finds none.
 std::vector<v1::Regression> AnnounceChanges(sql::Transaction& transaction,
                                             const std::string& project,
                                             const v1::Batch* batch,
                                             int64_t now_ms);
 
-// `batch` has its spec.
+// Queues the event for a failed batch. `batch` must include its spec.
 void AnnounceFailure(sql::Transaction& transaction, const v1::Batch& batch);
 
 }  // namespace samerig::history

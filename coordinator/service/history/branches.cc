@@ -11,8 +11,9 @@ namespace samerig::history {
 namespace {
 
 constexpr size_t kMostLeading = 32;
-// Where there are more, the latest lead, then the weightiest up to as many as a
-// chart has lines, and beyond that only those that last.
+// With more than kMostLeading branches, the leading ones are the kLatest most
+// recent, then those of the greatest Weight() up to kLeastLeading (the number
+// of lines in a chart), and beyond that only long-lived branches.
 constexpr size_t kLatest = 4;
 constexpr size_t kLeastLeading = 8;
 constexpr int64_t kLastingRuns = 10;

@@ -1,4 +1,5 @@
-// A project's branches. Each pull request is one, so there are thousands.
+// Lists a project's branches. Each pull request counts as a branch, so there
+// may be thousands.
 #pragma once
 
 #include <absl/status/statusor.h>

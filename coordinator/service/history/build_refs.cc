@@ -43,7 +43,9 @@ absl::Status UnknownRef(const std::vector<BuildEntry>& entries,
       "with --commit or by `samerig builds save`"));
 }
 
-// A batch's name is also the start of a hash, which must not stand in for it.
+// Whether `ref` may name a batch whose builds have been forgotten. A name such
+// as b1234 is also the start of a commit hash, and must not resolve to that
+// commit instead.
 bool NamesForgottenBatch(const std::vector<BuildEntry>& entries,
                          const std::string& ref) {
   const absl::StatusOr<uint64_t> batch = ParseBatchName(ref);

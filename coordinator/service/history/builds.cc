@@ -49,7 +49,8 @@ void Pin(Transaction& transaction, const std::string& tree, bool pinned) {
                   {tree, pinned});
 }
 
-// `entry` says all that `source` does not.
+// The tree and the commit come from `source`, and the other columns from
+// `entry`.
 void Insert(Transaction& transaction, const std::string& project,
             const v1::Source& source, const BuildEntry& entry) {
   const v1::StoredBuild& build = entry.build;
@@ -177,7 +178,7 @@ void BatchSources::Write(Transaction& transaction) const {
   }
   std::vector<v1::Source> bases;
   std::vector<v1::Source> candidates;
-  // By their place among a job's other candidates.
+  // Keyed by the index in JobSpec.other_candidates.
   std::map<int, std::vector<v1::Source>> others;
   for (size_t i = 0; i < first_jobs_.size(); ++i) {
     const v1::JobSpec& job = first_jobs_[i];
@@ -192,7 +193,8 @@ void BatchSources::Write(Transaction& transaction) const {
     }
   }
   WriteSide(transaction, bases, /*is_base=*/true);
-  // The newest row is the one that the batch's name means.
+  // The main candidate is written last, because a batch's name resolves to its
+  // newest row.
   for (const auto& [k, side] : others) {
     WriteSide(transaction, side, /*is_base=*/false);
   }
@@ -215,7 +217,8 @@ void BatchSources::WriteSide(Transaction& transaction,
   for (size_t i = 0; i < side.size(); ++i) {
     const v1::Source& source = side[i];
     if (source.tree().empty()) continue;
-    // A base is worth a row only for the commit that it brings.
+    // A base gets a row only if it has a commit that is not yet recorded for
+    // its tree.
     if (is_base && (source.commit().empty() ||
                     transaction.Integer(
                         "SELECT id FROM builds WHERE tree = $1 "

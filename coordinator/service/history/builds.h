@@ -18,18 +18,19 @@ namespace samerig::history {
 // Gathers the folders that a new batch reads.
 class BatchSources {
  public:
-  // `batch` has its spec, and outlives this.
+  // `batch` must include its spec, and outlive this object.
   explicit BatchSources(const v1::Batch& batch) : batch_(&batch) {}
 
   void Add(const v1::JobSpec& job);
   // Call it in the transaction that stores the batch. It is safe to repeat.
   void Write(sql::Transaction& transaction) const;
 
-  // One for each target.
+  // The first job of each target.
   const std::vector<v1::JobSpec>& first_jobs() const { return first_jobs_; }
 
  private:
-  // The same side of each of `first_jobs_`.
+  // `side` holds one side's build (base or candidate) for each of
+  // `first_jobs_`.
   void WriteSide(sql::Transaction& transaction,
                  std::span<const v1::Source> side, bool is_base) const;
 
@@ -40,7 +41,7 @@ class BatchSources {
 };
 
 void KeepArtifacts(sql::Transaction& transaction, const v1::Job& job);
-// The batch has ended, so its folders may age out.
+// Lets `gc` drop the trees of a batch that has ended, once they are old enough.
 void ReleaseTrees(sql::Transaction& transaction, uint64_t batch);
 
 absl::StatusOr<v1::ListBuildsResponse> ListBuilds(

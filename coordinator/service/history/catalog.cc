@@ -57,9 +57,9 @@ void ReadSeries(Transaction& transaction, const std::string& project,
       "WHERE points.series = series.id), -1), suite, group_name, tags, "
       "total_memory FROM series WHERE benchmark = $1 "
       "AND ($2 = '' OR target = $2) AND ($3 = '' OR device_model = $3)";
-  // The index has a name's start, as PostgreSQL cannot index a long text.
-  // Given a plain `branch = $4`, SQLite would fold the two terms into one that
-  // the index does not have.
+  // The index holds only the start of a branch name, because PostgreSQL cannot
+  // index a long text. With a plain `branch = $4`, SQLite would merge the two
+  // terms into one that cannot use the index.
   static const std::string kOfOneBranch =
       kOfAnyBranch +
       " AND SUBSTR(branch, 1, 200) = SUBSTR($4, 1, 200) AND branch || '' = $4";
@@ -88,9 +88,10 @@ void ReadSeries(Transaction& transaction, const std::string& project,
   }
 }
 
-// Result files name no metric. Once a suite has measured the label, an import
-// takes the name and direction of the one metric that its unit fits. Of several
-// such suites, it goes to the one that it names.
+// Imported result files name no metric. Once a suite has measured the label, an
+// imported series takes the name and direction of the one measured metric that
+// its unit converts to. If several suites have measured the label, the import
+// joins the suite that it names.
 void AdoptMeasuredMetrics(std::vector<SeriesRow>& rows) {
   // By suite, and then by metric and unit.
   std::map<std::string,
@@ -135,7 +136,8 @@ JoinedSeries StartLine(const Benchmark& benchmark, const SeriesRow& row) {
   return line;
 }
 
-// A suite's description of a benchmark replaces an import's.
+// Sets the series' group and tags. Those from a suite replace those from an
+// import.
 void Describe(const SeriesRow& row, JoinedSeries& line) {
   const bool blank = line.head.group().empty() && line.head.tags().empty();
   if (!line.imported || (row.imported && !blank)) return;
@@ -147,7 +149,8 @@ void Describe(const SeriesRow& row, JoinedSeries& line) {
   }
 }
 
-// `lines` differ only in their unit, or in how memory was counted.
+// Notes the renames and unit changes of series that differ only in their unit,
+// or in how memory was counted.
 void AddNotes(std::span<JoinedSeries> lines) {
   for (JoinedSeries& line : lines) {
     std::set<std::string> notes;
@@ -185,7 +188,8 @@ absl::StatusOr<std::vector<Benchmark>> FindBenchmarks(
     Transaction& transaction, const std::string& project,
     const Aliases& aliases, const std::string& pattern) {
   const RE2 regex(pattern, RE2::Quiet);
-  // People paste labels, and those hold brackets and plus signs.
+  // An exact label matches too, since users paste labels that hold brackets and
+  // plus signs.
   const auto matches = [&](const std::string& label) {
     return label == pattern || RE2::PartialMatch(label, regex);
   };
@@ -277,7 +281,7 @@ std::vector<JoinedSeries> LinesOf(Transaction& transaction,
 std::vector<v1::Point> PointsOf(Transaction& transaction,
                                 const JoinedSeries& line,
                                 const PointFilter& filter) {
-  // Its place, and then its batch.
+  // A point's CommitPlace, and then its batch.
   using Order = std::tuple<int64_t, int64_t, int64_t, int64_t>;
   std::vector<std::pair<Order, v1::Point>> found;
   absl::flat_hash_set<int64_t> runs;

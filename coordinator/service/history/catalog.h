@@ -1,6 +1,6 @@
-// From stored series to the ones that users see. A stored series has one label
-// and one unit, and is either measured or imported. They are joined on reading,
-// so that no alias, conversion or import ever rewrites a measurement.
+// Joins stored series into the series that users see. A stored series has one
+// label and one unit, and is either measured or imported. They are joined when
+// read, so that no alias, conversion or import ever rewrites a measurement.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -16,14 +16,15 @@
 
 namespace samerig::history {
 
-// A present label, with those that it had before.
+// A benchmark's current label, and all the labels that it is stored under.
 struct Benchmark {
   std::string project;
   std::string label;
   std::vector<std::string> stored_labels;
 };
 
-// By label. InvalidArgument: `pattern` is not RE2.
+// Returns the benchmarks that match `pattern`, sorted by label.
+// InvalidArgument: `pattern` is not RE2.
 absl::StatusOr<std::vector<Benchmark>> FindBenchmarks(
     sql::Transaction& transaction, const std::string& project,
     const Aliases& aliases, const std::string& pattern);
@@ -37,19 +38,20 @@ struct StoredSeries {
   std::string unit;
 };
 
-// The stored series that read as one.
+// A series as users see it: one or more stored series, read as one.
 struct JoinedSeries {
-  // Without points, or anything that comes from them.
+  // The series' name, unit and description, without points or statistics.
   v1::Series head;
-  // The one with the latest point first. All convert to the unit of `head`.
+  // The part with the latest point comes first. The units of all parts convert
+  // to the unit of `head`.
   std::vector<StoredSeries> parts;
   // A built-in metric that never gated.
   bool minor = true;
-  // No suite has measured it yet.
+  // All its points are imported.
   bool imported = true;
   // As in v1::Result.
   bool total_memory = false;
-  // The place of its newest point.
+  // The commit time of its newest point.
   int64_t latest_ms = 0;
 
   std::vector<int64_t> part_ids() const;
@@ -62,9 +64,10 @@ struct SeriesScope {
   std::string branch;
 };
 
-// By suite, metric, target, device model and branch, and then the latest first.
-// Each has a point. Any `branches` stand for that of `place`, and among them an
-// empty name is no branch.
+// Returns the benchmark's series that have a point, sorted by suite, metric,
+// target, device model and branch, and then latest first. A non-empty
+// `branches` replaces the scope's branch; there, "" selects the runs that have
+// no branch.
 std::vector<JoinedSeries> LinesOf(sql::Transaction& transaction,
                                   const Benchmark& benchmark,
                                   const SeriesScope& place,
@@ -79,8 +82,8 @@ struct PointFilter {
   uint32_t last = 0;
 };
 
-// In the line's unit, in commit order, and one for each run that is not
-// excluded.
+// Returns one point for each run that is not excluded, in commit order and in
+// the unit of the series' `head`.
 std::vector<v1::Point> PointsOf(sql::Transaction& transaction,
                                 const JoinedSeries& line,
                                 const PointFilter& filter);

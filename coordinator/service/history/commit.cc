@@ -49,7 +49,8 @@ void RecordSubmissions(Transaction& transaction,
   }
 }
 
-// A benchmark that the branch is held to, and that has left its suite.
+// Records a missing result for each benchmark that has a baseline on the branch
+// but has been removed from its suite.
 void RecordRemoved(Transaction& transaction, const v1::Batch& batch,
                    const Run& run) {
   const v1::BatchSpec& spec = batch.spec();
@@ -128,7 +129,8 @@ void RecordGroups(Transaction& transaction, const v1::Batch& batch,
   }
 }
 
-// Notes which regressions concern the batch, and returns how many hold it back.
+// Records which regressions concern the batch, and returns how many of them
+// keep it from passing.
 uint32_t LinkRegressions(Transaction& transaction, const Run& run) {
   uint32_t holding = 0;
   std::vector<uint64_t> linked;
@@ -233,7 +235,8 @@ absl::Status Upgrade(store::Store& store, int64_t now_ms) {
     const std::vector<int64_t> batches =
         Column(transaction, "SELECT id FROM batches_to_upgrade ORDER BY id");
     if (batches.empty()) return absl::OkStatus();
-    // Those series knew no suite, and their points no workload.
+    // Schema 1 stored no suite in a series' key and no workload for a point, so
+    // measured history is deleted and rebuilt.
     transaction.Run(
         "DELETE FROM points WHERE run IN (SELECT id FROM runs WHERE batch <> "
         "0)");

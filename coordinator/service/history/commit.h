@@ -1,4 +1,4 @@
-// History's part in the lab's commits.
+// Updates history as part of each of the lab's database commits.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -10,14 +10,15 @@
 
 namespace samerig::history {
 
-// As Store::Commit, with all that history makes of the writes in the same
-// transaction: points, baselines, regressions and events. An open regression
-// changes how a batch ends, so it returns the outcome of each that ended.
+// Like Store::Commit, but also writes the resulting points, baselines,
+// regressions and events in the same transaction. Returns the final outcome of
+// each batch that ended, because an open regression can change that outcome.
 absl::StatusOr<std::map<uint64_t, v1::Outcome>> Commit(
     store::Store& store, const store::Writes& writes);
 
-// Files the batches of a store from before projects and baselines anew, from
-// their outcomes. Call it once the store leads. It does nothing the next time.
+// Rebuilds the history of batches stored under schema 1, which had no projects
+// or baselines, from their outcomes. Call it once the store is the leader.
+// Later calls do nothing.
 absl::Status Upgrade(store::Store& store, int64_t now_ms);
 
 }  // namespace samerig::history

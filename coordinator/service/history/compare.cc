@@ -23,7 +23,8 @@ using RowKey = std::array<std::string, 5>;
 // For each subject, its measurement or null.
 using Cells = std::vector<const Measurement*>;
 
-// Like is set beside like, unless the point is to compare hardware.
+// Whether to match rows across targets and device models: when a subject is a
+// target, or each subject ran on only one target and model.
 bool AcrossPlaces(std::span<const Subject> subjects) {
   bool one_place_each = true;
   for (const Subject& subject : subjects) {

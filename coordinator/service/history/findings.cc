@@ -10,7 +10,8 @@ namespace {
 using sql::Row;
 using sql::Transaction;
 
-// All that the policy reads. The job's outcome has the rest.
+// Keeps only the fields that history/policy reads. The job's outcome has the
+// rest.
 v1::Result Essence(const v1::Result& result) {
   v1::Result kept;
   kept.set_unit(result.unit());
@@ -100,7 +101,7 @@ std::vector<BuildValue> ReadingsOf(Transaction& transaction, int64_t series,
                                    const v1::Source& build, int64_t conditions,
                                    uint32_t limit) {
   std::vector<BuildValue> readings;
-  // A screened result has no value of its base.
+  // A result that was only screened has no value for its base, hence `paired`.
   transaction.Each(
       "SELECT findings.batch, machine, result, own.content FROM findings "
       "JOIN runs ON runs.batch = findings.batch "

@@ -10,7 +10,7 @@
 
 namespace samerig::history {
 
-// The rows that a finding refers to.
+// The ids of the rows in other tables that a finding refers to.
 struct FindingRows {
   int64_t series = 0;
   int64_t build = 0;
@@ -22,11 +22,12 @@ struct FindingRows {
 void WriteFinding(sql::Transaction& transaction, const FindingRows& rows,
                   const Finding& finding);
 
-// Replaces a finding's verdict.
+// Replaces a stored finding's result with `result`, marked as regressed.
 void MarkRegressed(sql::Transaction& transaction, int64_t series,
                    uint64_t batch, const v1::Result& result);
 
-// Those of the runs that follow their branch and are not excluded, by batch.
+// Returns the series' findings, sorted by batch. Leaves out runs that are
+// excluded or do not follow their branch (see Run::follows).
 std::vector<Finding> ReadFindings(sql::Transaction& transaction,
                                   int64_t series);
 
@@ -37,7 +38,8 @@ struct BuildValue {
   double value = 0;
 };
 
-// The latest `limit` under those conditions, newest first.
+// Returns the latest `limit` values of `build` that were measured under
+// `conditions` (a ConditionsKey), newest first.
 std::vector<BuildValue> ReadingsOf(sql::Transaction& transaction,
                                    int64_t series, const v1::Source& build,
                                    int64_t conditions, uint32_t limit);

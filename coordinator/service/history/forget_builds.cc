@@ -24,8 +24,8 @@ std::set<int64_t> PastTheLimit(const std::vector<BuildEntry>& entries) {
   return ids;
 }
 
-// Keeps the build that a name means, wherever the name would otherwise pass to
-// another build. `entries` are in commit order.
+// Keeps the build that a name resolves to, if the name would otherwise resolve
+// to another build. `entries` are in commit order.
 void KeepNamed(const BuildEntries& entries, std::set<int64_t>& forgotten) {
   std::set<std::string> refs_in_use;
   for (const BuildEntry* entry : entries) {
@@ -44,8 +44,8 @@ void KeepNamed(const BuildEntries& entries, std::set<int64_t>& forgotten) {
   }
 }
 
-// Keeps one for each branch, so that an old commit which is run again does not
-// become the branch's newest. `entries` are in commit order.
+// Keeps the newest good build of each branch, so that an old commit which is
+// run again does not become the branch's newest. `entries` are in commit order.
 void KeepBranchTips(const BuildEntries& entries, std::set<int64_t>& forgotten) {
   std::set<std::string> seen;
   for (const BuildEntry* entry : entries) {

@@ -7,8 +7,8 @@
 namespace samerig::history {
 
 // Bounds the table of builds: of those whose files `gc` has dropped, each
-// project keeps the newest kDroppedBuildsKept. A `@REF` that meant a forgotten
-// build is an error from then on, and never means another.
+// project keeps the newest kDroppedBuildsKept. A `@REF` to a deleted row is
+// then an error, and never resolves to another build.
 absl::Status ForgetBuilds(sql::Database& database);
 
 }  // namespace samerig::history

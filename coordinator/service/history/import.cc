@@ -15,7 +15,8 @@ namespace {
 using sql::Row;
 using sql::Transaction;
 
-// A run is one transaction, which the lab's own commits wait for.
+// Limited, because a run is imported in one transaction, which the lab's own
+// commits wait for.
 constexpr int kMaxImportedValues = 20'000;
 
 absl::Status Validate(const v1::ImportedRun& run) {
@@ -54,7 +55,8 @@ v1::ImportRunResponse Import(Transaction& transaction,
       .target = run.name(),
       .device_model = run.name()};
   v1::ImportRunResponse response;
-  // The lab's own batch, come back as `report --format sycl` wrote it.
+  // Skip one of the lab's own batches that was exported with `report --format
+  // sycl`.
   if (transaction.Integer("SELECT id FROM runs WHERE time_ms = $1 AND "
                           "commit_id = $2 AND batch <> 0 AND project = $3",
                           {run.time_ms(), run.commit(), origin.project})) {

@@ -11,19 +11,21 @@
 
 namespace samerig::history {
 
-// As sql::KeyOf. The empty project's keys are those from before projects.
+// sql::KeyOf, within a project. For the empty project it equals sql::KeyOf, so
+// that rows written under schema 1 keep their ids.
 int64_t KeyIn(const std::string& project,
               std::initializer_list<absl::string_view> texts);
 
-// Stands for the job's suite, name and target on a branch.
+// Identifies a job across batches, by its suite, name, target and branch.
 int64_t JobKey(const std::string& project, const v1::JobSpec& job,
                const std::string& target, const std::string& branch);
 
-// Equal where two values of one series can be set side by side.
+// Two values of one series are comparable only if their keys are equal.
 int64_t ConditionsKey(const std::string& workload, const std::string& driver,
                       const std::string& unit, bool total_memory);
 
-// Returns its row in `sources`, which for an empty one is empty too.
+// Stores `source` and returns the id of its row. An empty source gets a row
+// too.
 int64_t WriteSource(sql::Transaction& transaction, v1::Source source);
 
 struct Environment {

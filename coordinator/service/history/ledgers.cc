@@ -18,8 +18,8 @@ using sql::Row;
 using sql::Transaction;
 
 constexpr int64_t kForEver = std::numeric_limits<int64_t>::max();
-// How long a baseline is kept that no batch has been judged against, so that
-// short-lived branches do not fill the disk.
+// How long a baseline's build is kept if no batch has been judged against the
+// series' baselines, so that short-lived branches do not fill the disk.
 constexpr int64_t kUnusedBaselineMs = int64_t{90} * 24 * 3600 * 1000;
 
 }  // namespace
@@ -53,7 +53,7 @@ std::map<uint64_t, double> ConfirmedChanges(Transaction& transaction,
                                             std::span<const int64_t> parts) {
   std::map<uint64_t, double> confirmed;
   for (const v1::Regression& regression : ReadRegressions(transaction, parts)) {
-    // Closed with no fix, it no longer has a run that confirms it.
+    // A regression that was closed without a fix has no run that confirms it.
     const bool withdrawn = regression.state() == v1::Regression::STATE_FIXED &&
                            !regression.has_fixed();
     if (withdrawn || !regression.has_change()) continue;
@@ -108,7 +108,8 @@ Ledgers::Subject Ledgers::SubjectOf(int64_t series) {
 bool Ledgers::IsSettledBy(int64_t series, const Finding& finding) {
   v1::BaselineMove baseline;
   if (finding.run.build().tree().empty()) {
-    // Such a series may have no baseline to tell of its regressions.
+    // A series of builds that are not stored may have no baseline row, whose
+    // `troubled` flag would show an open regression.
     const auto all = ReadRegressions(transaction_, SubjectOf(series).parts);
     return ChangesNothing(finding, {}) &&
            std::ranges::count(all, v1::Regression::STATE_OPEN,
@@ -125,7 +126,7 @@ bool Ledgers::IsSettledBy(int64_t series, const Finding& finding) {
 void Ledgers::Review(int64_t series) {
   const Subject subject = SubjectOf(series);
   std::vector<Finding> findings;
-  // By batch.
+  // The stored series that holds each batch's finding.
   std::map<uint64_t, int64_t> part_of;
   bool held = false;
   for (const int64_t part : subject.parts) {
@@ -142,7 +143,8 @@ void Ledgers::Review(int64_t series) {
   Ledger ledger = history::Review(std::move(findings),
                                   ReadRegressions(transaction_, subject.parts),
                                   occasion_.why_gone, occasion_.now_ms);
-  // The next finding is likeliest to come to the newest part.
+  // Store the baselines under the newest part, where the next finding will most
+  // likely look for them.
   const int64_t newest = part_of.empty() ? series : part_of.rbegin()->second;
   SaveMoves(subject, newest, held, ledger.moves);
   for (v1::Regression& regression : ledger.regressions) {
@@ -202,7 +204,8 @@ void Ledgers::Save(int64_t series, v1::Regression& regression) {
        Bytes(regression.SerializeAsString())});
 }
 
-// With the suite's files and the inputs, so that both ends stay runnable.
+// Keeps the regression's good and bad builds from `gc`, with the suite's files
+// and the inputs, so that both can be run again.
 void Ledgers::HoldEnds(int64_t series, const v1::Regression& regression) {
   std::vector<std::string> trees =
       state::TreesOf(store::FindJob(transaction_, regression.job()).spec());

@@ -1,6 +1,7 @@
-// Keeps each series' baselines and regressions equal to what the policy makes
-// of its findings. A ledger covers every stored series that reads as one: those
-// of a label's aliases, and of all its units.
+// Keeps each series' stored baselines and regressions (its ledger) equal to
+// what policy/ledger.h computes from its findings. One ledger covers all the
+// stored series that are read as one: those of a label's aliases, and of all
+// its units.
 #pragma once
 
 #include <cstdint>
@@ -23,25 +24,26 @@ struct HeldSeries {
   std::string metric;
 };
 
-// In commit order.
+// Returns the baseline changes of the stored series `parts`, in commit order.
 std::vector<v1::BaselineMove> ReadMoves(sql::Transaction& transaction,
                                         std::span<const int64_t> parts);
 std::vector<v1::Regression> ReadRegressions(sql::Transaction& transaction,
                                             std::span<const int64_t> parts);
 
-// By batch: the changes from the run before that pairs have confirmed.
+// Returns, by batch, each change from the previous run that paired launches
+// have confirmed.
 std::map<uint64_t, double> ConfirmedChanges(sql::Transaction& transaction,
                                             std::span<const int64_t> parts);
 
-// Of one project, within one transaction.
+// Updates the ledgers of one project, within one transaction.
 class Ledgers {
  public:
-  // Why the ledgers are looked at.
+  // What caused the update.
   struct Occasion {
     // The batch at whose end the changes are announced, if any.
     uint64_t batch = 0;
     int64_t now_ms = 0;
-    // The reason of a regression that no run confirms any more.
+    // The reason given for closing a regression that no run confirms any more.
     std::string why_gone = "a run that came late has joined it to another";
   };
 
@@ -50,10 +52,11 @@ class Ledgers {
 
   // Brings the ledger of a stored series up to date. Repeating it is safe.
   void Review(int64_t series);
-  // The same for every series of the label.
+  // Calls Review for every series of the label.
   void ReviewLabel(const std::string& label);
 
-  // Whether `finding`, of the branch's newest commit, needs no review.
+  // Whether Review can be skipped because `finding` would change nothing.
+  // `finding` must be for the branch's newest commit.
   bool IsSettledBy(int64_t series, const Finding& finding);
 
   std::vector<HeldSeries> OfJob(int64_t job_key,

@@ -1,4 +1,4 @@
-// What past batches tell the lab about new work. Each call reads the database.
+// Reads calibrations and job durations that past batches recorded.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -13,7 +13,8 @@
 
 namespace samerig::history {
 
-// By machine: for each device, the figure of its latest calibration batch.
+// Returns, by machine, the noise of each device in its latest calibration
+// batch.
 absl::StatusOr<std::map<std::string, std::vector<v1::Calibration>>>
 ReadCalibrations(sql::Database& database);
 

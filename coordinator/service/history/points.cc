@@ -13,7 +13,7 @@ WrittenPoint WritePoint(sql::Transaction& transaction, const Origin& origin,
   const v1::Sample& sample = value.sample();
   const bool imported = origin.job_key == 0;
   const int64_t benchmark = KeyIn(origin.project, {sample.benchmark()});
-  // An import's suite is a guess, and no part of its name.
+  // An import's suite is only a guess, so it is not part of the series' key.
   const int64_t series =
       imported
           ? KeyIn(origin.project, {sample.benchmark(), sample.metric(),
@@ -27,7 +27,8 @@ WrittenPoint WritePoint(sql::Transaction& transaction, const Origin& origin,
       "INSERT INTO benchmarks (id, label, project) VALUES ($1, $2, $3) "
       "ON CONFLICT DO NOTHING",
       {benchmark, sample.benchmark(), origin.project});
-  // Some files that are imported say less of a benchmark than others did.
+  // An imported file may lack the suite, group or tags that an earlier one
+  // gave, so empty values do not overwrite them.
   transaction.Run(
       "INSERT INTO series (id, benchmark, metric, target, device_model, "
       "branch, "
@@ -47,7 +48,8 @@ WrittenPoint WritePoint(sql::Transaction& transaction, const Origin& origin,
        traits.minor, value.suite(), value.group(),
        absl::StrJoin(value.tags(), "\n"), origin.job_name, origin.job_key,
        traits.total_memory});
-  // SQLite makes a temporary table for each RETURNING.
+  // Only imports use RETURNING, because SQLite makes a temporary table for
+  // each.
   const auto added = transaction.Integer(
       absl::StrCat(
           "INSERT INTO points (series, time_ms, run, value, environment) "

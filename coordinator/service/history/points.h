@@ -12,7 +12,7 @@ namespace samerig::history {
 // What the points of one job, or of one imported run, have in common.
 struct Origin {
   int64_t run = 0;
-  // Of its place.
+  // The time of the run's CommitPlace.
   int64_t time_ms = 0;
   int64_t environment = 0;
   std::string project;
@@ -25,14 +25,14 @@ struct Origin {
 };
 
 struct PointTraits {
-  // A built-in metric that would only crowd out the others.
+  // A built-in metric that history hides by default. See IsMinor.
   bool minor = false;
   bool total_memory = false;
 };
 
 struct WrittenPoint {
   int64_t series = 0;
-  // It is imported, and was not there before.
+  // True only for an imported point that was not stored before.
   bool added = false;
 };
 

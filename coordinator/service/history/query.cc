@@ -140,15 +140,15 @@ void AddLedger(Transaction& transaction, const JoinedSeries& line,
   }
 }
 
-// Series come in this order. Those that differ only in their unit are equal in
-// it, and share a page.
+// The sort key of series. Those that differ only in their unit have equal keys,
+// and share a page.
 auto OrderOf(const v1::Series& series) {
   return std::tie(series.benchmark(), series.suite(), series.metric(),
                   series.target(), series.device_model(), series.branch());
 }
 
-// It names the last series of a page and not a position, so that a series which
-// is added meanwhile neither repeats nor hides another.
+// A page token names the last series of the page rather than a position, so
+// that adding a series between pages neither repeats nor hides another.
 std::string TokenAfter(const v1::Series& last) {
   v1::Series name;
   name.set_benchmark(last.benchmark());
@@ -173,7 +173,7 @@ absl::StatusOr<v1::Series> ReadToken(const std::string& token) {
       "the page's token is not one that an earlier page gave");
 }
 
-// With the lead-in of each series.
+// Also sets `lead_ins` to each series' Window::lead_in.
 absl::StatusOr<v1::ReadHistoryResponse> ReadSeries(
     Transaction& transaction, const v1::ReadHistoryRequest& request,
     std::vector<size_t>& lead_ins) {

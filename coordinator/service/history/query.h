@@ -8,8 +8,8 @@
 
 namespace samerig::history {
 
-// One page, or with no `page_size` all that is left. InvalidArgument: the
-// pattern is not RE2, or the token is not one of ours.
+// Returns one page, or everything that is left if `page_size` is 0.
+// InvalidArgument: the pattern is not RE2, or the page token is malformed.
 absl::StatusOr<v1::ReadHistoryResponse> ReadHistory(
     sql::Database& database, const v1::ReadHistoryRequest& request);
 

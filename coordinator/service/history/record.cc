@@ -117,7 +117,8 @@ class JobWriter {
     return finding;
   }
 
-  // The results that the branch is held to, and that the job no longer gives.
+  // Adds a `missing` finding for each result that has a baseline on the branch,
+  // but that the job no longer gives.
   void AddMissing(Ledgers& ledgers) {
     bool any = false;
     std::set<std::string> broken;
@@ -152,7 +153,7 @@ class JobWriter {
   const std::string workload_;
   v1::Source candidate_;
   Origin origin_;
-  // With the stored series of each.
+  // Each finding, with the id of its stored series.
   std::vector<std::pair<int64_t, Finding>> found_;
 };
 
@@ -206,7 +207,8 @@ void RecordJob(Transaction& transaction, const FinishedJob& finished) {
   if (purpose == v1::BatchSpec::PURPOSE_CALIBRATION) {
     WriteCalibration(transaction, job);
   }
-  // These take longer than the suite's jobs do.
+  // Jobs with these purposes take longer than usual, and would skew the
+  // estimates.
   if (purpose != v1::BatchSpec::PURPOSE_SECOND_LOOK &&
       purpose != v1::BatchSpec::PURPOSE_VARIANTS &&
       purpose != v1::BatchSpec::PURPOSE_PROFILE) {

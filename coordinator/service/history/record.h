@@ -10,7 +10,7 @@
 namespace samerig::history {
 
 struct FinishedJob {
-  // With its spec and its outcome.
+  // Includes its spec and its outcome.
   const v1::Job& job;
   const v1::BatchSpec& batch;
   const std::string& device_model;
@@ -25,10 +25,11 @@ void RecordJob(sql::Transaction& transaction, const FinishedJob& finished);
 void ForgetCalibrations(sql::Transaction& transaction,
                         const std::string& machine);
 
-// The row of `job_times` for jobs like this one.
+// The id of the row in `job_times` for jobs like this one.
 int64_t JobTimeKey(const std::string& project, const v1::JobSpec& job);
 
-// Whether this is a built-in metric that would only crowd out the others.
+// Whether this is a built-in metric that history hides by default, because it
+// would crowd out the metrics that the user asked for.
 bool IsMinor(const v1::Result& result, const v1::AttemptOutcome& outcome);
 
 }  // namespace samerig::history

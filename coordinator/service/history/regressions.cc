@@ -35,7 +35,7 @@ absl::Status CheckReason(const std::string& reason) {
   return absl::OkStatus();
 }
 
-// With its stored series.
+// Returns the regression and the id of its stored series.
 absl::StatusOr<std::pair<Regression, int64_t>> Find(Transaction& transaction,
                                                     uint64_t id) {
   std::pair<Regression, int64_t> found;

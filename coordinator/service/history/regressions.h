@@ -1,5 +1,5 @@
-// Regressions as people see and settle them. history.proto gives the meaning of
-// each request.
+// Lists and accepts regressions, and excludes batches. history.proto gives the
+// meaning of each request.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -36,8 +36,9 @@ absl::StatusOr<v1::ExcludeBatchResponse> ExcludeBatch(
 // Fills in the `regressions` and `moves` of a report that has its batch.
 absl::Status AddToReport(sql::Database& database, v1::Report& report);
 
-// A job that was held to baselines has no base of its own. This makes it the
-// baseline of its first regressed result, or else of its first.
+// A job that was judged against baselines has no base of its own. This sets its
+// base to the baseline of its first regressed result, or else of its first
+// result.
 void ShowBaseline(v1::Job& job);
 
 }  // namespace samerig::history

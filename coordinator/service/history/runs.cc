@@ -18,7 +18,7 @@ namespace {
 using sql::Row;
 using sql::Transaction;
 
-// What git shortens a hash to. Fewer digits are too often another commit's.
+// The length that git shortens a hash to. Shorter prefixes collide too often.
 constexpr size_t kPrefixDigits = 7;
 
 int64_t PrefixKey(const std::string& project, const std::string& commit) {
@@ -52,7 +52,8 @@ bool IsOfAnotherBranch(Transaction& transaction, const v1::Batch& batch,
   const std::string& typed = base.description();
   if (typed == "@" + own) return false;
   if (typed.starts_with("@merge-base:")) return typed != "@merge-base:" + own;
-  // A folder is of no branch, even if one has an equal build.
+  // A base given as a plain folder belongs to no branch, even if a branch has
+  // an equal build.
   if (!typed.starts_with('@') && base.commit().empty()) return false;
   std::set<std::string> branches;
   transaction.Each(

@@ -1,4 +1,5 @@
-// Where each ordinary batch stands in its branch, and how its jobs went there.
+// Each ordinary batch's position in its branch, and how its jobs went there. An
+// ordinary batch is one with no special purpose, such as a bisection.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +12,7 @@
 
 namespace samerig::history {
 
+// An ordinary batch, as history records it.
 struct Run {
   int64_t id = 0;
   uint64_t batch = 0;
@@ -19,20 +21,21 @@ struct Run {
   std::string branch;
   std::string commit;
   v1::CommitPlace place;
-  // It speaks for its branch, and is not judged against another one.
+  // The run counts towards its branch's baselines and regressions. False if,
+  // for example, it was judged against another branch.
   bool follows = false;
 };
 
 // Reads `place_ms, depth, first_batch` from the start of a row.
 v1::CommitPlace PlaceOf(sql::Row row);
 
-// The place that a commit took when it first appeared.
+// The position that a commit was given when it was first submitted.
 std::optional<v1::CommitPlace> FindPlace(sql::Transaction& transaction,
                                          const std::string& project,
                                          const std::string& commit);
 
-// For a new ordinary batch, with its spec, and one of its jobs for each target.
-// Repeating a call changes nothing.
+// Records a new ordinary batch. `batch` includes its spec, and `jobs` holds one
+// job for each target. Repeating a call changes nothing.
 void AddRun(sql::Transaction& transaction, const v1::Batch& batch,
             std::span<const v1::JobSpec> jobs);
 
@@ -42,7 +45,8 @@ std::optional<Run> FindRun(sql::Transaction& transaction, uint64_t batch);
 // Whether a newer commit of its branch has been submitted.
 bool IsLate(sql::Transaction& transaction, const Run& run);
 
-// For a job that gave results. `source` is the row of its candidate.
+// Records a job that gave results. `source` is its candidate's row in
+// `sources`.
 void AddJobRun(sql::Transaction& transaction, const Run& run,
                const v1::Job& job, const std::string& device_model,
                int64_t source);
@@ -58,14 +62,16 @@ struct JobRun {
 // An empty field does not filter.
 struct JobRunFilter {
   std::string device_model;
-  // Only runs of earlier commits; of this one too.
+  // `before` keeps only runs of earlier commits. `up_to` also keeps runs of
+  // that commit.
   std::optional<v1::CommitPlace> before;
   std::optional<v1::CommitPlace> up_to;
   uint64_t not_batch = 0;
   std::string not_commit;
-  // With no failure.
+  // Keeps only runs with no failure.
   bool clean = false;
-  // Fit to be a baseline: stored, and no suspect that lacked a base.
+  // Keeps only runs fit to be a baseline: the build is stored, and no result
+  // was left as `suspect`.
   bool trusted = false;
 };
 

@@ -25,9 +25,9 @@ using sql::Transaction;
 // How far back to look for runs of the same machine and driver.
 constexpr uint32_t kRunsSearched = 10 * stats::kHistoryRuns;
 
-// The line that `wanted` would continue. An import's metric and suite are only
-// guesses until a suite measures it, so a sole line of a fitting unit serves
-// too.
+// Returns the series that `wanted` would continue, or null. An import's metric
+// and suite are only guesses until a suite measures it, so a single imported
+// series with a convertible unit also matches.
 const JoinedSeries* Choose(const std::vector<JoinedSeries>& lines,
                            const std::string& suite,
                            const v1::Baseline& wanted) {
@@ -50,7 +50,8 @@ const JoinedSeries* Choose(const std::vector<JoinedSeries>& lines,
   return imported.size() == 1 ? imported.front() : nullptr;
 }
 
-// The latest of `readings`, which are newest first, from oldest to newest.
+// Returns the latest values of `readings` (which are newest first), oldest
+// first. Uses only those from `machine` if it has `enough`.
 std::vector<double> LatestValues(const std::vector<BuildValue>& readings,
                                  const std::string& machine, size_t enough) {
   std::vector<double> all;
@@ -110,7 +111,8 @@ class Screener {
   }
 
  private:
-  // Returns its position in the response, from 1.
+  // Adds a baseline build to the response unless it is there already, and
+  // returns its position, counting from 1.
   uint32_t Lend(const v1::Source& build) {
     for (int i = judge::kStandIn; i < response_.builds_size(); ++i) {
       const v1::Source& known = response_.builds(i);
@@ -129,7 +131,8 @@ class Screener {
         .has_value();
   }
 
-  // `parts` are the stored series of its ledger.
+  // Sets the build to compare with, and whether a regression is open. `parts`
+  // are the stored series of the result's ledger.
   void Hold(std::span<const int64_t> parts, v1::Baseline& baseline) {
     const std::vector<v1::BaselineMove> moves = ReadMoves(transaction_, parts);
     const v1::Source* build = BaselineAt(moves, run_->place);
@@ -191,8 +194,8 @@ class Screener {
     baseline.mutable_base_values()->Assign(level.begin(), level.end());
   }
 
-  // The branch's runs, newest first, less the steps that have a cause. What is
-  // left tells how far runs scatter.
+  // Returns the branch's values, newest first, rescaled to remove each step
+  // with a known cause. The variation that is left is the noise between runs.
   std::vector<BuildValue> Scatter(const JoinedSeries& line,
                                   std::span<const v1::Point> points) {
     const std::map<uint64_t, double> confirmed =
@@ -216,7 +219,8 @@ class Screener {
     return runs;
   }
 
-  // With no base, the branch's runs are the level too. Newest first.
+  // Returns the branch's values with this driver and workload, newest first.
+  // With no base, they give the expected level as well as the noise.
   std::vector<BuildValue> LikeRuns(const JoinedSeries& line,
                                    std::span<const v1::Point> points) {
     const std::map<uint64_t, bool> suspect = Screened(line);
@@ -224,7 +228,8 @@ class Screener {
     bool unlike = false;
     bool taken_as_is = false;
     for (const v1::Point& point : std::views::reverse(points)) {
-      // Imports spell drivers their own way, so they count until one changes.
+      // Imports spell drivers differently, so they count only if no later run
+      // had another driver or workload.
       if (point.batch() == 0 && unlike) break;
       if (point.batch() != 0) {
         if (point.batch() == batch_ ||
@@ -236,7 +241,8 @@ class Screener {
           unlike = true;
           continue;
         }
-        // A suspect is no level, until a run without `against` makes it one.
+        // Suspect runs are skipped. If a later run without `against` has set a
+        // new level, the runs before the suspect are left out too.
         const auto screened = suspect.find(point.batch());
         if (screened == suspect.end()) taken_as_is = true;
         if (screened != suspect.end() && screened->second) {
@@ -249,7 +255,8 @@ class Screener {
     return runs;
   }
 
-  // By batch, for the held runs: whether it was a suspect.
+  // For each batch that was judged against the baselines, whether its result
+  // was a suspect.
   std::map<uint64_t, bool> Screened(const JoinedSeries& line) {
     std::map<uint64_t, bool> suspect;
     for (const int64_t part : line.part_ids()) {
@@ -262,7 +269,7 @@ class Screener {
     return suspect;
   }
 
-  // What `base` gave, in the line's unit.
+  // The past values of `base`, in the series' unit.
   std::vector<double> ValuesOf(const v1::Source& base, const JoinedSeries& line,
                                const v1::Baseline& wanted) {
     // What is installed on a host may have changed since it was measured.
@@ -291,7 +298,8 @@ class Screener {
     baseline.set_metric(metric);
   }
 
-  // So that the agent can tell when a result has gone, without running a base.
+  // Lists the results that the job should give, so that the agent can tell that
+  // one is missing without running a base.
   void AddExpected() {
     JobRunFilter filter = {.device_model = hardware_.device_model,
                            .not_batch = batch_};
@@ -322,7 +330,8 @@ class Screener {
   const Hardware& hardware_;
   const uint64_t batch_;
   const v1::BatchSpec spec_;
-  // A second look is held to what the first was.
+  // For a second look, this is the original batch's run, so that both use the
+  // same baselines.
   const std::optional<Run> run_;
   const bool held_;
   const Aliases aliases_;

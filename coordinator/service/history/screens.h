@@ -1,5 +1,5 @@
-// What an attempt with `against` is screened by, and which builds it is held
-// to.
+// Supplies an attempt that has `against` with the past values to screen its
+// candidate by, and the baseline builds to compare it with.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -18,8 +18,9 @@ struct Hardware {
   std::string driver;
 };
 
-// From the job's `against` branch, its suite and target, and that device model.
-// Other machines' values are left out once this one has enough of its own.
+// Reads the history of the job's `against` branch, for its suite, target and
+// device model. Other machines' values are left out once this machine has
+// enough of its own.
 absl::StatusOr<v1::GetBaselinesResponse> GetBaselines(
     sql::Database& database, const v1::Assignment& assignment,
     const Hardware& hardware, const v1::GetBaselinesRequest& request);

@@ -26,7 +26,7 @@ namespace {
 using sql::Row;
 using sql::Transaction;
 
-// Nothing means that the name is not of that kind.
+// nullopt means that the name is not a subject of the kind that was tried.
 using BuildValue = absl::StatusOr<std::optional<Subject>>;
 
 class SubjectReader {
@@ -111,7 +111,8 @@ class SubjectReader {
     return OfBatch(*batch);
   }
 
-  // From its outcomes, which also covers batches that stay out of history.
+  // Reads the jobs' outcomes, so that it also works for batches that stay out
+  // of history.
   Subject OfBatch(uint64_t batch) {
     Subject subject = {.description = "batch " + BatchName(batch)};
     const RE2 pattern(request_.pattern(), RE2::Quiet);
@@ -224,8 +225,8 @@ class SubjectReader {
     return subject;
   }
 
-  // Of the main branch where it has one, so that a pull request is not taken
-  // for the target's state.
+  // A target's latest values. They come from the main branch if there is one,
+  // so that a pull request is not taken for the target's state.
   BuildValue Target(const std::string& name) {
     std::set<std::string> branches;
     for (const JoinedSeries& line : lines_) {

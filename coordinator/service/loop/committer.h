@@ -12,8 +12,8 @@
 
 namespace samerig::loop {
 
-// The thread that waits for the disk, so that the event loop never does. It has
-// one commit in hand at a time; what happens meanwhile goes into the next.
+// The thread that waits for the disk, so that the event loop never does. It
+// writes one commit at a time.
 class Committer {
  public:
   using Write = std::function<absl::Status()>;
@@ -24,8 +24,8 @@ class Committer {
     Write keep_alive;
     // Called with each failure, and with OK when the store works again.
     std::function<void(const absl::Status&)> on_health;
-    // Called at most once, and nothing is written after it: the store said
-    // Aborted, or keeps failing in a way that waiting does not mend.
+    // Called at most once, and nothing is written after it: the store returned
+    // Aborted, or keeps failing with an error that waiting will not fix.
     std::function<void(const absl::Status&)> on_fatal;
     absl::Duration idle_interval = absl::Seconds(2);
     absl::Duration retry_interval = absl::Milliseconds(500);
@@ -39,12 +39,12 @@ class Committer {
   // call it again before `done`.
   void Commit(Write write, Task done);
 
-  // Gives the commit in hand one more try, and ends the thread.
+  // Gives the pending commit one more try, and ends the thread.
   void Stop();
 
  private:
   void Work();
-  // Reports how a try went. False if there must be no more.
+  // Passes the result of a try to the callbacks. False if the failure is fatal.
   bool Survives(const absl::Status& status);
 
   const Options options_;

@@ -12,19 +12,20 @@
 
 namespace samerig::loop {
 
-// One thread that runs tasks in the order they were posted. A turn runs all the
-// tasks that have gathered, so that under load they share its closing work.
+// One thread that runs tasks in the order they were posted. Each turn runs all
+// the queued tasks, so that under load they share one call of `end_of_turn`.
 class EventLoop {
  public:
   ~EventLoop() { Stop(); }
 
-  // `end_of_turn` runs after each turn, and returns how long the loop may sleep
-  // before another, which then comes even with no task.
+  // `end_of_turn` runs after each turn, and returns how long the loop may
+  // sleep. After that long, another turn runs even if there is no task.
   void Start(std::function<absl::Duration()> end_of_turn);
 
-  // Thread-safe. A task must not block. False, and dropped, after Stop.
+  // Thread-safe. A task must not block. After Stop, drops the task and returns
+  // false.
   bool Post(Task task);
-  // Posts `task` and waits for it. Not from the loop's own thread.
+  // Posts `task` and waits for it. Do not call it from the loop's own thread.
   bool Run(const Task& task);
 
   // Runs what was posted before it, and ends the thread.

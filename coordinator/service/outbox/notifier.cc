@@ -22,7 +22,8 @@ absl::StatusOr<std::vector<std::unique_ptr<Notifier>>> Notifier::Start(
     const std::vector<Hook>& hooks, sql::Database& database,
     const std::string& dashboard_url) {
   std::vector<std::unique_ptr<Notifier>> notifiers;
-  // A hook is known by its URL, so that its other keys may change.
+  // A hook is identified by its URL, so that its other settings can change
+  // without losing its position.
   std::map<std::string, int> seen;
   for (const Hook& hook : hooks) {
     const std::string url = hook.url.origin + hook.url.path;
@@ -70,7 +71,7 @@ absl::Duration Notifier::SendNext() {
   }
   pause_ = absl::ZeroDuration();
   delivered_ = stored.position;
-  // If this is lost, the event is sent once more after a restart.
+  // If this write fails, the event is sent once more after a restart.
   database_
       .Write([&](sql::Transaction& transaction) {
         store::MarkDelivered(transaction, receiver_, delivered_);

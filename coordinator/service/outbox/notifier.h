@@ -18,8 +18,9 @@ namespace samerig::outbox {
 // it succeeds, also after a restart.
 class Notifier {
  public:
-  // One for each hook. `database` leads, and outlives them. Call it before the
-  // lab commits anything, since a new hook hears only of later events.
+  // Starts one Notifier for each hook. `database` must be the leader, and
+  // outlive them. Call it before the lab commits anything, since a new hook
+  // gets only later events.
   static absl::StatusOr<std::vector<std::unique_ptr<Notifier>>> Start(
       const std::vector<Hook>& hooks, sql::Database& database,
       const std::string& dashboard_url);

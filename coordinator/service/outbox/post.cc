@@ -17,7 +17,8 @@ size_t Discard(char* /*data*/, size_t size, size_t count, void* /*user*/) {
   return size * count;
 }
 
-// The archive's libcurl was built for another system than the one it runs on.
+// The libcurl in the release archive may have been built on another
+// distribution, so its default path to the CA bundle may be wrong here.
 void TrustThisSystem(CURL* curl) {
   for (const char* authorities :
        {"/etc/ssl/certs/ca-certificates.crt",

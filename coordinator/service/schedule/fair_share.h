@@ -12,17 +12,19 @@ class FairShare {
  public:
   explicit FairShare(absl::Duration half_life) : half_life_(half_life) {}
 
-  // Device seconds that were spent by `time`, which is on the steady clock.
+  // Adds device seconds that were spent by `time`, which is on the steady
+  // clock.
   void Charge(const std::string& owner, double seconds, absl::Duration time);
-  // Counts the expected cost of a running job, until it is taken back with a
-  // negative `seconds`. Without it, the lightest owner would take every machine
-  // that is free at one moment.
+  // Counts the expected cost of a running job, until a call with negative
+  // `seconds` takes it back. Without this, the owner with the least use would
+  // get every machine that is free at the same moment.
   void Advance(const std::string& owner, double seconds);
 
   // Drops the owners whose charges have decayed to nothing.
   void ForgetIdle(absl::Duration now);
 
-  // The decayed charges; and those with the advances.
+  // Spent is the owner's decayed charges. Weight adds the expected cost of the
+  // owner's running jobs.
   double Spent(const std::string& owner, absl::Duration now) const;
   double Weight(const std::string& owner, absl::Duration now) const;
 

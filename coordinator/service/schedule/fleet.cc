@@ -7,7 +7,8 @@
 namespace samerig::schedule {
 namespace {
 
-// How many machines of each sort a placement looks at.
+// How many ready machines a placement looks at, and how many holders of each
+// tree.
 constexpr int kShortlist = 16;
 
 NodeOrder OrderOf(const Node& node) {

@@ -23,32 +23,34 @@ struct Node;
 // that need them; then the one that has been without a new job for longest.
 using NodeOrder = std::tuple<int, uint64_t, uint64_t>;
 
-// One distinct demand.
+// One distinct demand, and the machines that can serve it.
 struct Kind {
-  // The best that any machine or pool offers.
+  // The best fit that any machine or pool offers.
   Fit Reach() const;
 
   uint64_t id = 0;
   Demand demand;
   // The machines where it fits now.
   std::map<NodeOrder, Node*> ready;
-  // How many could run it at all; how many of those are in service.
+  // How many machines could run it at all, and how many of those are in
+  // service.
   int capable = 0;
   int in_service = 0;
-  // How many could run it on each device model.
+  // By device model, how many machines could run it.
   std::map<std::string, int> models;
-  // The machine that is emptying for it.
+  // The machine that takes no other jobs until it has room for this demand.
   Node* held = nullptr;
   int users = 0;
 };
 
-// A demand that a machine could serve.
+// Ties a machine to one demand that it could serve.
 struct Link {
   Kind* kind = nullptr;
   std::vector<int> matched;
   DeviceFit device_fit;
 };
 
+// A machine or a pool, as the scheduler sees it.
 struct Node {
   // Unless the fit is kNow, `why` (if given) says what is in the way.
   DeviceFit DeviceFitFor(const Link& link, std::string* why = nullptr) const;
@@ -59,7 +61,7 @@ struct Node {
   // By Kind::id.
   std::map<uint64_t, Link> links;
   std::set<std::string> cached;
-  // When its allocation ends, and how long that is in all.
+  // When its allocation ends, and the allocation's whole length.
   absl::Duration ends = absl::InfiniteDuration();
   absl::Duration lifetime;
   Kind* held_for = nullptr;
@@ -68,17 +70,18 @@ struct Node {
 
 class Fleet {
  public:
-  // Adds or replaces it.
+  // Adds the host, or replaces the one with the same name.
   void SetHost(Host host);
-  // These four need a host that was set.
+  // These four require an earlier SetHost for `name`.
   void RemoveHost(const std::string& name);
   void SetOccupancy(const std::string& name, Occupancy occupancy);
   void SetCached(const std::string& name, std::set<std::string> trees);
   void SetTimeLeft(const std::string& name, absl::Duration left,
                    absl::Duration now);
 
-  // The kind stays until its last user has released it and Sweep() has run, so
-  // a stream of short batches does not match all labels again for each.
+  // Returns the entry for `demand`. It stays until its last user has released
+  // it and Sweep() has run, so that a series of short batches does not match
+  // all labels again for each batch.
   Kind& Acquire(const Demand& demand);
   static void Release(Kind& kind) { --kind.users; }
   void Sweep();
@@ -88,8 +91,8 @@ class Fleet {
   void Unhold(Kind& kind);
   void Occupy(Node& node, const std::vector<std::string>& devices);
 
-  // Some of the kind's ready machines, in order of preference: among them those
-  // that hold `trees`, without looking at all.
+  // Returns a bounded sample of the kind's ready machines, with those that lack
+  // the fewest of `trees` first. It does not look at every machine.
   std::vector<Node*> Shortlist(const Kind& kind,
                                const std::vector<std::string>& trees) const;
 

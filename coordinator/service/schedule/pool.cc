@@ -69,7 +69,7 @@ void Pool::Observe(const std::vector<Allocation>& listing, absl::Duration now,
       Fail(absl::StrFormat("allocation %s is held (%s)", status.id,
                            status.reason),
            now);
-      // A person's hold is for a person to end.
+      // A hold that a person placed is left for a person to release.
       held.cancelled |= status.hold == Allocation::Hold::kAfterFailure;
     }
     held.ours = true;
@@ -129,7 +129,8 @@ PoolOrders Pool::Review(const absl::StatusOr<std::vector<Allocation>>& listing,
   }
   if (now < retry_at_) return orders;
   int64_t room = spec_.max_nodes - std::ssize(held_);
-  // After a failure, one node finds out whether the trouble is over.
+  // After a failure, only one node is requested at a time, to test whether the
+  // pool works again.
   if (failures_ > 0) room = std::min<int64_t>(room, 1 - coming);
   orders.requests = std::max<int64_t>(std::min(room, unserved), 0);
   return orders;

@@ -18,15 +18,16 @@ class Pool {
  public:
   explicit Pool(PoolSpec spec) : spec_(std::move(spec)) {}
 
-  // Whether Review() could have anything to do, with `waiting` jobs that the
-  // pool could run. An idle pool leaves the cluster alone.
+  // Whether Review() could have anything to do, given `waiting` jobs that the
+  // pool could run. This keeps an idle pool from polling the cluster.
   bool NeedsReview(size_t waiting) const;
   PoolOrders Review(const absl::StatusOr<std::vector<Allocation>>& listing,
                     size_t waiting, absl::Duration now);
-  // The answer to one of PoolOrders::requests: the allocation's id.
+  // Reports the answer to one of PoolOrders::requests: the allocation's id, or
+  // an error.
   void Requested(const absl::StatusOr<std::string>& id, absl::Duration now);
 
-  // An allocation's agent has connected; has been given a job.
+  // Report that an allocation's agent has connected, or has been given a job.
   void Joined(const std::string& id, const v1::MachineInfo& info);
   void Worked(const std::string& id);
 
@@ -35,7 +36,8 @@ class Pool {
   static std::string HostName(const std::string& pool) {
     return "pool " + pool;
   }
-  // What stands for the pool in placement and in `why`.
+  // A placeholder host that represents the pool in placement and in `samerig
+  // why`.
   Host AsHost(absl::Duration now) const;
   // What has gone wrong since the last call, for the log.
   std::vector<std::string> TakeFailures() { return std::exchange(news_, {}); }
@@ -49,7 +51,7 @@ class Pool {
     bool ours = false;
     bool joined = false;
     bool worked = false;
-    // Jobs waited that its agent did not take.
+    // Jobs were waiting while its agent was connected.
     bool passed = false;
     bool cancelled = false;
   };
@@ -64,12 +66,12 @@ class Pool {
   PoolSpec spec_;
   std::map<std::string, Held> held_;
   bool reviewed_ = false;
-  // In a row, since an allocation last took its first job.
+  // Failures in a row, since an allocation last took its first job.
   int failures_ = 0;
   std::string last_failure_;
   absl::Duration retry_at_ = -absl::InfiniteDuration();
   std::vector<std::string> news_;
-  // As its last agent reported them.
+  // The device models that the pool's latest agent reported.
   std::string gpu_model_;
   std::string cpu_model_;
 };

@@ -1,5 +1,5 @@
 // A pool is a way to get more machines from a cluster, such as a Slurm
-// partition. These are the words that its planner and its driver share.
+// partition. These are the types that schedule::Pool and slurm::Driver share.
 #pragma once
 
 #include <absl/time/time.h>
@@ -14,7 +14,7 @@ namespace samerig::schedule {
 
 struct PoolSpec {
   std::string name;
-  // What each node has. A job that needs any other label is not the pool's.
+  // The labels of each node. The pool runs no job that needs any other label.
   std::map<std::string, std::string> labels;
   int gpus = 0;
   v1::Isolation isolation = v1::ISOLATION_BASIC;
@@ -32,7 +32,7 @@ inline constexpr absl::Duration kPoolStartTimeout = absl::Minutes(5);
 // One node, as the cluster lists it.
 struct Allocation {
   enum class Phase { kPending, kRunning, kCompleted, kAborted };
-  // Why one that waits will not start by itself.
+  // Why a pending allocation will not start by itself.
   enum class Hold { kNone, kByPerson, kAfterFailure };
 
   std::string id;
@@ -42,6 +42,7 @@ struct Allocation {
   Hold hold = Hold::kNone;
 };
 
+// What a Pool asks its driver to do after a review.
 struct PoolOrders {
   // How many more nodes to ask for. Stop at the first refusal.
   int requests = 0;

@@ -31,12 +31,13 @@ struct QueuedJob {
 
   uint64_t job = 0;
   double seconds = kUnknownSeconds;
-  // The trees that it reads. They outlive the ticket.
+  // The trees that the job reads. They outlive this entry.
   const std::vector<std::string>* trees = nullptr;
 };
 
-// The jobs that a batch keeps to one device model. Those of a target that need
-// no GPU are kept apart, to one model of processor.
+// Identifies the jobs of a batch that must all run on one device model. A
+// target's jobs that need no GPU form a separate group, which keeps to one CPU
+// model.
 struct GroupId {
   bool operator<(const GroupId& other) const {
     return std::tie(batch, target, gpu) <
@@ -48,6 +49,7 @@ struct GroupId {
   bool gpu = false;
 };
 
+// An owner and a priority: the unit that competes for machines.
 struct Share {
   bool operator<(const Share& other) const {
     return std::tie(owner, priority) < std::tie(other.owner, other.priority);
@@ -57,14 +59,15 @@ struct Share {
   int32_t priority = 0;
 };
 
-// Never empty.
+// The waiting jobs of one group that have the same demand. Never empty.
 struct Lane {
   uint64_t id = 0;
   GroupId group;
   Share share;
   Demand demand;
-  // The demand as it was submitted, with no fault to keep away from; and the
-  // whole of it, narrowed to the group's device models.
+  // `asked` is the demand as it was submitted. `kind` also avoids the machine
+  // or devices where the jobs met a fault, and is narrowed to the group's
+  // device models.
   Kind* asked = nullptr;
   Kind* kind = nullptr;
   std::set<QueuedJob> tickets;
@@ -72,6 +75,7 @@ struct Lane {
   std::optional<absl::Duration> stranded_since;
 };
 
+// The lanes of one owner and priority that have the same kind of demand.
 struct Stream {
   Share share;
   Kind* kind = nullptr;
@@ -94,13 +98,14 @@ class Queue {
   void RemoveLane(Lane& lane);
   void RemoveBatch(uint64_t batch);
 
-  // Keeps the group to `model`; with none, frees it.
+  // Restricts the group to `model`. With no model, lifts the restriction.
   void Keep(const GroupId& id, const std::optional<std::string>& model);
   std::optional<std::string> KeptTo(const GroupId& group) const {
     return groups_.at(group).kept;
   }
-  // Narrows each free group to the models that can run most of its jobs, lest
-  // its first job settle on a model that cannot run the others.
+  // Narrows each unrestricted group to the models that can run most of its
+  // jobs, so that its first job does not pick a model that cannot run the
+  // others.
   void ChooseModels();
 
   // The kinds that have gained jobs since the last call.
@@ -109,14 +114,14 @@ class Queue {
   // Null if no job of this kind waits.
   Streams* StreamsOf(uint64_t kind);
   const std::map<uint64_t, Streams>& streams() const { return streams_; }
-  // For 0, of every batch.
+  // If `batch` is 0, returns the lanes of every batch.
   std::vector<const Lane*> LanesOf(uint64_t batch) const;
 
  private:
   struct Group {
     std::optional<std::string> kept;
     std::vector<std::string> models;
-    // By the Demand::Key() of what they ask for.
+    // By the Demand::Key() of each lane's demand.
     std::map<std::string, Lane> lanes;
   };
 
@@ -129,7 +134,8 @@ class Queue {
   std::map<GroupId, Group> groups_;
   // By Kind::id.
   std::map<uint64_t, Streams> streams_;
-  // Free groups whose jobs differ in their demands; those that have changed.
+  // `mixed_` holds the unrestricted groups whose jobs differ in their demands.
+  // `changed_` holds the groups that ChooseModels() must look at again.
   std::set<GroupId> mixed_;
   std::set<GroupId> changed_;
   std::set<uint64_t> grown_;

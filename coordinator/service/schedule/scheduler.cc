@@ -92,8 +92,9 @@ std::optional<Scheduler::Choice> Scheduler::Choose(absl::Duration now) {
   return best;
 }
 
-// A machine that runs one job a GPU would never be empty while small jobs wait.
-// So when a wide job outranks the chosen one, the machine is kept for it.
+// A machine that runs one job per GPU would never be empty while small jobs
+// wait. So when a job that needs several GPUs or the whole machine outranks the
+// chosen one, the machine is reserved for it. Returns whether it was.
 bool Scheduler::Reserve(const Choice& choice, absl::Duration now) {
   Node& node = *choice.node;
   if (node.occupancy.empty() || node.held_for != nullptr ||

@@ -24,7 +24,8 @@ inline constexpr double kDurationSlack = 1.25;
 struct Policy {
   absl::Duration ageing;
   absl::Duration usage_half_life;
-  // How long a job waits that no machine could run; that none in service could.
+  // How long a job waits if no registered machine could run it, and how long if
+  // no machine in service could.
   absl::Duration unschedulable_wait;
   absl::Duration unavailable_wait;
 };
@@ -40,12 +41,13 @@ struct Placement {
 struct Explanation {
   uint64_t batch = 0;
   std::string target;
-  // The first of its `count` jobs.
+  // The ids of the first jobs, out of `count` in all.
   std::vector<uint64_t> jobs;
   size_t count = 0;
   bool unschedulable = false;
   std::string summary;
-  // A machine or pool, and why it was passed over. The nearest misses go first.
+  // Each machine or pool, and why it was passed over. Those closest to fitting
+  // come first.
   std::vector<std::pair<std::string, std::string>> machines;
 };
 
@@ -63,24 +65,26 @@ class Scheduler {
   FairShare& shares() { return shares_; }
 
   // Takes the next job that can start off the queue, and occupies its devices.
-  // Call it after any change until it returns nothing, each time first keeping
-  // the job's group to its model and advancing its cost to its owner.
+  // Call it after any change until it returns nothing. Between calls, restrict
+  // the job's group to its model, and add the job's expected cost to its
+  // owner's share.
   std::optional<Placement> Next(absl::Duration now);
 
   // Takes off the queue the jobs that have waited too long for a machine that
-  // could run them, each with the words for its failure as `summary`. Call it
-  // about once a second, and sooner if it took all `most_jobs`.
+  // could run them. Each `summary` is the failure message. Call it about once a
+  // second, and sooner if it took all `most_jobs`.
   std::vector<Explanation> TakeStranded(absl::Duration now, size_t most_jobs);
 
   // Whether a machine in service, or a pool, could run such a job of the group.
   bool CanServe(const GroupId& group, Demand demand);
 
-  // For batch 0, of every batch. With `only_stranded`, of the jobs that no
-  // machine in service could run. However long the queue, it names few jobs.
+  // Says why the jobs of `batch` wait, or those of every batch if it is 0.
+  // `only_stranded` keeps the jobs that no machine in service could run. The
+  // number of jobs named is bounded, however long the queue is.
   std::vector<Explanation> Explain(uint64_t batch, absl::Duration now,
                                    size_t limit,
                                    bool only_stranded = false) const;
-  // For 0, of every batch.
+  // If `batch` is 0, counts the jobs of every batch.
   size_t CountUnschedulable(uint64_t batch) const;
   // The waiting jobs that the host could run.
   size_t CountWaitingFor(const std::string& host) const;
@@ -102,7 +106,8 @@ class Scheduler {
   Placement Start(const Choice& choice, absl::Duration now);
   absl::Duration Patience(const Kind& kind) const;
 
-  // `known` spares looking at every machine again for each lane of one kind.
+  // Caches the reasons by Kind::id, so that lanes of one kind do not each look
+  // at every machine.
   using PassedOverByKind = std::map<uint64_t, decltype(Explanation::machines)>;
   Explanation ExplainLane(const Lane& lane, absl::Duration now,
                           size_t most_jobs, PassedOverByKind& known) const;

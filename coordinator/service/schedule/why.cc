@@ -1,4 +1,4 @@
-// The scheduler's account of why jobs wait, from the code that places them.
+// Explains why jobs wait, using the same code that places them.
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
@@ -13,7 +13,7 @@ namespace samerig::schedule {
 namespace {
 
 constexpr size_t kMostMachines = 50;
-// Heartbeats wait while an answer is made.
+// Limited, because heartbeats wait while an explanation is built.
 constexpr size_t kMostJobs = 10'000;
 constexpr size_t kLeastJobsInLane = 5;
 

@@ -10,7 +10,8 @@
 namespace samerig::server {
 namespace {
 
-// A standby with a folder of its own must not replace the leader's token.
+// The name for a new admin token. A standby with its own data folder uses
+// another name, so that it does not replace the leader's token.
 std::string NameFor(const Components& components) {
   const bool taken = std::ranges::any_of(
       components.keyring.List(), [](const v1::TokenInfo& token) {

@@ -80,7 +80,8 @@ class Sessions {
         const absl::Status allowed = CheckHello(session->second, *request);
         if (!allowed.ok()) return call->Finish(allowed);
         lab.Receive(id, std::move(*request), now);
-        // A read sends a window update, which need not hold up the commit.
+        // Posted for the next turn, because a read sends an HTTP/2 window
+        // update, which should not delay the commit.
         engine_.Post(
             [this, id, call](state::Lab&, Now) { ReadNext(id, call); });
       });

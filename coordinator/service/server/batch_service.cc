@@ -102,8 +102,8 @@ absl::StatusOr<v1::ListBatchesResponse> ListBatches(
   return response;
 }
 
-// An unfinished batch as it is on disk. Nothing means that the store has its
-// end, or that there is no such batch.
+// Returns an unfinished batch's progress, once that is on disk. nullopt means
+// that the batch's end is in the store, or that there is no such batch.
 absl::StatusOr<std::optional<v1::WatchResponse>> Progress(
     Components& components, uint64_t batch) {
   std::optional<v1::WatchResponse> progress;
@@ -132,7 +132,8 @@ absl::StatusOr<Source> Watch(Components& components, const Caller&,
 
 absl::StatusOr<Source> GetReport(Components& components, const Caller& caller,
                                  const v1::GetReportRequest& request) {
-  // The batch is read before its jobs, so one that has ended has them all.
+  // The batch is read before its jobs, so that a batch shown as ended has the
+  // final state of every job.
   v1::GetReportResponse next;
   ASSIGN_OR_RETURN(*next.mutable_report(),
                    ReadReportHead(components, request.batch()));
@@ -159,7 +160,8 @@ absl::StatusOr<Source> ReadLogs(Components& components, const Caller&,
                                 const v1::ReadLogsRequest& request) {
   return [&components, request,
           cursor = store::LogCursor()](Outbox& outbox) mutable -> absl::Status {
-    // Asked first, so that the last pieces are read after the end.
+    // Check for the end before reading, so that no log written just before the
+    // end is missed.
     std::optional<v1::WatchResponse> running;
     if (request.follow()) {
       ASSIGN_OR_RETURN(running, Progress(components, request.batch()));

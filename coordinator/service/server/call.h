@@ -27,17 +27,19 @@ class Call {
   virtual ~Call() = default;
 
   virtual const Caller& caller() const = 0;
-  // If so, whatever is still to do for it is wasted.
+  // Once this is true, any further work for the call is wasted.
   virtual bool finished() = 0;
 
-  // One at a time. `then` gets nothing when the client has no more to send.
+  // Only one Read may be pending. `then` gets nullopt when the client has no
+  // more to send.
   virtual void Read(OnRead then) = 0;
-  // One at a time. `then` runs when flow control has let them all out, which is
-  // what holds a stream to its client's pace; with none, it runs at once.
+  // Only one Write may be pending. `then` runs once flow control has let all
+  // the messages out, so a stream never runs ahead of its client. With no
+  // messages, `then` runs at once.
   virtual void Write(std::vector<std::string> messages, loop::Task then) = 0;
   // Sends the only response, and finishes with OK.
   virtual void Reply(std::string message) = 0;
-  // Drops the messages that have not begun to leave.
+  // Ends the call with `status`, and drops the messages that are still queued.
   virtual void Finish(const absl::Status& status) = 0;
 
   // `task` runs once, when the call is over for any reason.

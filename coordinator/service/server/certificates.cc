@@ -28,7 +28,8 @@ Certificates::Certificates(const Options& options)
     : options_(options),
       folder_(Path(options.data) / "tls"),
       admins_own_(!options.tls_certificate.empty()),
-      // One file for both, so that they are replaced together.
+      // The key and the certificate share one file, so that they are replaced
+      // together.
       chain_file_(admins_own_ ? Path(options.tls_certificate)
                               : folder_ / "server.pem"),
       key_file_(admins_own_ ? Path(options.tls_key) : chain_file_) {}
@@ -43,7 +44,8 @@ absl::Status Certificates::Open(store::Store& store) {
   ASSIGN_OR_RETURN(authority_, std::move(stored));
   ASSIGN_OR_RETURN(const auto authority, access::ReadCertificate(authority_));
   trust_.authority = authority.der;
-  // A start on a full disk makes do with the certificate that is there.
+  // If the certificate on disk is still valid, a failure to renew it (as on a
+  // full disk) does not stop the start.
   if (const auto kept = ReadFile(chain_file_);
       kept.ok() && access::CheckCertificate(*kept, *kept, authority_).ok()) {
     if (const absl::Status status = Issue(); !status.ok()) {

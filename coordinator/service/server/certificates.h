@@ -22,8 +22,9 @@ class Certificates {
 
   // For the leader, at its start. Makes the authority if the lab has none.
   absl::Status Open(store::Store& store);
-  // For a standby, whose health checks need TLS too. It leaves a leader's files
-  // alone. NotFound: no leader has made the authority yet.
+  // For a standby, whose health checks need TLS too. It keeps the certificate
+  // on disk unless that is due for renewal. NotFound: no leader has made the
+  // authority yet.
   absl::Status OpenOnStandby(store::Store& store);
   // Call it often, from one thread. It renews after a third of the lifetime.
   absl::Status RenewIfDue();

@@ -20,23 +20,26 @@ namespace samerig::server {
 namespace {
 
 constexpr size_t kMostStrangers = 512;
-// Of all strangers together.
+// Summed over all unauthenticated connections.
 constexpr uint64_t kMostReceivedBytes = 16 << 20;
-// When a whole fleet dials at once, those that are in get this long to show
-// their tokens, and the rest wait in the kernel's queue. Cutting handshakes
-// sooner would waste them all on a busy processor.
+// When a whole fleet connects at once, accepted connections get this long to
+// show their tokens, and the rest wait in the kernel's queue. On a busy
+// processor, closing them sooner would let no handshake finish.
 constexpr absl::Duration kGrace = absl::Seconds(10);
 constexpr absl::Duration kGraceIfSilent = absl::Seconds(2);
-// Of each of two groups.
+// How many connections a flood leaves open, in each of the two groups in
+// EndFlood().
 constexpr size_t kSparedInFlood = 8;
 constexpr absl::Duration kLongestDrain = absl::Seconds(10);
 constexpr absl::Duration kInspectionInterval = absl::Milliseconds(25);
-// gRPC sets this on the sockets that it accepts itself.
+// The TCP_USER_TIMEOUT that gRPC sets on the sockets that it accepts itself.
 constexpr int kUnacknowledgedMs = 30'000;
-// The header that names this state lacks `tcpi_bytes_received`.
+// TCP_ESTABLISHED. The header that defines it cannot be used, because its
+// tcp_info lacks `tcpi_bytes_received`.
 constexpr uint8_t kEstablished = 1;
 
-// Each takes two descriptors, so all take an eighth of the process's.
+// Each connection takes two descriptors, so together they take at most an
+// eighth of the process's limit.
 size_t MostStrangers() {
   return std::clamp<size_t>(net::FileLimit() / 16, 8, kMostStrangers);
 }
@@ -76,16 +79,17 @@ ConnectionLimiter::OpenCall ConnectionLimiter::Count(const std::string& peer,
   return {calls.get(), [calls, weight](void*) { *calls -= weight; }};
 }
 
-// gRPC makes calls faster than it hands them over to be counted, so any other
-// stranger may have sent as many already.
+// Closes nearly all unauthenticated connections, not just the busiest. gRPC
+// creates calls faster than it hands them over to be counted, so any of the
+// others may have sent as many.
 void ConnectionLimiter::EndFlood() {
   flooded_ = ReadClock().steady;
   draining_.push_back(
       Cut(std::ranges::max_element(strangers_, {}, [](const auto& entry) {
             return entry.second.calls->load();
           })->second));
-  // Those that have long watched the server's health, and those that have just
-  // come and may be about to show a token.
+  // Spare the oldest connections with one open call, which are likely health
+  // watchers, and the newest of the others, which may be about to show a token.
   std::multimap<absl::Duration, const Stranger*> watching;
   std::multimap<absl::Duration, const Stranger*> others;
   for (const auto& [name, stranger] : strangers_) {
@@ -103,7 +107,8 @@ void ConnectionLimiter::EndFlood() {
   }
 }
 
-// gRPC closes its descriptor once it has freed the last call.
+// Drops the closed connections that gRPC is done with. gRPC closes its
+// descriptor once it has freed the last call.
 void ConnectionLimiter::ForgetDrained() {
   if (ReadClock().steady > flooded_ + kLongestDrain) draining_.clear();
   std::erase_if(draining_, [](const Stranger& cut) {
@@ -159,10 +164,11 @@ bool ConnectionLimiter::Admit(int listener) {
   Fd second(fcntl(connection.get(), F_DUPFD_CLOEXEC, 0));
   if (!second.valid()) return false;
   const net::Peer peer = net::PeerOf(connection.get());
-  // gRPC would never close one that is reset already.
+  // The connection is already reset. Drop it, since gRPC would never close it.
   if (peer.host.empty()) return true;
   const std::string name = peer.ToString();
-  // One port may dial two addresses of this host, and stays one stranger.
+  // One remote port may connect to two addresses of this host. Entries are
+  // keyed by peer, so the older connection is closed.
   if (const auto twin = strangers_.find(name); twin != strangers_.end()) {
     Cut(twin->second);
   }
@@ -179,7 +185,8 @@ bool ConnectionLimiter::Admit(int listener) {
 
 ConnectionLimiter::Stranger ConnectionLimiter::Cut(const Stranger& stranger) {
   shutdown(stranger.socket.get(), SHUT_RDWR);
-  // This drops what it has sent, which gRPC would otherwise go on to read.
+  // Disconnecting discards the received data, which gRPC would otherwise go on
+  // to read.
   const sockaddr nowhere = {.sa_family = AF_UNSPEC};
   std::ignore = connect(stranger.socket.get(), &nowhere, sizeof nowhere);
   return std::move(strangers_.extract(stranger.peer).mapped());

@@ -15,50 +15,53 @@
 
 namespace samerig::server {
 
-// Accepts gRPC's connections, and bounds those that have shown no token: how
-// many they are, how much they send, and how many calls they leave open. gRPC
-// itself takes any number, and holds a message whole before it looks at the
-// size. Thread-safe.
+// Accepts gRPC's connections, and limits those that have shown no valid token:
+// their number, the bytes they send, and the calls they leave open. gRPC itself
+// accepts any number, and buffers a whole message before it checks the size.
+// Thread-safe.
 class ConnectionLimiter {
  public:
   // Takes over a new connection.
   using Receiver = std::function<void(int listener, Fd connection)>;
-  // A call counts as open until its last copy is gone.
+  // A call counts as open until the last copy of this handle is destroyed.
   using OpenCall = std::shared_ptr<void>;
 
-  // Of all strangers together. Each takes about 16 KB.
+  // The limit on open calls, over all unauthenticated connections. Each call
+  // takes about 16 KB.
   static constexpr int kMostCalls = 1024;
 
   ~ConnectionLimiter() { Close(); }
 
-  // At most once.
+  // Starts accepting connections. Call it at most once.
   void Open(std::vector<Fd> listeners, Receiver receiver);
   // `receiver` is not called after this.
   void Close();
 
   // The connection from `peer`, as net::Peer writes it, has shown a token.
   void Trust(const std::string& peer);
-  // It has begun a call, which counts as `weight` if it is still a stranger.
-  // Past the limit, the busiest stranger is cut, and all but a few others.
+  // Counts a new call from `peer` as `weight` calls, if `peer` is still
+  // unauthenticated. Past kMostCalls, the busiest unauthenticated connection is
+  // closed, and so are all but a few of the others.
   [[nodiscard]] OpenCall Count(const std::string& peer, int weight = 1);
 
  private:
   struct Stranger {
-    // A second descriptor, since gRPC closes its own when it likes.
+    // A duplicate descriptor, since gRPC may close its own at any time.
     Fd socket;
-    // The number of gRPC's, which may be another file's by now.
+    // The number of gRPC's descriptor. gRPC may have closed it, and another
+    // file may have reused the number.
     int handed_over;
     std::string peer;
     std::string host;
     absl::Duration since;
     uint64_t received = 0;
-    // A call may outlast the entry.
+    // Shared, because a call may outlive this entry.
     std::shared_ptr<std::atomic<int>> calls =
         std::make_shared<std::atomic<int>>(0);
   };
 
   void Keep();
-  // False if the connection has to wait.
+  // False if the connection must stay in the listen queue for now.
   bool Admit(int listener);
   // These four need `mutex_`.
   Stranger Cut(const Stranger& stranger);
@@ -72,8 +75,8 @@ class ConnectionLimiter {
   std::mutex mutex_;
   // By peer.
   std::map<std::string, Stranger> strangers_;
-  // Those that were cut in a flood. New connections wait while gRPC works off
-  // their calls, or it would fall ever further behind.
+  // Connections that were closed in a flood of calls. New connections wait
+  // until gRPC has freed these calls, or it would fall ever further behind.
   std::vector<Stranger> draining_;
   absl::Duration flooded_;
   std::thread thread_;

@@ -30,7 +30,8 @@ bool Exists(const Path& path) {
   return std::filesystem::exists(path, ignored);
 }
 
-// A process that was killed a moment ago may still hold its folder and ports.
+// Retries `claim` for a second, because a coordinator that was just killed may
+// still hold its folder and ports.
 absl::Status OncePredecessorIsGone(absl::FunctionRef<absl::Status()> claim) {
   const absl::Duration deadline = ReadClock().steady + absl::Seconds(1);
   absl::Status status = claim();
@@ -66,7 +67,8 @@ absl::Status CheckStoreChoice(const Options& options) {
   return absl::OkStatus();
 }
 
-// No clear secret may reach PostgreSQL's log, or stay in the file that is kept.
+// Upgrades the SQLite lab before it is moved, so that no unencrypted secret
+// reaches PostgreSQL's log or stays in the file that is kept.
 absl::Status PrepareMove(const Options& options) {
   Options before = options;
   before.store.clear();
@@ -108,7 +110,8 @@ class Daemon {
     if (Exists(KeyFile(options_))) {
       RETURN_IF_ERROR(OpenVault(KeyFile(options_)).status());
     }
-    // A standby hears of a wrong address now, and not when it is needed.
+    // Check the address now, so that a standby does not first fail when it has
+    // to take over.
     RETURN_IF_ERROR(
         OncePredecessorIsGone([&] { return CheckFree(*options_.listen); }));
     if (options_.http) RETURN_IF_ERROR(ServeHttp(*options_.http));
@@ -159,7 +162,7 @@ class Daemon {
                                   "that both share");
   }
 
-  // False if it was told to stop first.
+  // Waits to become the leader. False if it was told to stop first.
   absl::StatusOr<bool> StandBy() {
     std::string said;
     while (true) {
@@ -195,8 +198,8 @@ class Daemon {
     }
     absl::Status failure = signals_.failure();
     LogInfo("stopping");
-    // A long `gc` or a dead database must not hold up the exit, and all that
-    // was acknowledged is on disk.
+    // Force the exit after five seconds. A long `gc` or a dead database must
+    // not hold it up, and everything that was acknowledged is on disk.
     std::thread([failure] {
       absl::SleepFor(absl::Seconds(5));
       if (!failure.ok()) LogError("%s", failure.message());
@@ -205,7 +208,7 @@ class Daemon {
     return failure;
   }
 
-  // Each is destroyed before those that it uses.
+  // In dependency order: each member is destroyed before those that it uses.
   const Options& options_;
   Signals signals_;
   Certificates certificates_;

@@ -6,8 +6,9 @@
 
 namespace samerig::server {
 
-// Stands by until it leads, and then serves until it is told to stop, which is
-// OK, or can lead no longer. Call it before starting any thread.
+// Waits as a standby until it becomes the leader, and then serves. Returns OK
+// when told to stop, and an error if it can no longer lead. Call it before
+// starting any thread.
 absl::Status RunCoordinator(const Options& options);
 
 // `--move-from-sqlite`. The SQLite file is kept, in the subfolder `moved`.

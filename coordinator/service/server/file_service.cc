@@ -17,7 +17,8 @@ absl::StatusOr<v1::FindMissingResponse> FindMissing(
   v1::FindMissingResponse response;
   response.mutable_digests()->Add(missing.begin(), missing.end());
   if (request.tree().empty()) return response;
-  // A patch reads its base, which an agent may not.
+  // Applying a patch reads its base tree, which an agent may not be allowed to
+  // read.
   const bool patched =
       request.has_patch() && caller.token.role() != v1::ROLE_AGENT;
   response.set_whole(

@@ -7,8 +7,8 @@
 namespace samerig::server {
 namespace {
 
-// Each of the protocol's messages has one field, so it is a wrapper on the
-// wire.
+// Each of the protocol's messages has one field, so on the wire it equals one
+// of protobuf's wrapper types.
 using Request = google::protobuf::StringValue;
 using Response = google::protobuf::Int32Value;
 
@@ -21,7 +21,8 @@ std::string ResponseOf(int state) {
   return response.SerializeAsString();
 }
 
-// Only the whole server has a state, and its name is empty.
+// Only the whole server has a health state. The protocol names it by the empty
+// string.
 void ReadState(const std::shared_ptr<Call>& call,
                std::function<void(int)> then) {
   call->Read(

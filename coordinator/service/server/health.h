@@ -1,5 +1,6 @@
-// gRPC's health protocol. The library's own service waits for a request where
-// nothing can count the call, and anyone may call it.
+// gRPC's health protocol. It needs no token, so its calls must be counted by
+// the ConnectionLimiter. gRPC's built-in service waits for a request at a point
+// where the call cannot be counted, so it is not used.
 #pragma once
 
 #include <memory>

@@ -37,7 +37,7 @@ Source InParts(Response whole, Items* (Response::*items)()) {
   return SourceOf(std::move(outbox));
 }
 
-// A page at a time, so that a reader costs the same however long history is.
+// Reads a page at a time, so that a reader's memory does not grow with history.
 absl::StatusOr<Source> ReadHistory(Components& components, const Caller&,
                                    v1::ReadHistoryRequest request) {
   const bool one_page = request.page_size() != 0;

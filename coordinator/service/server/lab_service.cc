@@ -89,7 +89,8 @@ absl::StatusOr<v1::RemoveMachineResponse> Remove(
       components, caller, "RemoveMachine", request.name(),
       [&](state::Lab& lab, Now now) {
         const absl::Status removed = lab.Remove(request.name(), now);
-        // An agent may have joined and never connected.
+        // An agent may have joined and never connected, and so has a token but
+        // no machine.
         const bool joined = components.keyring.Forget(
             access::Keyring::MachineToken(request.name()));
         return joined ? absl::OkStatus() : removed;
@@ -137,7 +138,8 @@ absl::StatusOr<v1::RevokeTokenResponse> RevokeToken(
 absl::StatusOr<v1::ReadAuditLogResponse> ReadAuditLog(
     Components& components, const Caller&,
     const v1::ReadAuditLogRequest& request) {
-  // Lets the latest entries land. With a failing store, the rest still help.
+  // Wait for the latest entries to be committed. If the store is failing,
+  // return the older ones anyway.
   components.engine.Commit([](state::Lab&, Now) { return absl::OkStatus(); })
       .IgnoreError();
   const uint32_t limit = request.limit() == 0 ? 100 : request.limit();
@@ -159,7 +161,8 @@ absl::StatusOr<std::vector<v1::Machine>> ReadMachines(Components& components,
         ASSIGN_OR_RETURN(machines, lab.Machines(name));
         return absl::OkStatus();
       }));
-  // An admin needs the list most when the store is in trouble.
+  // Skip the calibrations if the store is failing, since that is when an admin
+  // needs the list most.
   if (!components.engine.Health().ok()) return machines;
   ASSIGN_OR_RETURN(auto calibrations,
                    history::ReadCalibrations(components.store.database()));

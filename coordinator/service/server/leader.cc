@@ -20,8 +20,8 @@ constexpr absl::Duration kFirstGc = absl::Minutes(10);
 
 absl::StatusOr<std::unique_ptr<Leader>> Leader::Start(const Setting& setting) {
   const Options& options = setting.options;
-  // Loading a long queue can outlast the lead's lease. The Engine takes this
-  // over, and acts on a failure.
+  // Keep the leader's lease alive, since loading a long queue can outlast it.
+  // The Engine takes over this duty, and acts on a failure.
   loop::EventLoop while_loading;
   while_loading.Start([&] {
     setting.store.KeepLead().IgnoreError();

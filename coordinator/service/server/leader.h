@@ -19,8 +19,8 @@
 
 namespace samerig::server {
 
-// All that runs while this coordinator leads. Its methods are for the main
-// thread, and its arguments outlive it.
+// Everything that runs while this coordinator is the leader. Call its methods
+// from the main thread. Its arguments must outlive it.
 class Leader {
  public:
   struct Setting {
@@ -35,7 +35,7 @@ class Leader {
   static absl::StatusOr<std::unique_ptr<Leader>> Start(const Setting& setting);
   ~Leader();
 
-  // Call it every second: it cuts the calls of expired tokens, renews the
+  // Call it every second. It ends the calls of expired tokens, renews the
   // certificate, and starts a `gc` when one is due.
   void KeepHouse();
   void RewriteAdminToken();

@@ -7,7 +7,8 @@ namespace samerig::server {
 void LentBaselines::Lend(const state::Lab& lab, const std::string& machine,
                          const v1::AttemptId& attempt,
                          const v1::GetBaselinesResponse& baselines) {
-  // Seldom enough that a loan costs the same with any number of machines.
+  // DropEnded visits every machine, so it runs seldom enough that the average
+  // cost of a call does not grow with their number.
   if (++lent_since_drop_ > lent_baselines_.size() / 2) DropEnded(lab);
   std::vector<Loan>& lent_baselines = lent_baselines_[machine];
   std::erase_if(lent_baselines,

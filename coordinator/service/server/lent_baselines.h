@@ -10,10 +10,10 @@
 
 namespace samerig::server {
 
-// The baselines that attempts were told of, which their jobs' specs do not name
-// and their machines may still download. They are not stored: after a restart
-// such a download is refused, and the job is tried again. For the engine's
-// loop.
+// Remembers which baseline builds each attempt was told to use. Job specs do
+// not name them, so this is what lets a machine download them. It is not
+// stored: after a restart such a download is refused, and the job is tried
+// again. Use it only on the engine's loop.
 class LentBaselines {
  public:
   void Lend(const state::Lab& lab, const std::string& machine,
@@ -21,7 +21,7 @@ class LentBaselines {
             const v1::GetBaselinesResponse& baselines);
   bool MayRead(const state::Lab& lab, const std::string& machine,
                const std::string& tree) const;
-  // With those of ended attempts that are not yet dropped.
+  // The number of attempts remembered, including ended ones not yet dropped.
   size_t size() const;
 
  private:
@@ -31,7 +31,8 @@ class LentBaselines {
     v1::AttemptId attempt;
     std::set<std::string> trees;
   };
-  // By machine. A pool's machines come and go, so none is kept without a loan.
+  // By machine. A pool's machines come and go, so a machine's entry is dropped
+  // some time after its attempts have ended.
   std::map<std::string, std::vector<Loan>> lent_baselines_;
   size_t lent_since_drop_ = 0;
 };

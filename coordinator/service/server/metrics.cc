@@ -28,7 +28,7 @@ Family<Metric>& Add(Registry& registry, const std::string& name,
       .Register(registry);
 }
 
-// `OUTCOME_PASSED` is `passed`.
+// Turns `OUTCOME_PASSED` into `passed`.
 std::string Word(const std::string& enumerator) {
   return absl::AsciiStrToLower(enumerator.substr(enumerator.find('_') + 1));
 }

@@ -31,7 +31,7 @@ class Metrics {
                  std::optional<absl::Duration> took);
   void Count(const state::Effects& effects);
 
-  // In the text format.
+  // Returns all metrics in Prometheus's text format.
   std::string Scrape(const Readings& readings) const;
 
  private:

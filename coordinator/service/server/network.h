@@ -13,13 +13,14 @@ namespace samerig::server {
 
 std::string HostName();
 
-// Says why `address` cannot be listened on. gRPC would give no reason, take
-// over another's socket, and settle for one of a name's several addresses.
-// AlreadyExists: something listens there.
+// Says why `address` cannot be listened on. This is checked here because gRPC
+// gives no reason, takes over another process's Unix socket, and accepts
+// binding only some of a name's addresses. AlreadyExists: something listens
+// there.
 absl::Status CheckFree(const rpc::Address& address);
 
-// How others reach a listener: a wildcard becomes the host's name, and a
-// socket's path absolute.
+// Returns the address that others dial to reach a listener: a wildcard becomes
+// the host's name, and a socket's path becomes absolute.
 rpc::Address Dialable(rpc::Address listening);
 
 // The hosts that a browser might use, for the certificate.

@@ -60,7 +60,8 @@ void HideFromJobs(const Options& options) {
   if (options.postgres()) paths.push_back(PasswordFile());
   absl::Status status;
   for (const Path& path : paths) status.Update(secrets::KeepFromJobs(path));
-  // A service or a container with a read-only /var/tmp shares it with no agent.
+  // A service or a container with a read-only /var/tmp shares that folder with
+  // no agent, so there is nothing to warn about.
   if (status.ok() || absl::StrContains(status.message(), std::strerror(EROFS)))
     return;
   LogWarning("jobs that run as this user can read the lab's files: %s",

@@ -16,10 +16,12 @@ Path KeyFile(const Options& options);
 // Makes the file if it is absent.
 absl::StatusOr<secrets::Vault> OpenVault(const Path& key_file);
 
-// Makes `to` hold the keys of `from` too, and encrypt as that does.
+// Puts the keys of `from` at the front of the key file `to`, so that `to`
+// decrypts with both sets and encrypts with the key that `from` used.
 absl::Status CopyKeys(const Path& from, const Path& to);
 
-// Has the agents of this user hide the lab's files, as far as they exist.
+// Lists the lab's existing files as private, so that agents running as this
+// user hide them from jobs.
 void HideFromJobs(const Options& options);
 
 }  // namespace samerig::server

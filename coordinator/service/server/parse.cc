@@ -18,8 +18,9 @@ constexpr size_t kSmallBytes = 64 << 10;
 constexpr size_t kBytesPerValue = 48;
 constexpr size_t kBytesPerMember = 24;
 
-// Adds about what the message ahead would take to `total`, and stops at the
-// limit or at anything malformed. No type of ours holds itself, so this ends.
+// Adds to `total` an estimate of the memory that the next message would take
+// once parsed. Stops at the limit or at anything malformed. The recursion ends
+// because no samerig.v1 message contains its own type.
 void AddFootprint(google::protobuf::io::CodedInputStream& input,
                   const google::protobuf::Descriptor& type, size_t& total) {
   total += kBytesPerMember * type.field_count();

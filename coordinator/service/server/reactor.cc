@@ -105,7 +105,7 @@ void Reactor::Finish(const absl::Status& status) {
   const std::scoped_lock lock(mutex_);
   if (status_) return;
   status_ = status;
-  // This is how a client tells the coordinator's Unavailable from gRPC's.
+  // Clients tell the coordinator's Unavailable from gRPC's by this prefix.
   if (absl::IsUnavailable(status) &&
       !absl::StartsWith(status.message(), "the coordinator ")) {
     status_ = Annotate(status, "the coordinator cannot do this now");
@@ -129,7 +129,8 @@ void Reactor::OnDone() {
   const std::shared_ptr<Reactor> self = std::move(self_);
   std::unique_lock lock(mutex_);
   done_ = true;
-  // Callbacks hold the call, so they must go for it to be freed.
+  // The callbacks hold a reference to the call, so they must be dropped for it
+  // to be freed.
   const OnRead unread = std::exchange(on_read_, nullptr);
   const loop::Task when_done = std::exchange(when_done_, nullptr);
   const absl::Status status = *status_;

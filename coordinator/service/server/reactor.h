@@ -12,8 +12,8 @@
 namespace samerig::server {
 
 // A Call over gRPC's callback API. Every RPC is served as a two-way stream of
-// bytes, which on the wire is no different, so that a stranger is refused
-// before any of its request is read or parsed.
+// bytes, which looks the same on the wire, so that an unauthenticated caller is
+// refused before any of its request is read or parsed.
 class Reactor final
     : public Call,
       public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {

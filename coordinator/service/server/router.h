@@ -37,14 +37,16 @@ struct Outbox {
   uint64_t await_batch = 0;
 };
 
-// Called for step after step, each once the client has taken the one before.
-// Between steps a stream holds no thread.
+// Produces a streamed response. It is called once per step, after the client
+// has taken the messages of the step before. Between steps a stream holds no
+// thread.
 using Source = std::function<absl::Status(Outbox&)>;
 
-// A Source that sends messages that are all at hand.
+// A Source that sends the messages of `all` in one step.
 Source SourceOf(Outbox all);
 
-// A request that can name a project, and names none, means its token's.
+// If the request has a `project` field that is unset, sets it to the token's
+// project. Then validates the name.
 template <typename Request>
 absl::Status SettleProject(const Caller& caller, Request& request) {
   if constexpr (requires { request.has_project(); }) {

@@ -16,7 +16,8 @@
 
 namespace samerig::server {
 
-// How many may be taken at once. Each needs room for a copy of the database.
+// How many backups may run at once. Each needs disk space for a copy of the
+// database.
 inline constexpr int kMaxBackups = 2;
 
 // What handlers work with. It all outlives them.
@@ -25,20 +26,22 @@ struct Components {
   store::Store& store;
   store::BlobStore& blobs;
   access::Keyring& keyring;
-  // The engine and the store hold jobs only as this has sealed them.
+  // Encrypts jobs' secrets. The engine and the store hold only the encrypted
+  // form.
   const secrets::Vault& vault;
   engine::Engine& engine;
-  // Apart from the router's workers, so that big files delay no other call.
+  // Separate from the router's workers, so that big files delay no other call.
   loop::WorkerPool& transfers;
   // One thread, so that one `gc` runs at a time.
   loop::WorkerPool& upkeep;
-  // With a thread more than kMaxBackups, which refuses the others.
+  // Has one thread more than kMaxBackups, so that one is free to refuse further
+  // requests.
   loop::WorkerPool& backups;
-  // The whole token for a secret.
+  // Turns a secret into a whole token, with the lab's addresses and authority.
   std::function<std::string(const std::string&)> token_line;
   // Empty when the dashboard is not served.
   std::string dashboard_url;
-  // Finishes the calls of tokens that are no longer good.
+  // Ends the calls whose tokens have been revoked or removed, or have expired.
   std::function<void()> cut_dead_tokens;
   LentBaselines lent_baselines;
 };
@@ -67,15 +70,16 @@ absl::StatusOr<v1::Report> ReadReportHead(Components& components,
 // Whether the caller may cancel the batch, and see its secrets.
 bool Controls(const Caller& caller, const v1::Batch& batch);
 
-// Decrypts the job's secrets for one who controls its batch, else masks them.
+// Decrypts the job's secrets if the caller `controls` its batch, and otherwise
+// masks them.
 void ShowSecrets(Components& components, bool controls, v1::JobSpec& job);
 
-// With the audit log's entry.
+// Accepts the regressions, and adds an entry to the audit log.
 absl::StatusOr<v1::AcceptRegressionsResponse> AcceptRegressions(
     Components& components, const Caller& caller,
     const v1::AcceptRegressionsRequest& request);
 
-// With their calibrations. An empty `name` means all.
+// Returns machines with their calibrations. An empty `name` means all.
 absl::StatusOr<std::vector<v1::Machine>> ReadMachines(Components& components,
                                                       const std::string& name);
 

@@ -19,7 +19,8 @@ constexpr std::chrono::milliseconds kStepTime(5);
 
 }  // namespace
 
-// Only pending callbacks and steps hold a stream, so it goes with its call.
+// Only pending callbacks and steps own a stream, so it is destroyed when its
+// call ends.
 class Transfers::Stream : public std::enable_shared_from_this<Stream> {
  public:
   Stream(Transfers& owner, std::shared_ptr<Call> call)
@@ -47,7 +48,7 @@ class Transfers::Stream : public std::enable_shared_from_this<Stream> {
   }
 
  protected:
-  // It sees to the next step, unless it finishes the call or fails.
+  // Must arrange for the next step, unless it finishes the call or fails.
   virtual absl::Status Step() = 0;
 
   void AwaitClient() { awaits_client_since_ = Clock::now(); }
@@ -169,7 +170,7 @@ class Transfers::DownloadStream : public Stream {
     return absl::OkStatus();
   }
 
-  // Nothing, if it must wait for `delta_`.
+  // Returns nullopt if the next chunk of `delta_` is not made yet.
   absl::StatusOr<std::optional<v1::Chunk>> NextChunk() {
     const std::string& digest = request_.digests(index_);
     if (!blob_) RETURN_IF_ERROR(OpenBlob(digest));
@@ -180,7 +181,8 @@ class Transfers::DownloadStream : public Stream {
       return blob_->Next();
     }
     if (next.ok() && !next->has_value()) return next;
-    // The client finds a delta that ends early wrong, and asks for the whole.
+    // If the delta failed midway, send an empty last chunk. The client then
+    // finds the content wrong, and asks for the whole blob.
     v1::Chunk chunk;
     chunk.set_last(true);
     if (next.ok()) chunk = **std::move(next);

@@ -17,9 +17,10 @@
 namespace samerig::server {
 
 struct TransferLimits {
-  // Compressed, of one call. The blob that a delta gives counts too.
+  // The limit on compressed bytes in one call. A blob that is rebuilt from a
+  // delta counts too.
   uint64_t max_upload_bytes = 0;
-  // A stream holds memory and scratch files. When more than `crowd` are open, a
+  // A stream holds memory and scratch files. When `crowd` streams are open, a
   // new one ends those that have waited `stall` for their clients.
   size_t crowd = 32;
   absl::Duration stall = absl::Minutes(2);
@@ -35,7 +36,7 @@ class Transfers {
 
   // Neither blocks.
   void Upload(std::shared_ptr<Call> call);
-  // The caller may read all the blobs that `request` wants.
+  // The caller must already be authorized to read every blob in `request`.
   void Download(std::shared_ptr<Call> call, v1::DownloadRequest request);
 
   const store::Deltas& deltas() const { return deltas_; }

@@ -27,7 +27,8 @@ using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
 using BidiHandler =
     grpc::internal::CallbackBidiHandler<grpc::ByteBuffer, grpc::ByteBuffer>;
 
-// A call of reflection takes a thread. Strangers can hold half of them.
+// Each reflection call takes a thread. Its weight lets unauthenticated callers
+// hold at most half of the threads.
 constexpr int kMostThreads = 32;
 constexpr int kThreadWeight =
     ConnectionLimiter::kMostCalls / (kMostThreads / 2);
@@ -57,7 +58,7 @@ std::string SecretOf(const grpc::CallbackServerContext& context) {
   return std::string(value.substr(kScheme.size()));
 }
 
-// As net::Peer writes it.
+// The peer's address, in the form that net::Peer writes.
 std::string PeerOf(const grpc::ServerContextBase& context) {
   static const RE2 zone("%.*\\]");
   std::string peer = absl::StrReplaceAll(
@@ -67,8 +68,8 @@ std::string PeerOf(const grpc::ServerContextBase& context) {
   return peer;
 }
 
-// Counts at the door the calls that gRPC answers itself: reflection, and
-// methods that do not exist.
+// Reports to the ConnectionLimiter the calls that gRPC answers itself:
+// reflection, and methods that do not exist.
 class LibraryCalls
     : public grpc::experimental::ServerInterceptorFactoryInterface {
  public:
@@ -84,7 +85,8 @@ class LibraryCalls
   }
 
  private:
-  // It lives as long as its call, whose peer is not yet known when it is made.
+  // Lives as long as its call. It counts the call in Intercept, because the
+  // peer is not yet known at construction.
   class Counter : public grpc::experimental::Interceptor {
    public:
     Counter(ConnectionLimiter& limiter, grpc::experimental::ServerRpcInfo& info)
@@ -133,8 +135,8 @@ void Tune(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.SetMaxReceiveMessageSize(rpc::kMaxMessageBytes);
-  // gRPC would inflate a message whatever it came to, and health needs no
-  // token.
+  // Compression is off, because gRPC would decompress a message to any size,
+  // and a health check needs no token.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
@@ -250,7 +252,8 @@ class Transport::Impl {
     Caller caller{.secret_hash = access::Keyring::Hash(SecretOf(context)),
                   .peer = PeerOf(context)};
     const absl::Status admitted = Admit(caller, method, now.unix_ms);
-    // A refusal stays open for as long as its client does not read.
+    // A refused call is counted too, since it stays open for as long as its
+    // client does not read.
     const ConnectionLimiter::OpenCall open =
         admitted.ok() ? nullptr : limiter_.Count(caller.peer);
     const std::shared_ptr<Reactor> call = Reactor::Make(
@@ -275,7 +278,8 @@ class Transport::Impl {
     absl::StatusOr<v1::TokenInfo> token =
         keyring_.Check(caller.secret_hash, now_ms);
     if (!token.ok()) {
-      // The audit log names a token that was once good.
+      // Look up a revoked or expired token too, so that the audit log can name
+      // it.
       caller.token = keyring_.Find(caller.secret_hash).value_or(caller.token);
       return token.status();
     }

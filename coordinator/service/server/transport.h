@@ -17,7 +17,7 @@ namespace samerig::server {
 // and role. Thread-safe.
 class Transport {
  public:
-  // All four outlive it.
+  // All four arguments must outlive it.
   Transport(const Router& router, access::Keyring& keyring,
             engine::Engine& engine, Metrics& metrics);
   ~Transport();

@@ -12,20 +12,22 @@
 namespace samerig::server {
 namespace {
 
-// The name of the key that last encrypted. Until it is written, the store may
-// hold secrets in the clear.
+// This setting names the key that the lab last encrypted with. Until it is
+// written, the store may hold secrets in the clear.
 constexpr char kKeySetting[] = "secrets_key";
 
 absl::Status EraseTraces(store::Store& store, store::BlobStore& blobs) {
   sql::Database& database = store.database();
-  // History was rebuilt from labels without secrets.
+  // History was rebuilt with redacted labels, so drop the old labels, which may
+  // hold secrets.
   RETURN_IF_ERROR(database.Write([](sql::Transaction& transaction) {
     transaction.Run(
         "DELETE FROM benchmarks WHERE id NOT IN (SELECT benchmark FROM "
         "series)");
     return absl::OkStatus();
   }));
-  // The old artifacts. No upload is under way, so even new files may go.
+  // Delete the unredacted artifacts. No upload is under way, so a time in the
+  // future safely skips the grace period for new files.
   const absl::Duration ever = absl::InfiniteDuration();
   const int64_t tomorrow_ms =
       ReadClock().unix_ms + absl::ToInt64Milliseconds(absl::Hours(24));

@@ -9,9 +9,9 @@
 
 namespace samerig::server {
 
-// Brings what an earlier release stored up to date, and warns if the store was
-// last used with a key that `key_file` lacks. It needs the lead. If it is cut
-// short, the next call finishes the work.
+// Upgrades what an earlier release stored, and warns if the store was last used
+// with a key that `key_file` lacks. `store` must be the leader. If the work is
+// interrupted, the next call finishes it.
 absl::Status UpgradeStore(store::Store& store, store::BlobStore& blobs,
                           const secrets::Vault& vault, const Path& key_file);
 

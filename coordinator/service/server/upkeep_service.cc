@@ -12,8 +12,8 @@
 namespace samerig::server {
 namespace {
 
-// A backup keeps `gc` from freeing what it has yet to send, so one whose client
-// takes nothing for this long is ended.
+// A backup keeps `gc` from freeing the blobs it has yet to send, so it is ended
+// if its client reads nothing for this long.
 constexpr absl::Duration kLongestStall = absl::Minutes(10);
 
 absl::Status Backup(Components& components, std::atomic<int>& running,

@@ -77,7 +77,7 @@ std::vector<std::string> AgentCommand(const PoolConfig& pool) {
                                     "--idle-exit",
                                     seconds(pool.idle_exit)};
   for (const auto& [key, value] : spec.labels) {
-    // What the hardware is, the agent finds out for itself.
+    // The agent detects the hardware labels itself.
     if (labels::IsGpuKey(key) || absl::StartsWith(key, "cpu.")) continue;
     words.insert(words.end(), {"--label", absl::StrCat(key, "=", value)});
   }
@@ -91,8 +91,9 @@ std::vector<std::string> SbatchCommand(const PoolConfig& pool,
                                        const std::string& job_name) {
   const int64_t minutes =
       absl::ToInt64Minutes(absl::Ceil(pool.spec.time_limit, absl::Minutes(1)));
-  // The coordinator's environment may hold its database's password. NONE
-  // would fetch a login's in its place, and Slurm holds a job when that fails.
+  // --export=NIL, because the coordinator's environment may hold its database's
+  // password. NONE would make Slurm fetch a login environment instead, and hold
+  // the job if that fails.
   std::vector<std::string> words = {
       "sbatch",       "--parsable",
       "--nodes=1",    "--exclusive",
@@ -143,7 +144,8 @@ absl::StatusOr<std::vector<schedule::Allocation>> ParseSqueue(
     std::string id;
     std::string state;
     std::string reason;
-    // To skip a line would be to take its allocation for ended.
+    // Fail rather than skip the line, since an unlisted allocation counts as
+    // ended.
     if (!RE2::FullMatch(line, *kLine, &id, &state, &reason)) {
       return absl::UnknownError(
           absl::StrCat("squeue printed ", Quote(line), ", which is no job"));

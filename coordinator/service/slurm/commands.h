@@ -1,4 +1,4 @@
-// What is said to Slurm's commands, and what they answer.
+// Builds the command lines for sbatch and squeue, and parses their output.
 #pragma once
 
 #include <absl/status/statusor.h>

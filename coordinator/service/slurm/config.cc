@@ -15,7 +15,8 @@
 namespace samerig::slurm {
 namespace {
 
-// It becomes part of the names of machines and tokens.
+// The name is restricted because it becomes part of the names of machines and
+// tokens.
 absl::Status SetName(const std::string& name, PoolConfig& pool) {
   pool.spec.name = name;
   if (RE2::FullMatch(name, "[[:alnum:]][[:alnum:]_-]{0,63}")) {

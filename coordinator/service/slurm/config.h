@@ -16,7 +16,7 @@ struct PoolConfig {
   schedule::PoolSpec spec;
   // Empty means the cluster's default.
   std::string partition;
-  // They follow ours, and so win.
+  // These follow Samerig's own arguments, and so override them.
   std::vector<std::string> sbatch_args;
   // Lines of shell that run on the node before the agent.
   std::vector<std::string> setup;

@@ -31,7 +31,8 @@ void Driver::Loop(const std::stop_token& stop) {
   std::condition_variable_any stopped;
   std::unique_lock lock(mutex);
   while (!stop.stop_requested()) {
-    // The Lab reports Slurm's failures, and the engine the store's.
+    // Failures are logged elsewhere: Slurm's by the Lab, and the store's by the
+    // engine.
     Review(stop).IgnoreError();
     stopped.wait_for(lock, stop, absl::ToChronoMilliseconds(pool_.poll),
                      [] { return false; });
@@ -90,8 +91,8 @@ absl::Status Driver::Request(const std::stop_token& stop) {
   return id.status();
 }
 
-// A join token goes once it has been used, its allocation is over, or it has
-// expired. The machine's own token goes with the machine.
+// Drops each join token that has been used or has expired, or whose allocation
+// is over. An ended allocation's machine token is dropped too.
 void Driver::DropSpentTokens(const std::vector<std::string>& ended, Now now) {
   for (const std::string& allocation : ended) {
     if (const auto token = tokens_.extract(allocation)) {

@@ -12,8 +12,8 @@
 namespace samerig::slurm {
 
 // Carries out one pool's orders with sbatch, squeue and scancel, on a thread of
-// its own, so that a slow Slurm delays nothing else. Allocations outlive it,
-// and the next one adopts them.
+// its own, so that a slow Slurm delays nothing else. Allocations outlive the
+// Driver, and the next coordinator's Driver adopts them.
 class Driver {
  public:
   // Makes the whole token for a secret.

@@ -47,7 +47,7 @@ inline Value Bytes(absl::string_view bytes) {
 
 // Valid only while its callback runs.
 using Row = std::span<const Value>;
-// It must not use the connection.
+// The callback must not use the connection.
 using RowCallback = absl::FunctionRef<void(Row)>;
 
 // Not thread-safe. Unavailable means that the connection is of no more use, and
@@ -69,7 +69,7 @@ class Connection {
   virtual absl::StatusOr<bool> HasTable(const std::string& name) = 0;
   virtual absl::StatusOr<std::vector<std::string>> ColumnsOf(
       const std::string& table) = 0;
-  // Tries for the one place as the database's writer, which is held until the
+  // Tries to take the database's single writer lock, which is held until the
   // connection ends.
   virtual absl::StatusOr<bool> TryLock() = 0;
 };
@@ -78,11 +78,11 @@ class Connection {
 absl::StatusOr<std::unique_ptr<Connection>> ConnectSqlite(const Path& file);
 
 bool IsPostgresUrl(absl::string_view location);
-// The server and the database, without the password.
+// Names the server and the database for messages, without the password.
 std::string DescribePostgres(const std::string& url);
 
-// Once it has tried for the lock, the server ends a connection that is silent
-// for `lease`. That frees the lock of a paused process.
+// After TryLock, the server ends this connection if it is silent for `lease`.
+// That frees the lock of a paused process.
 absl::StatusOr<std::unique_ptr<Connection>> ConnectPostgres(
     const std::string& url, absl::Duration lease);
 

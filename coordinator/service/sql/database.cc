@@ -72,7 +72,8 @@ int64_t KeyOf(std::initializer_list<absl::string_view> texts) {
   return static_cast<int64_t>(key >> 1);
 }
 
-// A plain mutex would let a long import shut out the coordinator's commits.
+// A first-come, first-served lock for writers. With a plain mutex, a long
+// import could starve the coordinator's commits.
 class Database::Turn {
  public:
   explicit Turn(Database& database) : database_(database) {
@@ -223,8 +224,9 @@ absl::Status Database::TakeLead() {
   return absl::OkStatus();
 }
 
-// The epoch tells whether anyone else has led in between, even one who is gone
-// again. If so, what this process holds in memory is stale.
+// Reconnects and takes the lock again. The epoch shows whether another
+// coordinator has led in between, even one that has since gone. If so, what
+// this process holds in memory is stale.
 absl::Status Database::RegainLead() {
   ASSIGN_OR_RETURN(std::unique_ptr<Connection> connection, Connect());
   ASSIGN_OR_RETURN(const bool locked, connection->TryLock());

@@ -36,7 +36,7 @@ class Transaction {
   // The first cell, if there is a row.
   std::optional<int64_t> Integer(absl::string_view statement,
                                  Parameters parameters = {});
-  // Above every `id` in the table.
+  // Returns an id above every `id` in the table.
   int64_t NextId(absl::string_view table);
   // Merges a stored message into `message`. A damaged one is DataLoss.
   void Merge(const Value& cell, google::protobuf::MessageLite& message);
@@ -49,8 +49,8 @@ class Transaction {
   absl::Status status_;
 };
 
-// A row's id, from the texts that name it: 63 bits of their digest. It saves a
-// look-up, and PostgreSQL cannot index a long text.
+// Derives a row's id from the texts that name it: 63 bits of their digest. This
+// saves a look-up, and PostgreSQL cannot index a long text.
 int64_t KeyOf(std::initializer_list<absl::string_view> texts);
 
 struct DatabaseOptions {
@@ -65,15 +65,16 @@ struct DatabaseOptions {
 // Thread-safe. Each call may wait for the disk or the server.
 class Database {
  public:
-  // It may be run again after a dropped connection, so it must start afresh.
+  // A body may be run again after a dropped connection, so it must reset any
+  // state that it builds up.
   using Body = absl::FunctionRef<absl::Status(Transaction&)>;
 
   // Changes nothing. FailedPrecondition: a newer version wrote the database.
   static absl::StatusOr<std::unique_ptr<Database>> Open(
       DatabaseOptions options);
 
-  // Becomes the one writer and brings the schema up to date; or returns false,
-  // since another process leads.
+  // Becomes the one writer (the leader) and brings the schema up to date.
+  // Returns false if another process leads.
   absl::StatusOr<bool> TryLead();
   // Tells the server that the leader lives. Errors are those of Write.
   absl::Status KeepLead();
@@ -89,7 +90,7 @@ class Database {
   absl::Status Write(Body body);
 
   // Rewrites the database, so that its files hold nothing that was deleted or
-  // replaced. It needs room for a copy. Errors are those of Write.
+  // replaced. It needs disk space for a copy. Errors are those of Write.
   absl::Status Compact();
 
   // Read and Write, for a body that returns a StatusOr.
@@ -102,7 +103,7 @@ class Database {
     return Returning(&Database::Write, body);
   }
 
-  // For messages. It holds no password.
+  // The database's name for messages. It holds no password.
   const std::string& name() const { return name_; }
 
  private:
@@ -138,9 +139,10 @@ class Database {
   uint64_t current_turn_ = 0;
   std::vector<std::unique_ptr<Connection>> idle_readers_;
 
-  // These belong to whoever has the turn.
+  // Only the thread that holds a Turn may use these.
   std::unique_ptr<Connection> writer_;
-  // 0 until it leads. From then on `writer_` holds the lock or is null.
+  // The number of this process's term as leader, or 0 until it leads. From then
+  // on `writer_` holds the lock or is null.
   int64_t epoch_ = 0;
 };
 

@@ -25,7 +25,7 @@ namespace {
 using Handle = std::unique_ptr<PGconn, decltype(&PQfinish)>;
 using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
-// From pg_type, where they never change.
+// Type ids from the pg_type catalog, which never change.
 constexpr Oid kBytea = 17;
 constexpr Oid kInt8 = 20;
 constexpr Oid kText = 25;
@@ -72,7 +72,7 @@ struct Encoded {
 
   void Add(Oid type, absl::string_view bytes) {
     types.push_back(type);
-    // A null pointer would be NULL.
+    // libpq would read a null pointer as SQL NULL.
     data.push_back(bytes.empty() ? "" : bytes.data());
     sizes.push_back(bytes.size());
     formats.push_back(kBinary);
@@ -111,7 +111,7 @@ class Postgres : public Connection {
                             encoded.formats.data(), kBinary) == 0) {
       return Check(nullptr);
     }
-    // A whole table may be on its way.
+    // The result may be a whole table, so do not buffer it.
     PQsetSingleRowMode(handle_.get());
     absl::Status status;
     std::vector<Value> row;
@@ -202,8 +202,8 @@ class Postgres : public Connection {
       return absl::FailedPreconditionError(
           message + "; make this user the owner of the database");
     }
-    // Those of the connection, the transaction's state, a rollback, the
-    // server's resources, and an operator.
+    // These SQLSTATE classes may clear on a retry: connection, transaction
+    // state, rollback, insufficient resources, and operator intervention.
     for (const char* passing : {"08", "25", "40", "53", "57"}) {
       if (state.empty() || absl::StartsWith(state, passing)) {
         return absl::UnavailableError(message);
@@ -230,16 +230,18 @@ std::optional<std::map<std::string, std::string>> ParseUrl(
   return settings;
 }
 
-// The server's process that answers after `first`, or "" if none does.
+// Runs the statements in `first`, and returns the pid of the server process
+// that answers, or "" if none does.
 std::string BackendOf(PGconn* connection, const std::string& first = "") {
   const Result result(
       PQexec(connection, (first + "SELECT pg_backend_pid()").c_str()), PQclear);
   return PQntuples(result.get()) == 1 ? PQgetvalue(result.get(), 0, 0) : "";
 }
 
-// Whether a pooler moves this connection from session to session. Any proxy
-// makes up the pid that it tells its clients, but one that keeps a session for
-// each does no harm. So a second connection tries to take this one's.
+// Whether a pooler moves this connection between server sessions. Any proxy
+// reports a made-up pid to its clients, but one that keeps a session for each
+// client is harmless. So on a pid mismatch, a second connection tries to get
+// this connection's session.
 bool SharesSessions(PGconn* connection,
                     const std::function<Handle()>& connect) {
   const std::string own = BackendOf(connection);

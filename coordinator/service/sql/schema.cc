@@ -194,8 +194,8 @@ INSERT INTO batches_to_upgrade (id) SELECT id FROM batch_specs;
 )sql",
 };
 
-// All but `lab`, which belongs to its database. They are read from the
-// migrations, so that a copy cannot miss a new one.
+// Every table but `lab`, whose version and epoch belong to one database. The
+// names are read from the migrations, so that a copy cannot miss a new table.
 std::vector<std::string> TableNames() {
   const RE2 pattern(R"((CREATE|DROP) TABLE (\w+))");
   std::vector<std::string> names;

@@ -133,7 +133,8 @@ class Sqlite : public Connection {
     if (const auto found = statements_.find(text); found != statements_.end()) {
       return found->second.get();
     }
-    // SQLite would number `$2` by where it first appears.
+    // SQLite would number `$2` by where it first appears, but reads `?2` as the
+    // second parameter.
     const std::string numbered = absl::StrReplaceAll(text, {{"$", "?"}});
     sqlite3_stmt* statement = nullptr;
     RETURN_IF_ERROR(Check(sqlite3_prepare_v3(handle_.get(), numbered.c_str(),
@@ -153,9 +154,9 @@ class Sqlite : public Connection {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Connection>> ConnectSqlite(const Path& file) {
-  // It holds the lab's keys. SQLite gives its other files the same mode.
-  // Closing a descriptor of an existing file would drop this process's locks on
-  // it.
+  // Create the file with mode 0600, since it holds the lab's keys; SQLite gives
+  // its other files the same mode. mknod opens no descriptor: closing one for
+  // an existing file would drop this process's locks on it.
   mknod(file.c_str(), S_IFREG | 0600, 0);
   sqlite3* handle = nullptr;
   const int code = sqlite3_open_v2(

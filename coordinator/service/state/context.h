@@ -16,13 +16,14 @@ namespace samerig::state {
 // What the parts of a Lab share.
 struct Context {
   const LabOptions options;
-  // Of the event in hand.
+  // The time of the event being handled.
   Now now;
   schedule::Scheduler scheduler;
   std::mt19937_64 random;
   std::map<std::string, schedule::Pool> pools;
   Effects effects;
-  // Only the totals are kept here.
+  // Only the running totals are kept here. Lab::ReadGauges computes the other
+  // fields.
   Gauges totals;
 };
 

@@ -33,8 +33,8 @@ struct Quarantine {
   std::string reason;
 };
 
-// Commit `changes` first. Nothing else here, and no reply to a client, may
-// leave before they and all earlier changes are on disk.
+// Commit `changes` first. Nothing else here, and no reply to a client, may be
+// sent before these and all earlier changes are on disk.
 struct Effects {
   Changes changes;
   // At most one for each session. Each is a whole state, so a later one may
@@ -43,7 +43,7 @@ struct Effects {
   std::vector<ClosedSession> closed;
   // Unfinished batches whose progress has changed, or that have new events.
   std::vector<uint64_t> changed_batches;
-  // With their specs. The Lab no longer knows them.
+  // Each includes its spec. The Lab no longer holds these batches.
   std::vector<v1::Batch> ended_batches;
   std::vector<Quarantine> quarantines;
   // For each attempt that was assigned, how long its job had waited.

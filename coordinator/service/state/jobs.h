@@ -3,9 +3,9 @@
 //   waiting -> running -> done
 //      ^----------'  (a fault of the lab, a bounded number of times)
 //
-// Either of the first two may be cancelled, and a waiting job is done if no
-// machine can run it. Under a batch's budget, a job that wants more time waits
-// again too, for what the others leave.
+// A waiting or running job may be cancelled, and a waiting job is done if no
+// machine can run it. In a batch with a budget, a job that needs more time also
+// goes back to waiting, for the time that other jobs leave unused.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -28,8 +28,8 @@ namespace samerig::state {
 
 struct Batch;
 
-// How many jobs that do not run are ended in one event, so that a large batch
-// does not hold up the event loop.
+// The most waiting jobs that one event ends, so that a large batch does not
+// hold up the event loop.
 inline constexpr size_t kMostEndedAtOnce = 250;
 
 // The state that a job has only once it has been attempted.
@@ -37,23 +37,24 @@ struct AttemptState {
   // Without `spec` and `outcome`.
   v1::Job record;
   v1::JobBookkeeping bookkeeping;
-  // The rest is of the running attempt.
+  // The remaining members describe the running attempt.
   schedule::GroupId group;
-  // Only its suite, name, group and target.
+  // The job's spec with only its suite, name, group and target.
   v1::JobSpec names;
   absl::Duration started;
-  // When its agent expects it to end, going by its launches.
+  // When the agent expects the attempt to end, judging by its launches so far.
   std::optional<absl::Duration> expected_end;
   double advanced_seconds = 0;
   uint32_t last_event = 0;
-  // The agent has said that it holds it.
+  // The agent has reported that it holds the attempt.
   bool reported = false;
-  // It was last reported by the very start of the agent that it was given to,
-  // so a loss that the agent reports is a fault of that machine.
+  // The agent process that last reported the attempt is the one that was given
+  // it. The agent has not restarted, so a loss that it reports is a fault of
+  // its machine.
   bool same_agent = false;
 };
 
-// One that is waiting or running.
+// A job that is waiting or running.
 struct Job {
   v1::AttemptId attempt() const;
 
@@ -73,11 +74,12 @@ struct Batch {
   SpecPacker packer;
   std::map<uint64_t, Job> jobs;
   std::set<uint64_t> running;
-  // Those that want more time, and are out of the queue until the rest have
-  // ended.
+  // The jobs that need more time. They stay out of the queue until the batch's
+  // other jobs have ended or paused.
   std::set<uint64_t> paused;
   std::map<schedule::GroupId, int> running_in;
-  // Of its waiting jobs: the sum of the known durations, and how many lack one.
+  // For the waiting jobs: the sum of the known durations, and how many jobs
+  // have no known duration.
   double known_seconds = 0;
   int unknown = 0;
 };
@@ -94,7 +96,7 @@ class Jobs {
                                             PreparedBatch& prepared);
   std::optional<v1::Batch> Cancel(uint64_t id, const std::string& reason);
 
-  // `instance` is that of the machine's agent.
+  // `instance` identifies the agent process on the chosen machine.
   void Start(const schedule::Placement& placement, const std::string& instance);
   // These two take a running job, and may destroy it and its batch. Record()
   // returns whether the attempt still runs.
@@ -106,7 +108,8 @@ class Jobs {
   // Drops the keys and durations that are past their age.
   void ForgetOld();
 
-  // The running job whose current attempt is `id`, or null. This is the fence.
+  // Returns the running job whose current attempt is `id`, or null. This check
+  // is what keeps a stale attempt's events from counting.
   Job* FindRunning(const v1::AttemptId& id) const;
   const HeldJobs& HeldBy(const std::string& machine) const;
   static v1::Assignment AssignmentOf(const Job& job);
@@ -153,7 +156,7 @@ class Jobs {
   void Learn(const v1::Job& job);
   void RecordBlock(Job& job, const v1::Block& block);
 
-  // Of the batch's budget, for a waiting job that starts now.
+  // The seconds of the batch's budget to give a waiting job that starts now.
   static double Grant(const Batch& batch);
   void Pause(Job& job, v1::AttemptOutcome outcome);
   // Once only paused jobs are left, queues those that the rest of the budget
@@ -174,7 +177,8 @@ class Jobs {
   absl::flat_hash_map<std::array<std::string, 3>, uint64_t> groups_;
   RecentMap<double> durations_{kDurationsKept};
   std::set<std::string> touched_;
-  // Those whose record is to be written; those that have news for watchers.
+  // Batches whose record must be written, and batches that have news for
+  // watchers.
   std::set<uint64_t> unsaved_;
   std::set<uint64_t> changed_;
   // The running jobs whose bookkeeping is to be written.

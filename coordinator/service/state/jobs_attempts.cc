@@ -24,13 +24,14 @@ v1::AttemptOutcome Faulted(v1::Failure::Kind kind, const std::string& detail) {
   return outcome;
 }
 
-// With nowhere else to go, a job is tried again where it met a fault.
+// Lets a job be tried again on the machine and devices where it met a fault.
 void ClearDetour(v1::JobBookkeeping& bookkeeping) {
   bookkeeping.clear_faulty_machine();
   bookkeeping.clear_faulty_devices();
 }
 
-// Makes the fault that ends a job one of its failures, and marks the allowed.
+// Turns the lab fault that ends a job into one of its failures, and marks the
+// failures that the spec allows.
 void ListFailures(const v1::JobSpec& spec, v1::AttemptOutcome& outcome) {
   if (outcome.has_lab_fault()) {
     outcome.clear_results();
@@ -206,8 +207,9 @@ void Jobs::Release(Job& job, double measured_seconds) {
   usage.push_back({owner, shares.Spent(owner, now.steady), now.unix_ms});
 }
 
-// A target is kept to a model while a job runs on it, and for good once one has
-// given a result. Until then a lost job may move to any model.
+// Restricts a group to one device model while one of its jobs runs, and for
+// good once one has given a result. Until then a lost job may move to any
+// model.
 void Jobs::KeepModel(const Batch& batch, const schedule::GroupId& group) {
   const auto running = batch.running_in.find(group);
   if (running != batch.running_in.end() && running->second > 0) return;
@@ -306,7 +308,8 @@ void Jobs::End(Job& job, v1::AttemptOutcome outcome) {
   EndIfDone(batch);
 }
 
-// A candidate that breaks devices must not excuse itself, nor visit them all.
+// A job is retried only once after a device fault, so that a candidate which
+// breaks devices fails instead of breaking them all.
 bool Jobs::MayRetry(const Job& job, const v1::Failure& fault) const {
   return job.attempt_state->record.attempt() <
              context_.options.max_attempts +
@@ -323,8 +326,8 @@ void Jobs::Retry(Job& job, const v1::Failure& fault) {
     bookkeeping.set_device_fault(
         absl::StrFormat("%s (on %s)", fault.detail(), record.machine()));
   }
-  // A machine that fails every job at once is always the first to be free, and
-  // would otherwise use up all the attempts.
+  // Steer the retry elsewhere. A machine that fails every job at once is always
+  // the first to be free, and would otherwise use up all the attempts.
   if (fault.kind() == v1::Failure::KIND_DEVICE ||
       job.attempt_state->same_agent) {
     ClearDetour(bookkeeping);

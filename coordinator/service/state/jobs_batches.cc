@@ -18,7 +18,8 @@ namespace {
 
 constexpr size_t kMostWarnings = 10;
 
-// The wall clock is the only one that lasts through a restart.
+// Converts a stored wall-clock time to the steady clock, which does not last
+// through a restart.
 absl::Duration SteadyAt(int64_t unix_ms, Now now) {
   return now.steady -
          absl::Milliseconds(std::max<int64_t>(now.unix_ms - unix_ms, 0));
@@ -42,7 +43,8 @@ std::string KeyDigest(const std::string& owner, const v1::BatchSpec& spec) {
                     .work_digest = spec.work_digest()});
 }
 
-// Carries a batch that was submitted under method 1 over to this one.
+// Converts a batch that was submitted under version 1 of the measuring method
+// to the current version.
 void Upgrade(Batch& batch) {
   judge::GroupFinder groups;
   for (const auto& [id, job] : batch.jobs) groups.Add(job.spec.Unpack());
@@ -80,7 +82,7 @@ Jobs::Jobs(Context& context, Snapshot& snapshot)
     }
   }
   for (const OpenJob& open : snapshot.jobs) Restore(open);
-  // Each may end, and leave the map.
+  // EndIfDone may erase the batch, so advance the iterator first.
   for (auto next = batches_.begin(); next != batches_.end();) {
     Batch& batch = (next++)->second;
     if (batch.bookkeeping.method() != judge::kMethodVersion) Upgrade(batch);
@@ -253,7 +255,8 @@ std::optional<v1::Batch> Jobs::Cancel(uint64_t id, const std::string& reason) {
   Batch& batch = found->second;
   for (auto& [job_id, job] : batch.jobs) {
     jobs_.erase(job_id);
-    // The batch's record says all that there is to say of it.
+    // A job that never started needs no record: the batch's record implies that
+    // it is cancelled.
     if (job.attempt_state == nullptr) continue;
     v1::AttemptOutcome made;
     made.set_launches(job.attempt_state->bookkeeping.last_turn().launches());

@@ -41,7 +41,8 @@ void Jobs::Pause(Job& job, v1::AttemptOutcome outcome) {
 
 void Jobs::ResumePaused(Batch& batch) {
   if (batch.paused.size() != batch.jobs.size()) return;
-  // Whether it is safe already, the least time that helps it, and its id.
+  // For each job: whether it has no `unsafe` result, the shortest useful turn,
+  // and its id. Jobs with an unsafe result sort first.
   std::vector<std::tuple<bool, double, uint64_t>> wanting;
   const double unspent = Unspent(batch);
   for (const uint64_t id : batch.paused) {

@@ -19,9 +19,10 @@ v1::Batch Jobs::Describe(const Batch& batch) const {
   return described;
 }
 
-// The work that is left, shared among as many machines as serve the batch now.
-// A running job's launches tell its own. One that has never run is taken to be
-// like those that have finished, or that run now.
+// Estimates the time left as the remaining work, divided by the number of jobs
+// that run now. A running job's launches give its own estimate. A job that has
+// never run is assumed to take the average of those that have finished or are
+// running.
 std::optional<double> Jobs::SecondsLeft(const Batch& batch, Now now) {
   if (batch.running.empty()) return std::nullopt;
   const auto until = [&](absl::Duration end) {
@@ -114,7 +115,8 @@ void Jobs::ReadGauges(Now now, Gauges& gauges) const {
   absl::Duration oldest = now.steady;
   for (const auto& [id, batch] : batches_) {
     gauges.running_jobs += batch.running.size();
-    // Those that have never been attempted have waited longest, and alike.
+    // Stop at the first job that was never attempted: it has waited since the
+    // batch was submitted, so no later job has waited longer.
     for (const auto& [job_id, job] : batch.jobs) {
       if (!batch.running.contains(job_id))
         oldest = std::min(oldest, job.queued);

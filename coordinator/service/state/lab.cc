@@ -12,10 +12,12 @@ namespace samerig::state {
 namespace {
 
 constexpr absl::Duration kTick = absl::Seconds(1);
-// While many jobs are to be ended. The pause lets each part's commit keep up.
+// The tick while many jobs are being ended in parts. The pause lets the commits
+// keep up.
 constexpr absl::Duration kShortTick = absl::Milliseconds(10);
 
-// Several heartbeats fit in a lease, however short that is.
+// Clamps the options, for example so that several heartbeats fit in a lease,
+// however short that is.
 LabOptions Consistent(LabOptions options) {
   options.heartbeat = std::min(options.heartbeat, options.lease / 4);
   options.max_attempts = std::max(options.max_attempts, 3U);
@@ -53,7 +55,8 @@ size_t WaitingFor(const Context& context, const std::string& pool) {
 }  // namespace
 
 struct Lab::Parts {
-  // One event: it sets the time, and at its end starts what can start.
+  // The scope of one event. The constructor sets the time, and the destructor
+  // starts every job that can start.
   class Event {
    public:
     Event(Parts& parts, Now now) : parts_(parts) {

@@ -27,13 +27,14 @@ std::string WorkDigest(const v1::BatchSpec& spec);
 // The digests of the trees that a job reads.
 std::vector<std::string> TreesOf(const v1::JobSpec& job);
 
-// An attempt that holds a lease.
+// A job's current attempt, and where it runs.
 struct HeldAttempt {
   v1::Assignment assignment;
   std::string machine;
   std::string device_model;
 };
 
+// Counts of the lab's jobs, machines and devices, for metrics.
 struct Gauges {
   size_t batches = 0;
   size_t waiting_jobs = 0;
@@ -42,11 +43,12 @@ struct Gauges {
   double oldest_wait_seconds = 0;
   // Indexed by v1::Machine::State.
   size_t machines[v1::Machine::State_ARRAYSIZE] = {};
-  // Of the machines that are online: their GPUs, or else their `cpu`.
+  // These count the GPUs of online machines, or the `cpu` of one that has no
+  // GPU.
   size_t devices = 0;
   size_t busy_devices = 0;
   size_t quarantined_devices = 0;
-  // Since the Lab was made.
+  // Totals since the Lab was constructed.
   uint64_t attempts_started = 0;
   uint64_t jobs_finished = 0;
   uint64_t retries = 0;
@@ -58,17 +60,17 @@ struct Gauges {
 // does no I/O and is not thread-safe. It holds unfinished batches only: ask the
 // store for the rest.
 //
-// It runs ahead of the disk. If a commit fails, retry it until it lands, or
-// throw the Lab away and make another from the store.
+// Its state is ahead of what is on disk. If a commit fails, retry it until it
+// succeeds, or destroy the Lab and construct another from the store.
 class Lab {
  public:
   Lab(const LabOptions& options, Snapshot snapshot, uint64_t seed, Now now);
   ~Lab();
 
-  // The batch's trees are stored. Takes what it needs from `batch`, and leaves
-  // the rest for the caller to free. When the answer is `repeated` and that
-  // batch has ended, only `batch.id` is set. ResourceExhausted: the queue is
-  // full.
+  // The batch's trees must be stored already. Moves what it needs out of
+  // `batch`, and leaves the rest for the caller to free. When the answer is
+  // `repeated` and that batch has ended, only `batch.id` is set.
+  // ResourceExhausted: the queue is full.
   absl::StatusOr<v1::SubmitResponse> Submit(const std::string& owner,
                                             PreparedBatch& batch, Now now);
   // Returns the ended batch, or nothing if it is unknown or had ended already.
@@ -81,12 +83,14 @@ class Lab {
   // version, two agents with one name) comes out in Effects::closed. Requests
   // of a session that is closed are ignored.
   void Receive(SessionId session, v1::SessionRequest request, Now now);
-  // The stream has ended. The machine's leases run on.
+  // Reports that the stream has ended. The machine keeps its jobs until its
+  // lease expires.
   void Disconnect(SessionId session, Now now);
 
   // Call Tick() once `Now::steady` reaches NextDeadline(), which any event may
-  // move. It is never more than a heartbeat away: from a late Tick() the Lab
-  // learns that it was itself paused, and does not blame its agents.
+  // move. The deadline is never more than a heartbeat away, so a late Tick()
+  // shows that the coordinator itself was paused, and agents are not blamed for
+  // that silence.
   void Tick(Now now);
   absl::Duration NextDeadline() const;
 
@@ -110,19 +114,21 @@ class Lab {
   void PoolRequested(const std::string& pool,
                      const absl::StatusOr<std::string>& allocation, Now now);
 
-  // All that has gathered since the last call.
+  // Returns the effects that have accumulated since the last call.
   Effects TakeEffects();
-  // The answers to heartbeats that only repeat what the agent was last told.
-  // They need no commit, so send them at once. `unsent` is how many of the
-  // latest Effects still wait for theirs.
+  // Returns the answers to heartbeats that only repeat what the agent was last
+  // told. They need no commit, so send them at once. `unsent` is how many of
+  // the latest Effects are still waiting for their commit.
   std::vector<AgentMessage> TakeRepeatedAnswers(size_t unsent);
 
-  // By name. With a `name`, that one alone, or NotFound.
+  // Returns all machines, sorted by name. With a `name`, returns only that
+  // machine, or NotFound.
   absl::StatusOr<std::vector<v1::Machine>> Machines(
       const std::string& name = "") const;
   // An unfinished batch with its estimate and running jobs; else nothing.
   std::optional<v1::WatchResponse> Progress(uint64_t batch, Now now) const;
-  // For 0, of every unfinished batch. Empty for a batch that has ended.
+  // Says why the batch's jobs wait, or those of every unfinished batch if
+  // `batch` is 0. Empty for a batch that has ended.
   v1::WhyResponse Why(uint64_t batch, Now now) const;
   // Whether a job that the machine holds reads this tree.
   bool MayRead(const std::string& machine, const std::string& tree) const;

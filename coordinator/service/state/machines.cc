@@ -169,7 +169,8 @@ absl::Status Machines::Drain(const std::string& name,
         absl::StrFormat("the reason has %d bytes, and the limit is %d",
                         reason.size(), kMaxReasonBytes));
   }
-  // Draining again, as to wait for it, keeps the first reason.
+  // Draining again with no reason, as when waiting for the drain to end, keeps
+  // the earlier reason.
   if (!reason.empty() || !machine->record.has_drain_reason()) {
     machine->record.set_drain_reason(reason);
   }

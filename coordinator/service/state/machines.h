@@ -15,9 +15,10 @@
 
 namespace samerig::state {
 
-// A second start of the agent, which connected while the first still was. It is
-// either a restart whose old stream has not been seen to end, or a twin. Its
-// requests wait until the first agent speaks, or has been silent for a while.
+// A session from another agent process with the same machine name, opened while
+// the first session is still up. Either the agent restarted and its old stream
+// has not been seen to end, or two agents share a name. Its requests are held
+// until the first agent speaks, or has been silent for a while.
 struct SecondSession {
   SessionId session = 0;
   absl::Duration since;
@@ -43,8 +44,8 @@ struct Machine {
   v1::Hello hello;
   uint64_t last_request = 0;
   uint64_t last_response = 0;
-  // Of the last response that went into the effects, and the number of the
-  // Flush() that put it there.
+  // What the last response in the effects said, and the number of the Flush()
+  // that put it there.
   SentState sent;
   uint64_t sent_in_flush = 0;
   absl::Duration last_heard;
@@ -64,7 +65,8 @@ class Machines {
   void Disconnect(SessionId session);
   // Expires leases, and forgets the machines of pools that have gone.
   void Tick();
-  // The coordinator did not listen until now, so silence so far means nothing.
+  // Restarts every machine's silence timer. For use after the coordinator
+  // itself was paused.
   void ForgiveSilence() { listening_since_ = context_.now.steady; }
 
   absl::Status Label(const v1::LabelMachineRequest& request);
@@ -74,7 +76,7 @@ class Machines {
   // Removes the machine that a pool's allocation brought.
   void EndAllocation(const std::string& pool, const std::string& allocation);
 
-  // Starts every job that can start. It ends each event.
+  // Starts every job that can start. Called at the end of each event.
   void Dispatch();
   // Puts the changed machines and the responses into the effects.
   void Flush();
@@ -93,9 +95,9 @@ class Machines {
   void PublishOccupancy(const Machine& machine);
   void Save(Machine& machine);
   void LoseAll(const Machine& machine, const std::string& why);
-  // `why` is for the jobs that it held.
+  // Removes the machine. `why` is the reason given for losing its jobs.
   void Forget(Machine& machine, const std::string& why);
-  // Null unless its pool is one of this lab's.
+  // Null unless the machine comes from one of this lab's pools.
   schedule::Pool* PoolOf(const Machine& machine);
 
   void Open(SessionId session, v1::SessionRequest request);
@@ -116,14 +118,15 @@ class Machines {
   Context& context_;
   Jobs& jobs_;
   std::map<std::string, Machine> machines_;
-  // Those of challengers too.
+  // Includes each SecondSession.
   absl::flat_hash_map<SessionId, Machine*> sessions_;
   absl::Duration listening_since_;
   absl::Duration grace_ends_;
-  // Those whose record is to be written; those that are owed a response.
+  // Machines whose record must be written, and machines that are owed a
+  // response.
   std::set<std::string> unsaved_;
   std::set<std::string> unanswered_;
-  // Those of `unanswered_` whose response may tell them nothing new.
+  // The machines in `unanswered_` whose response may only repeat the last one.
   std::set<std::string> beating_;
   uint64_t flushes_ = 0;
 };

@@ -18,8 +18,8 @@ constexpr int kMaxDevices = 256;
 constexpr size_t kMaxInfoBytes = size_t{1} << 20;
 constexpr int kMaxCachedTrees = 10'000;
 constexpr size_t kMaxHeldRequests = 64;
-// Silences, in heartbeats: after which a challenger takes over, and after which
-// a machine gets no new work.
+// After this many heartbeats of silence, a SecondSession takes over, and a
+// machine gets no new work, respectively.
 constexpr int kBeatsToYield = 2;
 constexpr int kBeatsToQuiet = 3;
 // What a dying agent sent may arrive this long after its successor's hello.
@@ -54,7 +54,7 @@ absl::Status NameTaken(const Machine& machine) {
       machine.record.name(), machine.record.info().fingerprint().host()));
 }
 
-// It would judge by an older method.
+// An agent with an older protocol would judge results by an older method.
 bool IsOutdated(const Machine& machine) {
   return machine.hello.protocol() < rpc::kAgentProtocol;
 }
@@ -157,7 +157,8 @@ void Machines::Disconnect(SessionId session) {
   if (session != machine.session) {
     machine.second_session.reset();
   } else if (machine.leaving) {
-    // It has stopped its jobs, and will not be back within their leases.
+    // A leaving agent has stopped its jobs, so do not wait for their leases to
+    // expire.
     LoseAll(machine, "the agent left");
     GoOffline(machine, "its agent left");
   } else {
@@ -262,8 +263,9 @@ void Machines::Reconcile(Machine& machine, v1::SessionRequest& request) {
                               state.devices().end());
     }
   }
-  // An attempt that the agent does not hold may still be on its way. But one
-  // that it has held, or that went to an earlier start of it, may have run.
+  // An attempt that the agent does not report may still be on its way there.
+  // But one that the agent reported before, or that was given to an earlier
+  // agent process, may have run, and counts as lost.
   for (const auto& [id, job] : HeldJobs(jobs_.HeldBy(name))) {
     if (present.contains(id)) continue;
     if (job->attempt_state->bookkeeping.instance() !=
@@ -344,7 +346,8 @@ std::vector<AgentMessage> Machines::TakeRepeatedAnswers(size_t unsent) {
         ToTell(machine) != machine.sent) {
       return true;
     }
-    // It would overtake the response that it repeats.
+    // The response that this would repeat is still waiting for its commit, and
+    // must be sent first.
     if (machine.sent_in_flush + unsent > flushes_) return false;
     unanswered_.erase(name);
     answers.push_back({machine.session, Respond(machine)});

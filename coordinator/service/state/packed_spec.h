@@ -24,7 +24,7 @@ class PackedSpec {
 
   const std::pair<const std::string, std::vector<std::string>>* shared_ =
       nullptr;
-  // It ends with the name.
+  // The serialised fields that are not shared. The job's name comes last.
   std::string own_;
   size_t name_bytes_ = 0;
 };

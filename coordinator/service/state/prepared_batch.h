@@ -10,8 +10,9 @@
 
 namespace samerig::state {
 
-// A submitted batch, with all the work done that needs nothing of the Lab. Make
-// it off the event loop, which then only numbers the jobs and queues them.
+// A submitted batch, after all the processing that does not need the Lab.
+// Construct it off the event loop, which then only has to number and queue the
+// jobs.
 struct PreparedBatch {
   struct Job {
     PackedSpec spec;
@@ -40,7 +41,7 @@ struct PreparedBatch {
   std::vector<Alike> alike;
 };
 
-// DurationRecord::key.
+// Returns the job's DurationRecord::key.
 std::string DurationKey(const v1::JobSpec& job);
 
 }  // namespace samerig::state

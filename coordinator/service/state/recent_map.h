@@ -10,15 +10,16 @@
 
 namespace samerig::state {
 
-// How much of one kind of thing a lab remembers.
+// The age and the number of entries at which a RecentMap drops its oldest.
 struct RememberedLimit {
   absl::Duration age;
   size_t count = 0;
 };
 
-// The keys of batches, counted from each batch's end.
+// For the keys that batches were submitted with. Age counts from the batch's
+// end.
 inline constexpr RememberedLimit kKeysKept = {absl::Hours(30 * 24), 100'000};
-// How long each job takes, counted from its last run.
+// For the usual duration of each job. Age counts from the job's last run.
 inline constexpr RememberedLimit kDurationsKept = {absl::Hours(365 * 24),
                                                    200'000};
 

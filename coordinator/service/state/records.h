@@ -1,7 +1,7 @@
 // What the lab keeps on disk: the changes that the store commits, and the
 // snapshot that brings a Lab back.
 //
-// A `bookkeeping` is the Lab's own bookkeeping. The store keeps its bytes and
+// Each `bookkeeping` field is private to the Lab. The store keeps its bytes and
 // hands them back, and never reads them.
 #pragma once
 
@@ -107,7 +107,8 @@ struct OpenJob {
   uint32_t last_event = 0;
 };
 
-// A batch that was submitted with a key, and has ended.
+// An ended batch that was submitted with a key. Submitting the same work with
+// that key again returns this batch.
 struct KeyRecord {
   std::string owner;
   std::string key;
@@ -117,11 +118,12 @@ struct KeyRecord {
   int64_t ended_ms = 0;
 };
 
+// Everything that a Lab needs to resume after a restart.
 struct Snapshot {
   // Above every id that was ever stored.
   uint64_t next_batch = 1;
   uint64_t next_job = 1;
-  // Those that have not ended, and their open jobs, both by rising id.
+  // The unfinished batches and their open jobs, both by rising id.
   std::vector<BatchRecord> batches;
   std::vector<OpenJob> jobs;
   std::vector<v1::Machine> machines;

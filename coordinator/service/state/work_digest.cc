@@ -7,7 +7,8 @@
 namespace samerig::state {
 namespace {
 
-// A CI job that is run again has other paths and dates.
+// Strips all but a source's content, since a CI job that is run again has other
+// paths and dates.
 void KeepOnlyContent(v1::Source& source) {
   if (!source.content().empty()) source.set_tree(source.content());
   source.clear_content();

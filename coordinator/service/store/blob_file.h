@@ -13,10 +13,10 @@
 namespace samerig::store {
 
 absl::Status CheckDigest(absl::string_view digest);
-// DataLoss: what `hasher` has had is not what `digest` says.
+// DataLoss: the bytes given to `hasher` do not have this `digest`.
 absl::Status CheckContent(Hasher& hasher, const std::string& digest);
 
-// Reads a stored frame in steps that are short, however much it holds.
+// Reads a stored Zstandard frame in short steps, however large its content is.
 class FrameFile {
  public:
   explicit FrameFile(Fd file);
@@ -34,8 +34,8 @@ class FrameFile {
   files::Decompressor decompressor_;
 };
 
-// A file beside the blobs that goes with this object. One thread appends to it
-// at a time, and any may read what has been appended.
+// A temporary file on the blobs' disk, removed when this object is destroyed.
+// One thread appends to it at a time, and any may read what has been appended.
 class ScratchFile {
  public:
   explicit ScratchFile(BlobStore& store)
@@ -46,11 +46,12 @@ class ScratchFile {
 
   // ResourceExhausted: see BlobStore::HasScratchRoom.
   absl::Status Append(absl::string_view bytes);
-  // After the last Append, so that a kept file holds no descriptor.
+  // Call after the last Append, so that a file which is kept for long holds no
+  // descriptor.
   void Close() { file_ = Fd(); }
 
   const Path& path() const { return path_; }
-  // From the first Append until Close.
+  // Valid from the first Append until Close.
   int fd() const { return file_.get(); }
   uint64_t size() const { return size_; }
 
@@ -61,10 +62,11 @@ class ScratchFile {
   uint64_t size_ = 0;
 };
 
-// A delta's reference, unpacked step by step so that any part can be read.
+// The older blob that a delta refers to, decompressed step by step into a
+// scratch file so that any part can be read.
 class UnpackedReference {
  public:
-  // Any error means that the blob must travel whole.
+  // Any error means that the blob must be sent whole, not as a delta.
   static absl::StatusOr<std::unique_ptr<UnpackedReference>> Open(
       BlobStore& store, const v1::Reference& reference);
 
@@ -74,7 +76,7 @@ class UnpackedReference {
   int fd() const { return file_.fd(); }
   uint64_t unpacked() const { return file_.size(); }
   bool whole() const { return !proof_.empty(); }
-  // Once it is whole.
+  // The reference's v1::Reference::proof. Empty until whole() is true.
   const std::string& proof() const { return proof_; }
 
  private:

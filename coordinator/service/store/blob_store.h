@@ -1,5 +1,6 @@
-// The coordinator's files: a folder of Zstandard frames, each named by the
-// digest of what it holds. A blob that has a name is whole and was checked.
+// The coordinator's files: a folder of Zstandard frames (blobs), each named by
+// the digest of its content. A blob gets that name only once it is complete and
+// checked.
 #pragma once
 
 #include <absl/container/flat_hash_set.h>
@@ -38,7 +39,8 @@ class BlobWriter {
   // that is not one frame holding what the digest says.
   // ResourceExhausted: the disk is full, or the blob is past the size limit.
   virtual absl::Status Add(v1::Chunk chunk) = 0;
-  // While some of that work is left, call only Continue, which fails like Add.
+  // While busy() is true, part of that work is left: call only Continue, which
+  // has the same errors as Add.
   virtual bool busy() const = 0;
   virtual absl::Status Continue() = 0;
 
@@ -47,7 +49,7 @@ class BlobWriter {
   // InvalidArgument: the last blob had no `last` chunk.
   virtual absl::Status Finish() = 0;
 
-  // The blobs whose deltas were of no use, and that must come whole.
+  // The blobs whose deltas could not be applied, and that must be sent whole.
   virtual const std::vector<std::string>& unpatched() const = 0;
   // What the blobs that came as deltas take on disk.
   virtual uint64_t patched_bytes() const = 0;
@@ -66,9 +68,10 @@ class BlobReader {
 };
 
 struct BlobLimits {
-  // Of one blob, uncompressed.
+  // The limit on one blob, uncompressed.
   uint64_t max_blob_bytes = uint64_t{256} << 30;
-  // An upload stops short of this, to leave the database room.
+  // An upload fails rather than leave less than this free, so that the database
+  // has disk space.
   uint64_t min_free_bytes = uint64_t{256} << 20;
 };
 
@@ -91,8 +94,8 @@ class BlobStore {
   absl::StatusOr<std::vector<std::string>> FindMissing(
       std::span<const std::string> digests);
 
-  // With no `deltas` it patches nothing. A delta reads its reference, so give
-  // them only for a caller who may read every blob.
+  // If `deltas` is null, the writer applies no deltas. Applying one reads its
+  // reference blob, so pass `deltas` only for a caller who may read every blob.
   std::unique_ptr<BlobWriter> NewWriter(Deltas* deltas = nullptr);
   // `content` gets the blob's own bytes as they are read. NotFound: it is not
   // stored.
@@ -102,7 +105,7 @@ class BlobStore {
   // NotFound or DataLoss as for a reader. InvalidArgument: it is not a Tree, or
   // one with a path or link that leaves its folder.
   absl::StatusOr<v1::Tree> ReadTree(const std::string& digest);
-  // The same, in a fraction of the memory.
+  // Like ReadTree, but visits one entry at a time, which takes far less memory.
   absl::Status VisitTree(
       const std::string& digest,
       const std::function<void(const v1::Tree::Entry&)>& visit);
@@ -112,7 +115,8 @@ class BlobStore {
   // FailedPrecondition: something must be uploaded (again).
   // A large tree costs a look at each file only the first time.
   absl::Status CheckTree(const std::string& digest);
-  // Stores the tree that `patch` gives. Fails as CheckTree of it would.
+  // Stores the tree `digest` by applying `patch` to a stored tree. Errors are
+  // those of CheckTree.
   absl::Status PatchTree(const std::string& digest, const v1::TreePatch& patch);
 
   // The digests of all blobs, in no order.
@@ -133,10 +137,11 @@ class BlobStore {
   using Spared = std::shared_ptr<const std::vector<std::string>>;
   absl::StatusOr<Spared> SpareAll();
 
-  // A fresh name on the same disk. What is left there goes at the next Open.
+  // Returns an unused path on the same disk. The next Open removes anything
+  // left there.
   Path ScratchPath() const;
-  // Whether ScratchFiles may grow by this much. Together they take at most half
-  // of the room that uploads have.
+  // Whether ScratchFiles may grow by `bytes`. Together they take at most half
+  // of the disk space that is available to uploads.
   bool HasScratchRoom(uint64_t bytes) const;
   // Where a blob is or would be.
   Path PathOf(absl::string_view digest) const;
@@ -149,14 +154,16 @@ class BlobStore {
       : folder_(std::move(folder)), limits_(limits) {}
 
   absl::StatusOr<std::string> ReadListing(const std::string& digest);
-  // Those of the trees in `whole_` that `keep` lacks.
+  // Returns the files, apart from those in `keep`, of the known complete trees
+  // that were wanted after `since_ms`.
   absl::StatusOr<absl::flat_hash_set<std::string>> FilesWantedSince(
       const absl::flat_hash_set<std::string>& keep, int64_t since_ms);
 
   WholeTrees whole_;
   const Path folder_;
   const BlobLimits limits_;
-  // Keeps Sweep from removing a blob between a check and its being wanted.
+  // Keeps Sweep from removing a blob that is marked as wanted between Sweep's
+  // check of its age and the unlink.
   std::mutex sweep_mutex_;
   std::shared_mutex holds_;
   std::atomic<uint64_t> scratch_bytes_ = 0;

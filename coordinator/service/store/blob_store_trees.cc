@@ -14,7 +14,7 @@
 namespace samerig::store {
 namespace {
 
-// Digests compress no better at a higher level.
+// A listing is mostly digests, which compress no better at a higher level.
 constexpr int kListingLevel = 1;
 
 absl::Status AsAbsent(const absl::Status& status) {
@@ -89,7 +89,8 @@ absl::Status BlobStore::PatchTree(const std::string& digest,
   std::future<absl::Status> checked =
       std::async(std::launch::async, [&]() -> absl::Status {
         RETURN_IF_ERROR(files::VisitListing(listing, [](const auto&) {}));
-        // The edits themselves may have changed a part of an entry.
+        // An edit may have changed only part of an entry, so the new files are
+        // found by comparing the listings.
         ASSIGN_OR_RETURN(
             const files::TreeChange change,
             files::CompareListings(*base, listing, files::kMaxTreeBytes));

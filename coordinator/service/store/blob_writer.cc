@@ -16,8 +16,8 @@ namespace {
 
 // How many finished blobs wait for a shared flush.
 constexpr size_t kFlushGroup = 32;
-// The sender of a delta waits while its blob is compressed, so that takes half
-// the usual time, for a tenth more of the disk.
+// The compression level for a blob rebuilt from a delta. The sender waits for
+// it, and this level takes half the usual time for a tenth more disk space.
 constexpr int kPatchedLevel = 1;
 
 // A blob that is coming as a delta.
@@ -58,7 +58,7 @@ class BlobStore::Writer : public BlobWriter {
 
   absl::Status Continue() override {
     absl::Status status = open_->is_delta ? ContinueDelta() : ContinueFrame();
-    // A stalled upload should hold little.
+    // Free the chunk, so that a stalled upload holds little memory.
     if (status.ok() && !busy_) chunk_ = v1::Chunk();
     if (!absl::IsDataLoss(status)) return status;
     return absl::InvalidArgumentError(absl::StrFormat(
@@ -125,7 +125,8 @@ class BlobStore::Writer : public BlobWriter {
     return chunk_.last() ? EndBlob() : absl::OkStatus();
   }
 
-  // A delta that is of no use is still read to its end.
+  // A delta that cannot be applied is still read to its end, and then listed as
+  // unpatched.
   absl::Status ContinueDelta() {
     if (patching_ && LacksReference()) {
       if (patching_->reference->UnpackSome().ok()) return absl::OkStatus();
@@ -223,7 +224,8 @@ class BlobStore::Writer : public BlobWriter {
     return absl::OkStatus();
   }
 
-  // Its file is closed, so that stalled uploads cannot use up the descriptors.
+  // Closes the blob's file at once, so that stalled uploads cannot use up the
+  // descriptors.
   absl::Status EndBlob() {
     if (close(open_->file.Release()) != 0)
       return ErrnoError(open_->path.c_str());
@@ -257,7 +259,7 @@ class BlobStore::Writer : public BlobWriter {
 
   // The blob that awaits more chunks, if any.
   std::unique_ptr<Incoming> open_;
-  // Null unless it is a delta that has been of use so far.
+  // Null unless the open blob is a delta that has applied cleanly so far.
   std::unique_ptr<Patching> patching_;
   files::Decompressor decompressor_;
   v1::Chunk chunk_;

@@ -34,7 +34,8 @@ bool HasSecret(const v1::JobSpec& job) {
   });
 }
 
-// A secret may span rows. They all stay, as readers count on their sequence.
+// A secret may span rows, so each attempt's log is redacted as one stream. No
+// row is deleted, because readers rely on the sequence numbers.
 void RedactLogs(Transaction& transaction, const Redactor& redactor,
                 uint64_t job) {
   std::map<int64_t, std::vector<int64_t>> attempts;
@@ -88,14 +89,15 @@ absl::Status RedactBlocks(Transaction& transaction, const Redactor& redactor,
   return absl::OkStatus();
 }
 
-// The old files are left for `gc`, since a build may have them too.
+// Stores a redacted copy of the artifacts. The old files are left for `gc`,
+// since a build may share them.
 absl::Status RedactArtifacts(Transaction& transaction, BlobStore& blobs,
                              const Redactor& redactor,
                              v1::AttemptOutcome& outcome) {
   const std::string old = outcome.artifacts();
   if (old.empty()) return absl::OkStatus();
   const absl::StatusOr<std::string> tree = RedactTree(blobs, redactor, old);
-  // They have aged out, or are damaged and can be read by no one.
+  // The artifacts have been dropped, or are damaged, so nobody can read them.
   if (absl::IsNotFound(tree.status()) || absl::IsDataLoss(tree.status()))
     return absl::OkStatus();
   RETURN_IF_ERROR(tree.status());
@@ -111,7 +113,8 @@ absl::Status RedactArtifacts(Transaction& transaction, BlobStore& blobs,
   return absl::OkStatus();
 }
 
-// They only help to estimate a wait, and are learnt again.
+// Deletes the durations whose keys hold a secret. They only help to estimate a
+// wait, and are learnt again.
 void ForgetDurations(Transaction& transaction, const Redactor& redactor) {
   std::vector<int64_t> ids;
   transaction.Each("SELECT id, name FROM durations", {}, [&](Row row) {
@@ -174,7 +177,8 @@ absl::Status SealBatch(Transaction& transaction, BlobStore& blobs,
   return absl::OkStatus();
 }
 
-// By batch. PostgreSQL sends an answer whole, so the jobs are read in parts.
+// Returns the ids of the jobs that have a secret, by batch. PostgreSQL sends a
+// result whole, so the jobs are read in parts.
 std::map<uint64_t, std::vector<uint64_t>> JobsWithSecrets(
     Transaction& transaction) {
   std::map<uint64_t, std::vector<uint64_t>> jobs;

@@ -69,7 +69,8 @@ DeltaReader::~DeltaReader() { --delta_->readers_; }
 absl::StatusOr<std::optional<v1::Chunk>> DeltaReader::Next() {
   {
     const std::scoped_lock lock(delta_->mutex_);
-    // As digests, so that the time taken tells nothing of the right one.
+    // Compare digests of the proofs, so that the time taken reveals nothing
+    // about the right proof.
     if (offset_ == 0 && !delta_->proof_.empty() &&
         Digest(proof_) != Digest(delta_->proof_)) {
       return absl::PermissionDeniedError("the reference is not held");
@@ -113,7 +114,7 @@ class Deltas::Maker {
         delta_(std::move(delta)),
         lane_(lane) {}
 
-  // Whether the delta is whole.
+  // Does one short step, and returns whether the delta is complete.
   absl::StatusOr<bool> Step() {
     if (!reference_) RETURN_IF_ERROR(Open());
     if (reference_->whole()) return EncodeSome();
@@ -121,7 +122,8 @@ class Deltas::Maker {
       encoder_->Index(bytes);
       return absl::OkStatus();
     }));
-    // Also with no proof yet, so that the readers who have left are let go.
+    // Called even while the proof is empty, because waking the readers lets
+    // those whose clients have left be destroyed.
     delta_->Begin(reference_->proof());
     return false;
   }
@@ -171,7 +173,8 @@ class Deltas::Maker {
   std::string unencoded_;
 };
 
-// A waiting reader holds its delta, which holds the reader's task.
+// Ending each delta breaks a reference cycle: a waiting reader holds its delta,
+// which holds the reader's task.
 Deltas::~Deltas() {
   for (const auto& [key, entry] : entries_) entry.delta->End();
 }
@@ -236,7 +239,8 @@ void Deltas::StartMakers(Lane& lane) {
   }
 }
 
-// The newest stays whatever its size: more agents are about to ask for it.
+// Caches a complete delta and evicts old ones. The newest stays whatever its
+// size, since more agents are about to ask for it.
 void Deltas::NoteWhole(const std::string& key, Entry& entry) {
   entry.use = by_use_.insert(by_use_.end(), key);
   bytes_ += entry.delta->bytes();

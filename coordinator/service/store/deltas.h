@@ -1,5 +1,6 @@
-// The deltas that downloads are served from. Each is made once, or comes with
-// an upload, and then lies in a scratch file for all who have its reference.
+// The cache of deltas for downloads. A delta encodes a blob against an older
+// one, its reference. Each is made once, or arrives with an upload, and is then
+// kept in a scratch file for all clients that have that reference.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -23,7 +24,8 @@ class Delta {
  public:
   explicit Delta(BlobStore& store) : file_(store) {}
 
-  // With its reference's proof, without which no reader gets anything.
+  // Sets the proof that a reader must present to show that it has the
+  // reference.
   void Begin(std::string proof);
   absl::Status Append(const v1::Chunk& chunk);
   // A delta that ends before a `last` chunk has failed.
@@ -70,7 +72,7 @@ class DeltaReader {
 // Thread-safe. Stop `pool` before destroying it.
 class Deltas {
  public:
-  // Past either, those used longest ago are dropped.
+  // Past either limit, the least recently used deltas are dropped.
   static constexpr uint64_t kMaxBytes = uint64_t{1} << 30;
   static constexpr size_t kMaxCount = 20'000;
 
@@ -79,15 +81,17 @@ class Deltas {
       : store_(store), pool_(pool), max_bytes_(max_bytes) {}
   ~Deltas();
 
-  // The delta from `reference` to the blob `digest`. One that is not at hand is
-  // made in short steps on the pool, for as long as it has a reader.
+  // Returns a reader of the delta from `reference` to the blob `digest`. A
+  // delta that is not cached is made in short steps on the pool, for as long as
+  // it has a reader.
   std::unique_ptr<DeltaReader> Read(const std::string& digest,
                                     const v1::Reference& reference);
-  // `delta` is whole, and has been seen to give that blob.
+  // Caches an uploaded delta, which must be complete and verified to give the
+  // blob `digest`.
   void Keep(const std::string& digest, const v1::Reference& reference,
             std::shared_ptr<Delta> delta);
 
-  // How many it has begun to make.
+  // How many deltas it has begun to make.
   uint64_t made() const;
 
  private:
@@ -118,7 +122,7 @@ class Deltas {
   std::list<std::string> by_use_;
   uint64_t bytes_ = 0;
   uint64_t made_ = 0;
-  // Apart, so that a small file never waits for a large one.
+  // Two queues, so that a small file never waits for a large one.
   Lane small_;
   Lane large_;
 };

@@ -1,5 +1,5 @@
-// The outbox's table: what the lab has to tell the world, in order, and how far
-// each receiver has been told.
+// The outbox: the ordered table of events for webhooks, and how far each
+// receiver has got in it.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,8 @@ namespace samerig::store {
 
 struct StoredEvent {
   int64_t position = 0;
-  // Of its content, so that it is not reused after a backup is restored.
+  // A digest of the event. It serves as the delivery id, because positions are
+  // reused after a backup is restored.
   int64_t digest = 0;
   v1::LabEvent event;
 };
@@ -21,8 +22,8 @@ struct StoredEvent {
 // changes nothing.
 void AddEvent(sql::Transaction& transaction, const v1::LabEvent& event);
 
-// Returns the position of the last event that the receiver is done with. A new
-// one is not told of the past.
+// Registers the receiver if it is new, and returns the position of the last
+// event that it is done with. A new receiver starts after all existing events.
 int64_t AddReceiver(sql::Transaction& transaction, int64_t receiver);
 void MarkDelivered(sql::Transaction& transaction, int64_t receiver,
                    int64_t position);

@@ -17,7 +17,7 @@ constexpr char kExpiredTrees[] =
     "AND digest NOT IN (SELECT tree FROM trees_in_use) "
     "AND digest NOT IN (SELECT tree FROM held_trees WHERE until_ms > $3)";
 
-// An owner's use has long decayed to nothing by then.
+// An owner's recorded device time has decayed to nothing long before this.
 constexpr absl::Duration kUsageKept = absl::Hours(30 * 24);
 
 struct Cutoffs {
@@ -30,7 +30,7 @@ int64_t Before(int64_t now_ms, absl::Duration age) {
   return now_ms - std::min(now_ms, absl::ToInt64Milliseconds(age));
 }
 
-// One batch to a transaction, so that commits of the lab come in between.
+// Uses one transaction per batch, so that the lab's commits can run in between.
 absl::Status DropLogs(sql::Database& database, int64_t cutoff_ms, bool dry_run,
                       v1::CollectGarbageResponse& response) {
   struct Old {
@@ -63,7 +63,7 @@ absl::Status DropLogs(sql::Database& database, int64_t cutoff_ms, bool dry_run,
   return absl::OkStatus();
 }
 
-// The rows that are neither results nor history.
+// Drops old rows that are neither results nor history.
 absl::Status DropBookkeeping(sql::Database& database, int64_t now_ms) {
   return database.Write([&](Transaction& transaction) {
     transaction.Run(
@@ -120,8 +120,8 @@ absl::StatusOr<absl::flat_hash_set<std::string>> BlobsOf(
   absl::flat_hash_set<std::string> digests = trees;
   for (const std::string& digest : trees) {
     const absl::StatusOr<v1::Tree> tree = blobs.ReadTree(digest);
-    // Nothing can use the files of a listing that is lost. Any other failure
-    // may pass, and must not cost a build its files.
+    // If a tree's listing is lost, nothing can use its files, so they may go.
+    // Any other failure may be temporary, and must not cost a build its files.
     if (absl::IsNotFound(tree.status()) || absl::IsDataLoss(tree.status()) ||
         absl::IsInvalidArgument(tree.status())) {
       LogWarning("gc: %s", tree.status().message());

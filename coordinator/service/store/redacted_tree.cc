@@ -25,7 +25,8 @@ absl::Status ReadRedacted(BlobStore& blobs, const secrets::Redactor& redactor,
   return sink(stream.Finish());
 }
 
-// Returns its digest, and writes nothing if that is `stored`.
+// Stores `content` as a blob and returns its digest. Writes nothing if the
+// digest equals `stored`.
 absl::StatusOr<std::string> Put(BlobStore& blobs, const Content& content,
                                 const std::string& stored) {
   Hasher hasher;

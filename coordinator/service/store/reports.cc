@@ -47,8 +47,8 @@ bool HasLabel(const v1::AttemptOutcome& outcome, const std::string& label) {
          has(outcome.skipped());
 }
 
-// A label may have been renamed since it was printed, so the only sample of a
-// metric stays too.
+// Keeps the samples of `label`. The label may have been renamed since the
+// benchmark printed it, so a metric's only sample is kept too.
 void KeepSamplesOf(const std::string& label, v1::Block& block) {
   for (v1::Launch& launch : *block.mutable_launches()) {
     absl::flat_hash_map<absl::string_view, int> uses;
@@ -87,11 +87,12 @@ absl::StatusOr<size_t> AddBlocks(Transaction& transaction,
   return size;
 }
 
-// Gives `jobs`, which are by rising id, what later batches found of them.
+// Adds to `jobs`, which are by rising id, the profiles that later batches took
+// of them.
 void AddProfiles(Transaction& transaction,
                  std::vector<std::pair<v1::Job, size_t>>& jobs) {
   if (jobs.empty()) return;
-  // By job and variant, the newest.
+  // The newest profile of each job and variant.
   std::map<uint64_t, std::map<std::string, v1::Profile>> profiles;
   transaction.Each(
       "SELECT profile_of, batch, spec, outcome FROM jobs WHERE profile_of <> 0 "
@@ -116,7 +117,8 @@ void AddProfiles(Transaction& transaction,
   }
 }
 
-// Each with its size.
+// Returns the next kJobsPerQuery jobs after `after_job`, each with its size in
+// bytes.
 std::vector<std::pair<v1::Job, size_t>> SomeJobs(Transaction& transaction,
                                                  const v1::Batch& batch,
                                                  uint64_t after_job) {

@@ -23,14 +23,14 @@ inline constexpr char kBlobFolder[] = "blobs";
 
 struct TokenRecord {
   v1::TokenInfo info;
-  // Kept as it is given.
+  // The store keeps these bytes as they are.
   std::string secret_hash;
 };
 
 // One transaction.
 struct Writes {
   state::Changes changes;
-  // By name. They go before `tokens` are written.
+  // Names of tokens to remove, which is done before `tokens` are written.
   std::vector<std::string> removed_tokens;
   // Each replaces the one with the same name.
   std::vector<TokenRecord> tokens;
@@ -49,9 +49,9 @@ struct LogCursor {
   std::deque<Piece> pending;
 };
 
-// With its spec. NotFound: no such batch.
+// Returns the batch with its spec. NotFound: no such batch.
 absl::StatusOr<v1::Batch> FindBatch(sql::Transaction& transaction, uint64_t id);
-// With its spec and outcome. Empty if there is none.
+// Returns the job with its spec and outcome, or an empty one if there is none.
 v1::Job FindJob(sql::Transaction& transaction, uint64_t id);
 // Replaces the state of a batch that is stored already.
 void ReplaceBatch(sql::Transaction& transaction, v1::Batch batch);
@@ -74,13 +74,14 @@ class Store {
   // Errors are those of Commit. With SQLite it does nothing.
   absl::Status KeepLead() { return database_->KeepLead(); }
 
-  // What every coordinator of a lab shares, such as its authority. A standby
-  // may read before it leads. NotFound: it was never written.
+  // Settings are values that every coordinator of a lab shares, such as its
+  // certificate authority. A standby may read them before it leads. NotFound:
+  // the setting was never written.
   absl::StatusOr<std::string> ReadSetting(const std::string& name);
   absl::Status WriteSetting(const std::string& name, const std::string& value);
 
   absl::StatusOr<state::Snapshot> LoadSnapshot();
-  // By name.
+  // Sorted by name.
   absl::StatusOr<std::vector<TokenRecord>> LoadTokens();
 
   // OK means that all of it is on disk, with what `also` then wrote in the same
@@ -94,7 +95,7 @@ class Store {
       const Writes& writes, absl::FunctionRef<void(sql::Transaction&)> also =
                                 [](sql::Transaction&) {});
 
-  // With its spec. NotFound: no such batch.
+  // Returns the batch with its spec. NotFound: no such batch.
   absl::StatusOr<v1::Batch> ReadBatch(uint64_t batch);
   absl::StatusOr<std::vector<v1::Batch>> ListBatches(
       const v1::ListBatchesRequest& request);

@@ -1,5 +1,6 @@
-// Backups, garbage collection and moving house. Each can take long, so run it
-// on a thread of its own. The lab keeps working during the first two.
+// Backups, garbage collection, and moving a lab to another database. Each can
+// take long, so run it on a thread of its own. The lab keeps working during the
+// first two.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -23,13 +24,15 @@ absl::Status WriteBackup(
     absl::FunctionRef<absl::Status(absl::string_view)> sink);
 
 struct Retention {
-  // Since a build, an input or a suite's files were last submitted or saved.
+  // Counted from when a build, an input or a suite's files were last submitted
+  // or saved.
   absl::Duration builds = absl::Hours(30 * 24);
-  // Since the batch ended. It covers artifacts too.
+  // Counted from the batch's end. It covers artifacts too.
   absl::Duration logs = absl::Hours(90 * 24);
 };
 
-// The events for webhooks, and the audit log's entries for refused calls.
+// How long webhook events are kept, and how many audit entries for refused
+// calls.
 inline constexpr absl::Duration kEventsKept = absl::Hours(90 * 24);
 inline constexpr int kDenialsKept = 100'000;
 

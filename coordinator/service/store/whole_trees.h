@@ -10,28 +10,34 @@
 
 namespace samerig::store {
 
-// The large trees of which every file is known to be stored, and when each was
-// last wanted. That one date stands for those of all its files. Thread-safe.
+// Remembers the large trees whose files are all known to be stored, and when
+// each tree was last wanted. That time counts for all its files, so they need
+// not be touched one by one. Thread-safe.
 class WholeTrees {
  public:
-  // Whether it is known. If so, it was wanted now.
+  // Returns whether the tree is known to be complete, and if so marks it as
+  // wanted now.
   bool Want(const std::string& tree);
 
-  // Read it before looking for a tree's files, and pass it to Add.
+  // The number of NoteLoss calls. Read it before checking a tree's files, and
+  // pass it to Add.
   uint64_t losses() const;
   void Add(const std::string& tree, uint64_t losses_before);
-  // A blob is gone that no sweep removed. Any tree may have held it.
+  // Reports that a blob is gone which no sweep removed. Any tree may have held
+  // it, so all must be checked again.
   void NoteLoss();
 
-  // Returns the trees that are not in `keep` but were wanted after `since_ms`,
-  // whose files a sweep must leave. It forgets the others that are not in it.
+  // Returns the trees that are not in `keep` but were wanted after `since_ms`;
+  // a sweep must leave their files. Forgets the other trees that are not in
+  // `keep`.
   std::vector<std::string> BeginSweep(
       const absl::flat_hash_set<std::string>& keep, int64_t since_ms);
 
  private:
   struct Known {
     int64_t wanted_ms = 0;
-    // It is in doubt once `losses_` is higher.
+    // `losses_` when the tree was checked. Once that is higher, the check no
+    // longer counts.
     uint64_t losses = 0;
   };
 

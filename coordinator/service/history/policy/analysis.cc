@@ -19,7 +19,7 @@ namespace {
 // How far from a step its cause is looked for.
 constexpr size_t kWindow = 5;
 constexpr double kLeastStep = 0.01;
-// Makes a median absolute deviation estimate a standard deviation.
+// Scales a median absolute deviation to an estimate of the standard deviation.
 constexpr double kMadScale = 1.4826;
 // A pause is a gap if it is this long, and this many times the usual one.
 constexpr double kShortestGapMs = 3 * 24 * 3600e3;
@@ -28,8 +28,9 @@ constexpr double kGapFactor = 5;
 struct Field {
   const char* name;
   const std::string& (v1::Point::*read)() const;
-  // A lab spreads runs over like machines, so a new host is news only when the
-  // series moves there from one other host.
+  // The value normally alternates. A lab spreads runs over similar machines, so
+  // a host change is marked only when the series moves from one steady host to
+  // another.
   bool rotates;
 };
 constexpr Field kFields[] = {{"driver", &v1::Point::driver, false},
@@ -101,8 +102,9 @@ std::vector<double> ValuesOf(const v1::Series& series) {
   return values;
 }
 
-// Noise, or the end of the series, can put a step a few points off. So a nearby
-// mark counts too, unless every point between lies clearly on its own side.
+// Whether the mark explains the step. Noise, or the end of the series, can
+// place a step a few points off. So a nearby mark counts too, unless all the
+// points between them clearly belong on their side of the step.
 bool Coincides(const stats::ChangePoint& step, size_t mark,
                std::span<const double> values) {
   const auto [first, last] = std::minmax(step.index, mark);
@@ -122,7 +124,8 @@ v1::ChangePoint::Cause CauseOf(const v1::Series& series,
   const bool new_commit = !point.commit().empty() &&
                           !change.commit_before().empty() &&
                           !SameCommit(point.commit(), change.commit_before());
-  // Pairs give both sides the same driver and workload.
+  // Both sides of a pair have the same driver and workload, so a change that
+  // pairs confirmed is due to the code.
   const bool confirmed = point.has_confirmed_change() &&
                          point.confirmed_change() / change.change() >= 0.5;
   if (new_commit && (confirmed || change.environment().empty())) {
@@ -135,7 +138,8 @@ v1::ChangePoint::Cause CauseOf(const v1::Series& series,
                                       : v1::ChangePoint::CAUSE_ENVIRONMENT;
 }
 
-// For steps or marks, in order.
+// Drops the steps or marks before `first`, and renumbers the rest. `list` is
+// sorted by index.
 template <typename List>
 void CropList(List& list, uint32_t first) {
   list.erase(list.begin(), std::ranges::find_if(list, [&](const auto& each) {

@@ -1,4 +1,5 @@
-// What the points of a series show. No I/O.
+// Finds steps, marks and summary figures in a series' points. docs/history.md
+// defines steps and marks. No I/O.
 #pragma once
 
 #include "samerig/v1/history.pb.h"

@@ -10,7 +10,8 @@
 namespace samerig::history {
 namespace {
 
-// A map's order on the wire is not fixed, so maps are written by hand.
+// Builds the text that is digested. Protobuf serialises maps in no fixed order,
+// so they are added sorted.
 class Writer {
  public:
   void Add(const std::string& text) {

@@ -8,11 +8,12 @@
 
 namespace samerig::history {
 
-// Equal for equal builds, whatever their dates and paths. Empty for no build.
+// A string that is equal for builds with equal content, whatever their dates
+// and paths. Empty if there is no build.
 const std::string& BuildIdentity(const v1::Source& build);
 bool SameBuild(const v1::Source& a, const v1::Source& b);
 
-// A digest of all that decides what a job measures, but for its builds: the
+// A digest of everything but the builds that decides what a job measures: the
 // commands, the environment, the suite's files and the inputs.
 std::string WorkloadOf(const v1::JobSpec& job);
 
@@ -22,8 +23,8 @@ std::strong_ordering ComparePlaces(const v1::CommitPlace& a,
 // Whether the job is judged against its branch's baselines.
 bool IsHeld(const v1::BatchSpec& batch, const v1::JobSpec& job);
 
-// Whether the name is that of a pull request, as forges' refs spell it. A
-// slowdown there is the author's to see, and no regression of the project.
+// Whether `branch` names a pull request, as GitHub's and GitLab's refs do. A
+// slowdown there is shown to the author, but opens no regression.
 bool IsPullRequest(const std::string& branch);
 
 }  // namespace samerig::history

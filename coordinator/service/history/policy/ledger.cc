@@ -15,7 +15,8 @@ bool ShareABatch(const Regression& a, const Regression& b) {
          a.batches().end();
 }
 
-// `found` takes the place of `known`, which may be a new and empty one.
+// Replaces `known` with `found`, keeping its id and times. `known` may be new
+// and empty.
 void Update(Regression found, int64_t now_ms, Regression& known) {
   found.set_id(known.id());
   found.set_opened_ms(known.opened_ms() != 0 ? known.opened_ms() : now_ms);
@@ -47,7 +48,7 @@ Ledger Review(std::vector<Finding> findings, std::vector<Regression> known,
     }
     matched[i] = true;
     if (accepted) {
-      // A late run may still narrow it.
+      // A late run may still narrow an accepted regression's range of commits.
       *known[i].mutable_good() = found.good();
       *known[i].mutable_bad() = found.bad();
     } else {
@@ -70,7 +71,7 @@ Ledger Review(std::vector<Finding> findings, std::vector<Regression> known,
 bool ChangesNothing(const Finding& finding, const v1::Source& baseline) {
   const v1::Verdict verdict = finding.result.verdict();
   if (finding.missing || verdict == v1::VERDICT_REGRESSED) return false;
-  // What is not stored can be no baseline.
+  // A build that is not stored cannot become a baseline.
   if (finding.run.build().tree().empty()) return !finding.stand_in;
   return !baseline.tree().empty() && verdict != v1::VERDICT_IMPROVED &&
          verdict != v1::VERDICT_NEW &&
@@ -81,8 +82,9 @@ const v1::Source* BaselineAt(std::span<const v1::BaselineMove> moves,
                              const v1::CommitPlace& place) {
   const v1::Source* baseline = nullptr;
   for (const v1::BaselineMove& move : moves) {
-    // An inherited run is placed by when it ran, which a newer commit's own
-    // time may precede.
+    // An inherited run is positioned by when it ran, which may be later than a
+    // newer commit's own time. So it applies to every commit submitted after
+    // it.
     const bool inherited = move.cause() == v1::BaselineMove::CAUSE_UPGRADE &&
                            place.first_batch() > move.batch();
     if (inherited || ComparePlaces(move.place(), place) <= 0) {

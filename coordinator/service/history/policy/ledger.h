@@ -19,15 +19,15 @@ struct Finding {
   uint64_t job = 0;
   int64_t time_ms = 0;
   std::string machine;
-  // What it was judged against. Empty if nothing.
+  // The build that the run was judged against. Empty if there was none.
   v1::Source base;
   // Its verdict, change, interval, margin and medians. Empty if `missing`.
   v1::Result result;
-  // Values can be set side by side only where these are equal.
+  // A ConditionsKey. Values are comparable only where these are equal.
   int64_t conditions = 0;
   // It was judged against the branch's baselines.
   bool held = false;
-  // Its base was the branch's previous build, for want of a baseline that runs.
+  // Its base was the branch's previous build, because no baseline could be run.
   bool stand_in = false;
   // The run should have given the result, and did not.
   bool missing = false;
@@ -35,21 +35,24 @@ struct Finding {
   bool inherited = false;
   // No earlier run gave the result under this label.
   bool first_of_label = false;
-  // The lab still has the run's build; its base.
+  // Whether the lab still has the run's build, and its base.
   bool stored = false;
   bool base_stored = false;
 };
 
+// A series' baseline changes and regressions.
 struct Ledger {
   // In commit order. The last is the present baseline.
   std::vector<v1::BaselineMove> moves;
-  // Those that were given, in their order, and then new ones, with no id.
+  // The `known` regressions in their order, followed by new ones, which have no
+  // id yet.
   std::vector<v1::Regression> regressions;
 };
 
-// `known` are the series' regressions so far. They keep their ids, and an
-// accepted one stays accepted. One that no run confirms any more is closed,
-// with `why_gone` as its reason. Series' names are left to the caller.
+// Computes the ledger from `findings`. `known` are the series' regressions so
+// far. They keep their ids, and an accepted one stays accepted. One that no run
+// confirms any more is closed, with `why_gone` as its reason. The caller fills
+// in the series' names.
 Ledger Review(std::vector<Finding> findings, std::vector<v1::Regression> known,
               const std::string& why_gone, int64_t now_ms);
 

@@ -50,15 +50,17 @@ class Replayer {
   struct Baseline {
     v1::Source build;
     bool stored = false;
-    // What it gave, if that is known, and under which conditions.
+    // The baseline's measured value, if known, and the conditions of that
+    // measurement.
     std::optional<double> level;
     int64_t conditions = 0;
   };
   struct Open {
-    // The finding that confirmed it. Null while it is only missing.
+    // The finding that confirmed the regression. Null while the result is only
+    // missing.
     const Finding* first = nullptr;
     const Finding* latest = nullptr;
-    // From its base to the newest run that was tested.
+    // The loss from the regression's base to the newest run that was tested.
     double loss = 0;
     // The baseline when it opened.
     v1::Source baseline;
@@ -68,7 +70,7 @@ class Replayer {
     return regression.missing() ? regression.latest() : regression.confirmed();
   }
 
-  // The open one is always the last.
+  // The open regression, which is always the last one.
   v1::Regression& regression() { return ledger_.regressions.back(); }
 
   Move& MoveTo(Baseline baseline, Move::Cause cause, const Finding& finding) {
@@ -101,15 +103,16 @@ class Replayer {
     return baseline_ && SameBuild(finding.base, baseline_->build);
   }
 
-  // What the baseline gave under the finding's conditions.
+  // The baseline's value, if it was measured under the finding's conditions.
   std::optional<double> LevelFor(const Finding& finding) const {
     if (!baseline_ || baseline_->conditions != finding.conditions)
       return std::nullopt;
     return baseline_->level;
   }
 
-  // Whether a regression's base must become the baseline, since a pass against
-  // the present one, which may be slower, would not show that it is fixed.
+  // Whether a new regression's base must become the baseline. The present
+  // baseline may be slower than that base, and passing against it would then
+  // not show a fix.
   bool NeedsItsBase(const Finding& finding) const {
     if (!finding.base_stored ||
         baselines_.contains(BuildIdentity(finding.base))) {
@@ -212,7 +215,8 @@ class Replayer {
     }
   }
 
-  // The run before was no better than this one, and the base is not of the
+  // Whether the base, and not the previous run, is the last known good build:
+  // the previous run was no better than this one, and the base is not among the
   // branch's runs.
   bool OnlyBaseIsGood(const Finding& before, const Finding& finding) const {
     return !finding.missing && !SameBuild(before.run.build(), finding.base) &&
@@ -221,8 +225,9 @@ class Replayer {
            !builds_.contains(BuildIdentity(finding.base));
   }
 
-  // Whether its base is the open regression's, or stands for it: a build of
-  // the same commit, or one from outside the branch that measures the same.
+  // Whether the finding's base is the open regression's base or equivalent to
+  // it: a build of the same commit, or one from outside the branch that
+  // measures the same.
   bool AgainstGood(const Finding& finding) const {
     const Finding& first = *open_->first;
     if (SameBuild(finding.base, first.base) ||
@@ -272,7 +277,7 @@ class Replayer {
       return;
     }
     if (!baseline_) {
-      // A base that was given is where the branch starts from.
+      // If the first run had a base, that base is the branch's first baseline.
       const bool from_base =
           finding.held && finding.base_stored && verdict != v1::VERDICT_NEW;
       if (verdict != v1::VERDICT_IMPROVED) {
@@ -297,8 +302,9 @@ class Replayer {
     }
   }
 
-  // For a run that would have been tested against the baseline, had the runs
-  // ended in order, or that improved on some other base.
+  // Returns the improvement over the baseline's recorded value, if it exceeds
+  // the margin. This covers runs that had another base: those that ended out of
+  // order, and those that improved on a base of their own.
   std::optional<double> GainOverBaseline(const Finding& finding) const {
     const v1::Result& result = finding.result;
     const std::optional<double> level = LevelFor(finding);
@@ -343,18 +349,20 @@ class Replayer {
   }
 
   const std::vector<Finding> findings_;
-  // Those still to come, the next one last.
+  // The accepted regressions that are still to be replayed, with the next one
+  // last.
   std::vector<const v1::Regression*> accepted_;
   Ledger ledger_;
 
   std::optional<Baseline> baseline_;
   std::optional<Open> open_;
-  // The branch has given the result, and its loss has not been accepted.
+  // The branch has given the result, and no one has accepted that it is
+  // missing.
   bool alive_ = false;
   // The run at which the last regression closed.
   const Finding* settled_ = nullptr;
-  // By identity: the builds of the runs so far, those that were baselines, and
-  // those against which a slowdown was accepted.
+  // BuildIdentity values of: the builds of the runs so far, those that were
+  // baselines, and those against which a slowdown was accepted.
   std::set<std::string> builds_;
   std::set<std::string> baselines_;
   std::set<std::string> forgiven_;

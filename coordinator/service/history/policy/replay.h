@@ -1,5 +1,5 @@
-// The first half of Review: from findings to the moves and regressions that
-// they imply, with no regard to ids.
+// The first half of Review: derives baseline changes and regressions from
+// findings, before they are matched with stored ids.
 #pragma once
 
 #include <span>
@@ -9,8 +9,8 @@
 
 namespace samerig::history {
 
-// Of `known`, only the accepted ones are read. A regression that one of them
-// closes has its id, and every other has none.
+// Only the accepted regressions in `known` are read. A regression that one of
+// them closes gets its id; all others are returned without an id.
 Ledger Replay(std::vector<Finding> findings,
               std::span<const v1::Regression> known);
 

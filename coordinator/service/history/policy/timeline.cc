@@ -24,7 +24,7 @@ std::vector<Finding> Arrange(std::vector<Finding> findings) {
   for (const Finding& finding : findings) {
     if (!finding.missing) present.insert(finding.run.batch());
   }
-  // What is missing under one label may be there under its alias.
+  // A result that is missing under one label may be present under its alias.
   std::erase_if(findings, [&](const Finding& finding) {
     return finding.missing && present.contains(finding.run.batch());
   });

@@ -8,25 +8,28 @@
 
 namespace samerig::history {
 
-// By place, and then by batch.
+// Orders runs by commit position, and then by batch.
 bool Earlier(const v1::BranchBuild& a, const v1::BranchBuild& b);
 bool SamePlace(const Finding& a, const Finding& b);
 
-// In commit order, with the inherited first. An old commit that was run again
-// moves nothing, so such runs are left out.
+// Sorts findings into commit order, with inherited ones first. Drops repeat
+// runs of a commit that were submitted after a newer commit, so that they
+// cannot move a baseline.
 std::vector<Finding> Arrange(std::vector<Finding> findings);
 
 double ValueOf(const Finding& finding);
 // How much worse `value` is than `level`, on the scale of judge::Loss.
 double LossFrom(double level, double value, v1::Better better);
 
-// The last run of an earlier commit that gave the result, or null. Here and
-// below, findings are elements of `timeline`, which is arranged.
+// Returns the last run of an earlier commit that gave the result, or null. Here
+// and below, `timeline` is sorted by commit, and the findings passed are
+// elements of it.
 const Finding* LastBefore(std::span<const Finding> timeline,
                           const Finding& finding);
 
-// Earlier runs may have had the slowdown unnoticed, as when they were only
-// measured, or were inconclusive. It is after `settled`, unless that is null.
+// Returns the first run that had the slowdown which `confirmed` shows. Earlier
+// runs may have had it unnoticed, if they had no base or were inconclusive. If
+// `settled` is not null, only runs after it are considered.
 const Finding& FirstWithSlowdown(std::span<const Finding> timeline,
                                  const Finding& confirmed,
                                  const Finding* settled);
