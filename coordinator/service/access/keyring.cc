@@ -47,7 +47,7 @@ absl::Status CheckLive(const v1::TokenInfo& token, int64_t now_ms) {
   return absl::OkStatus();
 }
 
-absl::Status CheckRoom(size_t tokens) {
+absl::Status CheckTokenLimit(size_t tokens) {
   if (tokens < kMaxTokens) return absl::OkStatus();
   return absl::ResourceExhaustedError(
       absl::StrCat("the lab has its limit of ", kMaxTokens,
@@ -141,7 +141,7 @@ absl::StatusOr<std::string> Keyring::Create(
         "a token's lifetime must be from 0, for no expiry, to 100 years");
   }
   const std::scoped_lock lock(mutex_);
-  RETURN_IF_ERROR(CheckRoom(by_name_.size()));
+  RETURN_IF_ERROR(CheckTokenLimit(by_name_.size()));
   if (const auto old = by_name_.find(request.name());
       old != by_name_.end() && CheckLive(old->second.info, now_ms).ok()) {
     return absl::AlreadyExistsError(absl::StrCat(
@@ -195,7 +195,7 @@ absl::Status Keyring::Join(const Caller& caller, const v1::JoinRequest& request,
     RETURN_IF_ERROR(CheckRejoin(held->second.info, caller.token,
                                 held->second.secret_hash == hash, connected));
   } else {
-    RETURN_IF_ERROR(CheckRoom(by_name_.size()));
+    RETURN_IF_ERROR(CheckTokenLimit(by_name_.size()));
   }
   store::TokenRecord record{.secret_hash = hash};
   record.info.set_name(name);

@@ -11,8 +11,8 @@
 namespace samerig::engine {
 namespace {
 
-constexpr absl::Duration kFollowEvery = absl::Milliseconds(100);
-constexpr absl::Duration kLongestFollow = absl::Seconds(2);
+constexpr absl::Duration kWakeWatchersEvery = absl::Milliseconds(100);
+constexpr absl::Duration kLongestWatch = absl::Seconds(2);
 constexpr int kMaxDenialsAMinute = 60;
 constexpr size_t kMaxDetailBytes = 1000;
 
@@ -73,7 +73,7 @@ void Engine::Stop() {
   loop_.Stop();
   committer_.Stop();
   FailWaiters(Stopping());
-  followers_.clear();
+  watchers_.clear();
 }
 
 void Engine::Post(Event event) {
@@ -123,7 +123,7 @@ void Engine::Audit(const access::Caller& caller, const std::string& action,
 void Engine::AwaitChange(uint64_t batch, loop::Task task) {
   Post([this, batch, task = std::move(task)](state::Lab& lab, Now now) {
     if (!lab.Progress(batch, now)) return task();
-    followers_.emplace(batch, Follower{now.steady, task});
+    watchers_.emplace(batch, BatchWatcher{now.steady, task});
   });
 }
 
@@ -137,10 +137,10 @@ absl::Duration Engine::EndTurn() {
   if (now.steady >= lab_.NextDeadline()) lab_.Tick(now);
   AnswerHeartbeats();
   if (!committing_) BeginCommit();
-  if (now.steady >= next_wake_) WakeFollowers(now.steady);
+  if (now.steady >= next_wake_) WakeWatchers(now.steady);
   const absl::Duration deadline =
-      followers_.empty() ? lab_.NextDeadline()
-                         : std::min(lab_.NextDeadline(), next_wake_);
+      watchers_.empty() ? lab_.NextDeadline()
+                        : std::min(lab_.NextDeadline(), next_wake_);
   return deadline - now.steady;
 }
 
@@ -184,20 +184,20 @@ void Engine::Release(state::Effects& effects) {
   changed_batches_.insert(effects.changed_batches.begin(),
                           effects.changed_batches.end());
   for (const v1::Batch& batch : effects.ended_batches) {
-    while (auto follower = followers_.extract(batch.id())) {
-      follower.mapped().task();
+    while (auto watcher = watchers_.extract(batch.id())) {
+      watcher.mapped().task();
     }
   }
   for (const std::string& notice : effects.notices) LogInfo("%s", notice);
 }
 
-void Engine::WakeFollowers(absl::Duration now) {
-  next_wake_ = now + kFollowEvery;
-  std::erase_if(followers_, [&](const auto& entry) {
-    const auto& [batch, follower] = entry;
+void Engine::WakeWatchers(absl::Duration now) {
+  next_wake_ = now + kWakeWatchersEvery;
+  std::erase_if(watchers_, [&](const auto& entry) {
+    const auto& [batch, watcher] = entry;
     const bool due = changed_batches_.contains(batch) ||
-                     now - follower.since >= kLongestFollow;
-    if (due) follower.task();
+                     now - watcher.since >= kLongestWatch;
+    if (due) watcher.task();
     return due;
   });
   changed_batches_.clear();

@@ -54,11 +54,11 @@ class Engine {
   // Runs `step` and returns its status. What it sees may not be on disk yet.
   absl::Status Read(Step step);
   // As Read, for a function that returns a value.
-  template <typename Question>
-  auto Ask(Question question) {
-    absl::StatusOr<std::invoke_result_t<Question, state::Lab&, Now>> answer;
+  template <typename Function>
+  auto Ask(Function function) {
+    absl::StatusOr<std::invoke_result_t<Function, state::Lab&, Now>> answer;
     const absl::Status status = Read([&](state::Lab& lab, Now now) {
-      answer = question(lab, now);
+      answer = function(lab, now);
       return absl::OkStatus();
     });
     if (!status.ok()) answer = status;
@@ -86,7 +86,7 @@ class Engine {
 
  private:
   using Waiter = std::shared_ptr<std::promise<absl::Status>>;
-  struct Follower {
+  struct BatchWatcher {
     absl::Duration since;
     loop::Task task;
   };
@@ -95,7 +95,7 @@ class Engine {
   void AnswerHeartbeats();
   void BeginCommit();
   void Release(state::Effects& effects);
-  void WakeFollowers(absl::Duration now);
+  void WakeWatchers(absl::Duration now);
   void SetHealth(const absl::Status& status);
   void FailWaiters(const absl::Status& status);
 
@@ -108,7 +108,7 @@ class Engine {
   bool committing_ = false;
   std::vector<Waiter> waiting_for_this_commit_;
   std::vector<Waiter> waiting_for_next_commit_;
-  std::multimap<uint64_t, Follower> followers_;
+  std::multimap<uint64_t, BatchWatcher> watchers_;
   std::set<uint64_t> changed_batches_;
   absl::Duration next_wake_;
 

@@ -130,7 +130,7 @@ absl::StatusOr<Resolution> ResolveRef(const std::vector<BuildEntry>& entries,
            (BatchName(entry.build.batch()) == ref || entry.build.name() == ref);
   });
   if (!found.empty()) return Resolution{InCommitOrder(found)};
-  if (NamesForgottenBatch(entries, ref)) return Dropped(ref);
+  if (NamesForgottenBatch(entries, ref)) return DroppedError(ref);
   found = Where(entries, [&](const BuildEntry& entry) {
     return SameCommit(entry.build.commit(), ref);
   });
@@ -146,9 +146,9 @@ absl::StatusOr<Resolution> ResolveRef(const std::vector<BuildEntry>& entries,
   return Resolution{InCommitOrder(found), /*is_branch=*/true};
 }
 
-absl::StatusOr<BuildEntries> Meant(Resolution resolution,
-                                   const std::string& ref,
-                                   const Candidate& candidate) {
+absl::StatusOr<BuildEntries> UsableBuilds(Resolution resolution,
+                                          const std::string& ref,
+                                          const Candidate& candidate) {
   BuildEntries& entries = resolution.entries;
   if (!resolution.is_branch) return entries;
   std::erase_if(entries, [](const BuildEntry* entry) { return !entry->ran; });
@@ -160,7 +160,7 @@ absl::StatusOr<BuildEntries> Meant(Resolution resolution,
   });
   if (!entries.empty()) {
     std::erase_if(entries, [](const auto* entry) { return entry->overtaken; });
-    if (entries.empty()) return Dropped(ref);
+    if (entries.empty()) return DroppedError(ref);
     return entries;
   }
   return absl::FailedPreconditionError(absl::StrCat(
@@ -192,7 +192,7 @@ const BuildEntry* ForTarget(const BuildEntries& entries,
   return stored == entries.end() ? *meant : *stored;
 }
 
-absl::Status Dropped(const std::string& ref) {
+absl::Status DroppedError(const std::string& ref) {
   return absl::FailedPreconditionError(absl::StrCat(
       "`gc` has dropped the build of ", Quote(ref),
       "; submit its folder again, and keep it with `samerig builds pin`"));

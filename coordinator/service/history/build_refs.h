@@ -61,9 +61,9 @@ absl::StatusOr<Resolution> ResolveRef(const std::vector<BuildEntry>& entries,
 
 // If the ref is a branch, keeps only the builds that ran without failure and
 // that `candidate` does not rule out. Other refs keep all their builds.
-absl::StatusOr<BuildEntries> Meant(Resolution resolution,
-                                   const std::string& ref,
-                                   const Candidate& candidate);
+absl::StatusOr<BuildEntries> UsableBuilds(Resolution resolution,
+                                          const std::string& ref,
+                                          const Candidate& candidate);
 
 // Returns the first entry for `target`, or else the first portable one, or
 // null. If `gc` dropped that build, a stored build of the same commit or
@@ -71,6 +71,6 @@ absl::StatusOr<BuildEntries> Meant(Resolution resolution,
 const BuildEntry* ForTarget(const BuildEntries& entries,
                             const std::string& target);
 
-absl::Status Dropped(const std::string& ref);
+absl::Status DroppedError(const std::string& ref);
 
 }  // namespace samerig::history

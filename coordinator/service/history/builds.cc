@@ -88,9 +88,9 @@ absl::StatusOr<v1::FindBuildResponse> FindByRef(
     const Candidate& candidate) {
   ASSIGN_OR_RETURN(Resolution all, ResolveRef(entries, request.ref()));
   ASSIGN_OR_RETURN(const BuildEntries found,
-                   Meant(std::move(all), request.ref(), candidate));
+                   UsableBuilds(std::move(all), request.ref(), candidate));
   if (const BuildEntry* entry = ForTarget(found, request.target())) {
-    if (!entry->stored) return Dropped(request.ref());
+    if (!entry->stored) return DroppedError(request.ref());
     return Found(*entry);
   }
   std::set<std::string> targets;
@@ -253,7 +253,7 @@ absl::StatusOr<v1::ListBuildsResponse> ListBuilds(
         if (!request.ref().empty()) {
           ASSIGN_OR_RETURN(found, ResolveRef(entries, request.ref()));
           if (std::ranges::none_of(found.entries, &BuildEntry::stored)) {
-            return Dropped(request.ref());
+            return DroppedError(request.ref());
           }
         }
         v1::ListBuildsResponse response;
@@ -322,14 +322,15 @@ absl::StatusOr<v1::PinBuildResponse> PinBuild(
         const auto entries = ReadBuilds(transaction, request.project());
         ASSIGN_OR_RETURN(Resolution found, ResolveRef(entries, request.ref()));
         if (request.pinned()) {
-          ASSIGN_OR_RETURN(found.entries, Meant(found, request.ref(), {}));
+          ASSIGN_OR_RETURN(found.entries,
+                           UsableBuilds(found, request.ref(), {}));
         }
         v1::PinBuildResponse response;
         for (const BuildEntry* entry : found.entries) {
           const bool meant =
               entry == ForTarget(found.entries, entry->build.target());
           if (request.pinned() ? !meant : !entry->build.pinned()) continue;
-          if (!entry->stored) return Dropped(request.ref());
+          if (!entry->stored) return DroppedError(request.ref());
           Pin(transaction, entry->build.tree(), request.pinned());
           v1::StoredBuild& build = *response.add_builds() = entry->build;
           build.set_pinned(request.pinned());

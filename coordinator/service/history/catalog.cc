@@ -27,7 +27,7 @@ constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
 struct SeriesRow {
   StoredSeries stored;
   std::string metric;
-  SeriesScope place;
+  SeriesScope scope;
   v1::Better better = v1::BETTER_UNSPECIFIED;
   bool imported = false;
   bool minor = false;
@@ -38,8 +38,8 @@ struct SeriesRow {
   bool total_memory = false;
 
   auto Identity() const {
-    return std::tie(suite, metric, place.target, place.device_model,
-                    place.branch);
+    return std::tie(suite, metric, scope.target, scope.device_model,
+                    scope.branch);
   }
 };
 
@@ -48,7 +48,7 @@ bool Convertible(const std::string& from, const std::string& to) {
 }
 
 void ReadSeries(Transaction& transaction, const std::string& project,
-                const std::string& label, const SeriesScope& place,
+                const std::string& label, const SeriesScope& scope,
                 const std::set<std::string>& branches,
                 std::vector<SeriesRow>& rows) {
   static const std::string kOfAnyBranch =
@@ -67,7 +67,7 @@ void ReadSeries(Transaction& transaction, const std::string& project,
     if (row[9].integer < 0) return;
     rows.push_back({.stored = {row[0].integer, label, row[1].text()},
                     .metric = row[2].text(),
-                    .place = {row[3].text(), row[4].text(), row[5].text()},
+                    .scope = {row[3].text(), row[4].text(), row[5].text()},
                     .better = static_cast<v1::Better>(row[6].integer),
                     .imported = row[7].integer != 0,
                     .minor = row[8].integer != 0,
@@ -79,12 +79,12 @@ void ReadSeries(Transaction& transaction, const std::string& project,
   };
   const int64_t key = KeyIn(project, {label});
   if (branches.empty()) {
-    transaction.Each(kOfAnyBranch, {key, place.target, place.device_model},
+    transaction.Each(kOfAnyBranch, {key, scope.target, scope.device_model},
                      add);
   }
   for (const std::string& branch : branches) {
     transaction.Each(kOfOneBranch,
-                     {key, place.target, place.device_model, branch}, add);
+                     {key, scope.target, scope.device_model, branch}, add);
   }
 }
 
@@ -121,64 +121,66 @@ void AdoptMeasuredMetrics(std::vector<SeriesRow>& rows) {
   }
 }
 
-JoinedSeries StartLine(const Benchmark& benchmark, const SeriesRow& row) {
-  JoinedSeries line;
-  line.head.set_benchmark(benchmark.label);
-  line.total_memory = row.total_memory;
-  line.latest_ms = row.latest_ms;
-  line.head.set_suite(row.suite);
-  line.head.set_metric(row.metric);
-  line.head.set_target(row.place.target);
-  line.head.set_device_model(row.place.device_model);
-  line.head.set_branch(row.place.branch);
-  line.head.set_unit(row.stored.unit);
-  line.head.set_better(row.better);
-  return line;
+JoinedSeries StartJoinedSeries(const Benchmark& benchmark,
+                               const SeriesRow& row) {
+  JoinedSeries joined;
+  joined.head.set_benchmark(benchmark.label);
+  joined.total_memory = row.total_memory;
+  joined.latest_ms = row.latest_ms;
+  joined.head.set_suite(row.suite);
+  joined.head.set_metric(row.metric);
+  joined.head.set_target(row.scope.target);
+  joined.head.set_device_model(row.scope.device_model);
+  joined.head.set_branch(row.scope.branch);
+  joined.head.set_unit(row.stored.unit);
+  joined.head.set_better(row.better);
+  return joined;
 }
 
 // Sets the series' group and tags. Those from a suite replace those from an
 // import.
-void Describe(const SeriesRow& row, JoinedSeries& line) {
-  const bool blank = line.head.group().empty() && line.head.tags().empty();
-  if (!line.imported || (row.imported && !blank)) return;
-  line.head.set_group(row.group);
-  line.head.clear_tags();
+void Describe(const SeriesRow& row, JoinedSeries& joined) {
+  const bool blank = joined.head.group().empty() && joined.head.tags().empty();
+  if (!joined.imported || (row.imported && !blank)) return;
+  joined.head.set_group(row.group);
+  joined.head.clear_tags();
   for (const absl::string_view tag :
        absl::StrSplit(row.tags, '\n', absl::SkipEmpty())) {
-    line.head.add_tags(std::string(tag));
+    joined.head.add_tags(std::string(tag));
   }
 }
 
 // Notes the renames and unit changes of series that differ only in their unit,
 // or in how memory was counted.
-void AddNotes(std::span<JoinedSeries> lines) {
-  for (JoinedSeries& line : lines) {
+void AddNotes(std::span<JoinedSeries> all_series) {
+  for (JoinedSeries& joined : all_series) {
     std::set<std::string> notes;
-    for (const StoredSeries& part : line.parts) {
-      if (part.label != line.head.benchmark()) {
+    for (const StoredSeries& part : joined.parts) {
+      if (part.label != joined.head.benchmark()) {
         notes.insert("includes the history of " + Quote(part.label));
       }
-      if (part.unit != line.head.unit()) {
+      if (part.unit != joined.head.unit()) {
         notes.insert(absl::StrCat("the unit changed: points in ",
                                   Quote(part.unit), " are converted to ",
-                                  Quote(line.head.unit())));
+                                  Quote(joined.head.unit())));
       }
     }
-    for (const JoinedSeries& older : lines.subspan(1)) {
-      if (&line != &older && &line != &lines.front()) continue;
-      if (older.total_memory != lines.front().total_memory) {
-        notes.insert(line.total_memory ? "of all processes together; the "
-                                         "largest one's is a series of its own"
-                                       : "of the largest process; that of all "
-                                         "together is a series of its own");
+    for (const JoinedSeries& older : all_series.subspan(1)) {
+      if (&joined != &older && &joined != &all_series.front()) continue;
+      if (older.total_memory != all_series.front().total_memory) {
+        notes.insert(joined.total_memory
+                         ? "of all processes together; the "
+                           "largest one's is a series of its own"
+                         : "of the largest process; that of all "
+                           "together is a series of its own");
         continue;
       }
       notes.insert(absl::StrCat(
           "the unit changed from ", Quote(older.head.unit()), " to ",
-          Quote(lines.front().head.unit()),
+          Quote(all_series.front().head.unit()),
           ", which do not convert, so each is a series of its own"));
     }
-    line.head.mutable_notes()->Add(notes.begin(), notes.end());
+    joined.head.mutable_notes()->Add(notes.begin(), notes.end());
   }
 }
 
@@ -240,14 +242,14 @@ Benchmark BenchmarkNamed(const std::string& project, const Aliases& aliases,
   return benchmark;
 }
 
-std::vector<JoinedSeries> LinesOf(Transaction& transaction,
-                                  const Benchmark& benchmark,
-                                  const SeriesScope& place,
-                                  std::set<std::string> branches) {
-  if (branches.empty() && !place.branch.empty()) branches = {place.branch};
+std::vector<JoinedSeries> ReadJoinedSeries(Transaction& transaction,
+                                           const Benchmark& benchmark,
+                                           const SeriesScope& scope,
+                                           std::set<std::string> branches) {
+  if (branches.empty() && !scope.branch.empty()) branches = {scope.branch};
   std::vector<SeriesRow> rows;
   for (const std::string& label : benchmark.stored_labels) {
-    ReadSeries(transaction, benchmark.project, label, place, branches, rows);
+    ReadSeries(transaction, benchmark.project, label, scope, branches, rows);
   }
   AdoptMeasuredMetrics(rows);
   std::sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) {
@@ -255,38 +257,39 @@ std::vector<JoinedSeries> LinesOf(Transaction& transaction,
     return std::tie(a.latest_ms, a.stored.id) >
            std::tie(b.latest_ms, b.stored.id);
   });
-  std::vector<JoinedSeries> lines;
+  std::vector<JoinedSeries> all_series;
   for (auto row = rows.begin(); row != rows.end();) {
-    const size_t first = lines.size();
+    const size_t first = all_series.size();
     const auto identity = row->Identity();
     for (; row != rows.end() && row->Identity() == identity; ++row) {
-      auto line = std::find_if(
-          lines.begin() + first, lines.end(), [&](const JoinedSeries& each) {
-            return row->total_memory == each.total_memory &&
-                   Convertible(row->stored.unit, each.head.unit());
-          });
-      if (line == lines.end()) {
-        line = lines.insert(line, StartLine(benchmark, *row));
+      auto joined =
+          std::find_if(all_series.begin() + first, all_series.end(),
+                       [&](const JoinedSeries& each) {
+                         return row->total_memory == each.total_memory &&
+                                Convertible(row->stored.unit, each.head.unit());
+                       });
+      if (joined == all_series.end()) {
+        joined = all_series.insert(joined, StartJoinedSeries(benchmark, *row));
       }
-      Describe(*row, *line);
-      line->parts.push_back(row->stored);
-      line->minor = line->minor && row->minor;
-      line->imported = line->imported && row->imported;
+      Describe(*row, *joined);
+      joined->parts.push_back(row->stored);
+      joined->minor = joined->minor && row->minor;
+      joined->imported = joined->imported && row->imported;
     }
-    AddNotes(std::span(lines).subspan(first));
+    AddNotes(std::span(all_series).subspan(first));
   }
-  return lines;
+  return all_series;
 }
 
 std::vector<v1::Point> PointsOf(Transaction& transaction,
-                                const JoinedSeries& line,
+                                const JoinedSeries& joined,
                                 const PointFilter& filter) {
   // A point's CommitPlace, and then its batch.
   using Order = std::tuple<int64_t, int64_t, int64_t, int64_t>;
   std::vector<std::pair<Order, v1::Point>> found;
   absl::flat_hash_set<int64_t> runs;
-  for (const StoredSeries& part : line.parts) {
-    const bool converts = part.unit != line.head.unit();
+  for (const StoredSeries& part : joined.parts) {
+    const bool converts = part.unit != joined.head.unit();
     transaction.Each(
         "SELECT run, points.time_ms, value, commit_id, batch, name, machine, "
         "host, driver, kernel, runs.time_ms, workload, depth, first_batch FROM "
@@ -300,11 +303,11 @@ std::vector<v1::Point> PointsOf(Transaction& transaction,
          filter.until_ms == 0 ? kNoLimit : filter.until_ms, filter.machine,
          filter.last == 0 ? kNoLimit : filter.last},
         [&](Row row) {
-          const double value =
-              converts
-                  ? stats::ConvertUnit(row[2].real, part.unit, line.head.unit())
-                        .value_or(NAN)
-                  : row[2].real;
+          const double value = converts
+                                   ? stats::ConvertUnit(row[2].real, part.unit,
+                                                        joined.head.unit())
+                                         .value_or(NAN)
+                                   : row[2].real;
           if (!std::isfinite(value) || !runs.insert(row[0].integer).second) {
             return;
           }

@@ -68,10 +68,10 @@ struct SeriesScope {
 // target, device model and branch, and then latest first. A non-empty
 // `branches` replaces the scope's branch; there, "" selects the runs that have
 // no branch.
-std::vector<JoinedSeries> LinesOf(sql::Transaction& transaction,
-                                  const Benchmark& benchmark,
-                                  const SeriesScope& place,
-                                  std::set<std::string> branches = {});
+std::vector<JoinedSeries> ReadJoinedSeries(sql::Transaction& transaction,
+                                           const Benchmark& benchmark,
+                                           const SeriesScope& scope,
+                                           std::set<std::string> branches = {});
 
 // A zero or empty field does not filter.
 struct PointFilter {
@@ -85,7 +85,7 @@ struct PointFilter {
 // Returns one point for each run that is not excluded, in commit order and in
 // the unit of the series' `head`.
 std::vector<v1::Point> PointsOf(sql::Transaction& transaction,
-                                const JoinedSeries& line,
+                                const JoinedSeries& joined,
                                 const PointFilter& filter);
 
 }  // namespace samerig::history

@@ -12,7 +12,7 @@ using sql::Transaction;
 
 // Keeps only the fields that history/policy reads. The job's outcome has the
 // rest.
-v1::Result Essence(const v1::Result& result) {
+v1::Result PolicyFields(const v1::Result& result) {
   v1::Result kept;
   kept.set_unit(result.unit());
   kept.set_better(result.better());
@@ -46,14 +46,14 @@ void WriteFinding(Transaction& transaction, const FindingRows& rows,
       {rows.series, finding.run.batch(), finding.job, rows.build, rows.base,
        rows.environment, finding.conditions, finding.held, finding.missing,
        finding.inherited,
-       sql::Bytes(Essence(finding.result).SerializeAsString()),
+       sql::Bytes(PolicyFields(finding.result).SerializeAsString()),
        !finding.result.base().values().empty(),
        finding.result.verdict() == v1::VERDICT_SUSPECT});
 }
 
 void MarkRegressed(Transaction& transaction, int64_t series, uint64_t batch,
                    const v1::Result& result) {
-  v1::Result marked = Essence(result);
+  v1::Result marked = PolicyFields(result);
   marked.set_verdict(v1::VERDICT_REGRESSED);
   transaction.Run(
       "UPDATE findings SET result = $3 WHERE series = $1 AND batch = $2",
@@ -97,9 +97,9 @@ std::vector<Finding> ReadFindings(Transaction& transaction, int64_t series) {
   return findings;
 }
 
-std::vector<BuildValue> ReadingsOf(Transaction& transaction, int64_t series,
-                                   const v1::Source& build, int64_t conditions,
-                                   uint32_t limit) {
+std::vector<BuildValue> ReadBuildValues(Transaction& transaction,
+                                        int64_t series, const v1::Source& build,
+                                        int64_t conditions, uint32_t limit) {
   std::vector<BuildValue> readings;
   // A result that was only screened has no value for its base, hence `paired`.
   transaction.Each(

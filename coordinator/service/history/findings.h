@@ -40,8 +40,8 @@ struct BuildValue {
 
 // Returns the latest `limit` values of `build` that were measured under
 // `conditions` (a ConditionsKey), newest first.
-std::vector<BuildValue> ReadingsOf(sql::Transaction& transaction,
-                                   int64_t series, const v1::Source& build,
-                                   int64_t conditions, uint32_t limit);
+std::vector<BuildValue> ReadBuildValues(sql::Transaction& transaction,
+                                        int64_t series, const v1::Source& build,
+                                        int64_t conditions, uint32_t limit);
 
 }  // namespace samerig::history

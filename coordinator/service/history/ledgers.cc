@@ -68,11 +68,10 @@ std::map<uint64_t, double> ConfirmedChanges(Transaction& transaction,
   return confirmed;
 }
 
-Ledgers::Ledgers(Transaction& transaction, std::string project,
-                 Occasion occasion)
+Ledgers::Ledgers(Transaction& transaction, std::string project, Trigger trigger)
     : transaction_(transaction),
       project_(std::move(project)),
-      occasion_(std::move(occasion)),
+      trigger_(std::move(trigger)),
       aliases_(ReadAliases(transaction, project_)) {}
 
 Ledgers::Subject Ledgers::SubjectOf(int64_t series) {
@@ -105,7 +104,7 @@ Ledgers::Subject Ledgers::SubjectOf(int64_t series) {
   return subject;
 }
 
-bool Ledgers::IsSettledBy(int64_t series, const Finding& finding) {
+bool Ledgers::CanSkipReview(int64_t series, const Finding& finding) {
   v1::BaselineMove baseline;
   if (finding.run.build().tree().empty()) {
     // A series of builds that are not stored may have no baseline row, whose
@@ -142,7 +141,7 @@ void Ledgers::Review(int64_t series) {
   }
   Ledger ledger = history::Review(std::move(findings),
                                   ReadRegressions(transaction_, subject.parts),
-                                  occasion_.why_gone, occasion_.now_ms);
+                                  trigger_.why_gone, trigger_.now_ms);
   // Store the baselines under the newest part, where the next finding will most
   // likely look for them.
   const int64_t newest = part_of.empty() ? series : part_of.rbegin()->second;
@@ -152,7 +151,7 @@ void Ledgers::Review(int64_t series) {
     const auto own = part_of.find(regression.batch());
     Save(own == part_of.end() ? series : own->second, regression);
     if (regression.state() != v1::Regression::STATE_OPEN) continue;
-    HoldEnds(newest, regression);
+    HoldRegressionTrees(newest, regression);
     transaction_.Run("UPDATE baselines SET troubled = 1 WHERE series = $1",
                      {newest});
   }
@@ -184,7 +183,7 @@ void Ledgers::SaveMoves(const Subject& subject, int64_t series, bool held,
          Bytes(move.SerializeAsString())});
     if (live) {
       Hold(series, move.build().tree(),
-           held ? kForEver : occasion_.now_ms + kUnusedBaselineMs);
+           held ? kForEver : trigger_.now_ms + kUnusedBaselineMs);
     }
   }
 }
@@ -200,13 +199,14 @@ void Ledgers::Save(int64_t series, v1::Regression& regression) {
       "changed_by = CASE WHEN regressions.state = $5 "
       "THEN regressions.changed_by ELSE $6 END",
       {regression.id(), series, project_, regression.series().branch(),
-       int{regression.state()}, occasion_.batch,
+       int{regression.state()}, trigger_.batch,
        Bytes(regression.SerializeAsString())});
 }
 
 // Keeps the regression's good and bad builds from `gc`, with the suite's files
 // and the inputs, so that both can be run again.
-void Ledgers::HoldEnds(int64_t series, const v1::Regression& regression) {
+void Ledgers::HoldRegressionTrees(int64_t series,
+                                  const v1::Regression& regression) {
   std::vector<std::string> trees =
       state::TreesOf(store::FindJob(transaction_, regression.job()).spec());
   trees.insert(trees.end(),

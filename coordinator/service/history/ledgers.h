@@ -39,7 +39,7 @@ std::map<uint64_t, double> ConfirmedChanges(sql::Transaction& transaction,
 class Ledgers {
  public:
   // What caused the update.
-  struct Occasion {
+  struct Trigger {
     // The batch at whose end the changes are announced, if any.
     uint64_t batch = 0;
     int64_t now_ms = 0;
@@ -47,8 +47,7 @@ class Ledgers {
     std::string why_gone = "a run that came late has joined it to another";
   };
 
-  Ledgers(sql::Transaction& transaction, std::string project,
-          Occasion occasion);
+  Ledgers(sql::Transaction& transaction, std::string project, Trigger trigger);
 
   // Brings the ledger of a stored series up to date. Repeating it is safe.
   void Review(int64_t series);
@@ -57,7 +56,7 @@ class Ledgers {
 
   // Whether Review can be skipped because `finding` would change nothing.
   // `finding` must be for the branch's newest commit.
-  bool IsSettledBy(int64_t series, const Finding& finding);
+  bool CanSkipReview(int64_t series, const Finding& finding);
 
   std::vector<HeldSeries> OfJob(int64_t job_key,
                                 const std::string& device_model);
@@ -72,12 +71,12 @@ class Ledgers {
   void SaveMoves(const Subject& subject, int64_t series, bool held,
                  std::vector<v1::BaselineMove>& moves);
   void Save(int64_t series, v1::Regression& regression);
-  void HoldEnds(int64_t series, const v1::Regression& regression);
+  void HoldRegressionTrees(int64_t series, const v1::Regression& regression);
   void Hold(int64_t series, const std::string& tree, int64_t until_ms);
 
   sql::Transaction& transaction_;
   const std::string project_;
-  const Occasion occasion_;
+  const Trigger trigger_;
   const Aliases aliases_;
 };
 

@@ -24,15 +24,15 @@ constexpr int kMaxBranches = 1000;
 constexpr uint32_t kLeadIn = 10;
 constexpr size_t kMaxListed = 10;
 
-bool Chosen(const JoinedSeries& line, const v1::ReadHistoryRequest& request) {
-  return (request.suite().empty() || request.suite() == line.head.suite()) &&
+bool Chosen(const JoinedSeries& joined, const v1::ReadHistoryRequest& request) {
+  return (request.suite().empty() || request.suite() == joined.head.suite()) &&
          (request.tag().empty() ||
-          std::ranges::count(line.head.tags(), request.tag()) > 0);
+          std::ranges::count(joined.head.tags(), request.tag()) > 0);
 }
 
-bool Wanted(const JoinedSeries& line, const v1::ReadHistoryRequest& request) {
-  return request.metric().empty() ? request.all_metrics() || !line.minor
-                                  : request.metric() == line.head.metric();
+bool Wanted(const JoinedSeries& joined, const v1::ReadHistoryRequest& request) {
+  return request.metric().empty() ? request.all_metrics() || !joined.minor
+                                  : request.metric() == joined.head.metric();
 }
 
 std::string Listed(const std::set<std::string>& names) {
@@ -67,14 +67,15 @@ std::string WhyNone(Transaction& transaction,
   }
   std::set<std::string> suites, tags, branches, targets, models, metrics;
   for (const Benchmark& benchmark : benchmarks) {
-    for (const JoinedSeries& line : LinesOf(transaction, benchmark, {})) {
-      suites.insert(line.head.suite());
-      tags.insert(line.head.tags().begin(), line.head.tags().end());
-      if (!Chosen(line, request)) continue;
-      branches.insert(line.head.branch());
-      targets.insert(line.head.target());
-      models.insert(line.head.device_model());
-      metrics.insert(line.head.metric());
+    for (const JoinedSeries& joined :
+         ReadJoinedSeries(transaction, benchmark, {})) {
+      suites.insert(joined.head.suite());
+      tags.insert(joined.head.tags().begin(), joined.head.tags().end());
+      if (!Chosen(joined, request)) continue;
+      branches.insert(joined.head.branch());
+      targets.insert(joined.head.target());
+      models.insert(joined.head.device_model());
+      metrics.insert(joined.head.metric());
     }
     if (metrics.empty()) continue;
     return absl::StrCat(
@@ -94,17 +95,17 @@ struct Window {
   size_t lead_in = 0;
 };
 
-Window ReadWindow(Transaction& transaction, const JoinedSeries& line,
+Window ReadWindow(Transaction& transaction, const JoinedSeries& joined,
                   const v1::ReadHistoryRequest& request) {
   if (request.only_heads()) {
     return {PointsOf(
-        transaction, line,
+        transaction, joined,
         {request.since_ms(), request.until_ms(), request.machine(), 1})};
   }
   // A branch that nobody has committed to lately still shows its latest runs.
-  const int64_t since_ms = std::min(request.since_ms(), line.latest_ms);
+  const int64_t since_ms = std::min(request.since_ms(), joined.latest_ms);
   Window window = {
-      PointsOf(transaction, line,
+      PointsOf(transaction, joined,
                {since_ms, request.until_ms(), request.machine(),
                 request.last() == 0
                     ? 0
@@ -118,7 +119,7 @@ Window ReadWindow(Transaction& transaction, const JoinedSeries& line,
   if (wanted == 0) return {};
   if (since_ms > 1 && points.size() - wanted < kLeadIn) {
     const std::vector<v1::Point> earlier = PointsOf(
-        transaction, line, {0, since_ms - 1, request.machine(), kLeadIn});
+        transaction, joined, {0, since_ms - 1, request.machine(), kLeadIn});
     points.insert(points.begin(), earlier.begin(), earlier.end());
   }
   window.lead_in = points.size() - wanted;
@@ -126,10 +127,10 @@ Window ReadWindow(Transaction& transaction, const JoinedSeries& line,
 }
 
 // Adds the baseline, and marks the points at which pairs confirmed a change.
-void AddLedger(Transaction& transaction, const JoinedSeries& line,
+void AddLedger(Transaction& transaction, const JoinedSeries& joined,
                v1::Series& series) {
-  if (line.imported || line.minor || series.branch().empty()) return;
-  const std::vector<int64_t> parts = line.part_ids();
+  if (joined.imported || joined.minor || series.branch().empty()) return;
+  const std::vector<int64_t> parts = joined.part_ids();
   if (const auto moves = ReadMoves(transaction, parts); !moves.empty()) {
     *series.mutable_baseline() = moves.back().build();
   }
@@ -183,7 +184,7 @@ absl::StatusOr<v1::ReadHistoryResponse> ReadSeries(
       const std::vector<Benchmark> benchmarks,
       FindBenchmarks(transaction, project, ReadAliases(transaction, project),
                      request.pattern()));
-  const SeriesScope place = {request.target(), request.device_model(),
+  const SeriesScope scope = {request.target(), request.device_model(),
                              request.branch()};
   const std::set<std::string> branches(request.branches().begin(),
                                        request.branches().end());
@@ -193,23 +194,23 @@ absl::StatusOr<v1::ReadHistoryResponse> ReadSeries(
   size_t total = 0;
   for (const Benchmark& benchmark : benchmarks) {
     if (benchmark.label < after.benchmark()) continue;
-    for (const JoinedSeries& line :
-         LinesOf(transaction, benchmark, place, branches)) {
-      if (!Chosen(line, request) || !Wanted(line, request) ||
-          OrderOf(line.head) <= OrderOf(after)) {
+    for (const JoinedSeries& joined :
+         ReadJoinedSeries(transaction, benchmark, scope, branches)) {
+      if (!Chosen(joined, request) || !Wanted(joined, request) ||
+          OrderOf(joined.head) <= OrderOf(after)) {
         continue;
       }
       if (request.page_size() != 0 && total >= request.page_size() &&
-          OrderOf(line.head) != OrderOf(*response.series().rbegin())) {
+          OrderOf(joined.head) != OrderOf(*response.series().rbegin())) {
         response.set_next_page_token(TokenAfter(*response.series().rbegin()));
         return response;
       }
-      auto [points, lead_in] = ReadWindow(transaction, line, request);
+      auto [points, lead_in] = ReadWindow(transaction, joined, request);
       if (points.empty()) continue;
       total += points.size() - lead_in;
-      v1::Series& series = *response.add_series() = line.head;
+      v1::Series& series = *response.add_series() = joined.head;
       for (v1::Point& point : points) *series.add_points() = std::move(point);
-      if (!request.only_heads()) AddLedger(transaction, line, series);
+      if (!request.only_heads()) AddLedger(transaction, joined, series);
       lead_ins.push_back(lead_in);
     }
   }

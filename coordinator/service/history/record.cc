@@ -71,7 +71,8 @@ class JobWriter {
       WriteFinding(transaction_,
                    {series, build, base->second, origin_.environment}, finding);
       if (!run_.follows || finished_.inherited) continue;
-      if (late || !ledgers.IsSettledBy(series, finding)) ledgers.Review(series);
+      if (late || !ledgers.CanSkipReview(series, finding))
+        ledgers.Review(series);
     }
   }
 

@@ -28,23 +28,24 @@ constexpr uint32_t kRunsSearched = 10 * stats::kHistoryRuns;
 // Returns the series that `wanted` would continue, or null. An import's metric
 // and suite are only guesses until a suite measures it, so a single imported
 // series with a convertible unit also matches.
-const JoinedSeries* Choose(const std::vector<JoinedSeries>& lines,
+const JoinedSeries* Choose(const std::vector<JoinedSeries>& all_series,
                            const std::string& suite,
                            const v1::Baseline& wanted) {
   std::vector<const JoinedSeries*> imported;
-  for (const JoinedSeries& line : lines) {
-    if (line.total_memory != wanted.total_memory()) continue;
-    if (line.head.suite() == suite && line.head.metric() == wanted.metric()) {
-      return &line;
+  for (const JoinedSeries& joined : all_series) {
+    if (joined.total_memory != wanted.total_memory()) continue;
+    if (joined.head.suite() == suite &&
+        joined.head.metric() == wanted.metric()) {
+      return &joined;
     }
-    if (line.imported &&
-        stats::ConvertUnit(1, line.head.unit(), wanted.unit()).ok()) {
-      imported.push_back(&line);
+    if (joined.imported &&
+        stats::ConvertUnit(1, joined.head.unit(), wanted.unit()).ok()) {
+      imported.push_back(&joined);
     }
   }
   if (imported.size() > 1) {
-    std::erase_if(imported, [&](const JoinedSeries* line) {
-      return line->head.metric() != wanted.metric();
+    std::erase_if(imported, [&](const JoinedSeries* joined) {
+      return joined->head.metric() != wanted.metric();
     });
   }
   return imported.size() == 1 ? imported.front() : nullptr;
@@ -147,31 +148,31 @@ class Screener {
   }
 
   void Add(const v1::Baseline& wanted) {
-    const std::vector<JoinedSeries> lines =
-        LinesOf(transaction_,
-                BenchmarkNamed(spec_.project(), aliases_, wanted.benchmark()),
-                {job_.target(), hardware_.device_model, job_.against()});
+    const std::vector<JoinedSeries> all_series = ReadJoinedSeries(
+        transaction_,
+        BenchmarkNamed(spec_.project(), aliases_, wanted.benchmark()),
+        {job_.target(), hardware_.device_model, job_.against()});
     v1::Baseline baseline = wanted;
     if (held_) {
       std::vector<int64_t> parts;
-      for (const JoinedSeries& line : lines) {
-        if (line.head.suite() != job_.suite() ||
-            line.head.metric() != wanted.metric()) {
+      for (const JoinedSeries& joined : all_series) {
+        if (joined.head.suite() != job_.suite() ||
+            joined.head.metric() != wanted.metric()) {
           continue;
         }
-        std::ranges::copy(line.part_ids(), std::back_inserter(parts));
+        std::ranges::copy(joined.part_ids(), std::back_inserter(parts));
       }
       Hold(parts, baseline);
     }
-    if (const JoinedSeries* line = Choose(lines, job_.suite(), wanted)) {
-      AddValues(*line, baseline);
+    if (const JoinedSeries* joined = Choose(all_series, job_.suite(), wanted)) {
+      AddValues(*joined, baseline);
     }
     if (baseline.build() != 0 || !baseline.values().empty()) {
       *response_.add_baselines() = std::move(baseline);
     }
   }
 
-  void AddValues(const JoinedSeries& line, v1::Baseline& baseline) {
+  void AddValues(const JoinedSeries& joined, v1::Baseline& baseline) {
     const v1::Source& base =
         baseline.build() != 0
             ? response_.builds(static_cast<int>(baseline.build() - 1))
@@ -180,26 +181,27 @@ class Screener {
     const bool has_base =
         baseline.build() != 0 || job_.has_base() || !dropped_.tree().empty();
     const std::vector<v1::Point> points =
-        PointsOf(transaction_, line, {.last = kRunsSearched});
+        PointsOf(transaction_, joined, {.last = kRunsSearched});
     const std::vector<double> values =
-        LatestValues(has_base ? Scatter(line, points) : LikeRuns(line, points),
+        LatestValues(has_base ? ValuesWithoutSteps(joined, points)
+                              : ComparableValues(joined, points),
                      hardware_.machine, stats::kHistoryRuns);
     if (values.empty()) return;
     std::vector<double> level(
         values.end() - std::min(values.size(), stats::kLevelRuns),
         values.end());
-    if (has_base) level = ValuesOf(base, line, baseline);
-    baseline.set_unit(line.head.unit());
+    if (has_base) level = ValuesOf(base, joined, baseline);
+    baseline.set_unit(joined.head.unit());
     baseline.mutable_values()->Assign(values.begin(), values.end());
     baseline.mutable_base_values()->Assign(level.begin(), level.end());
   }
 
   // Returns the branch's values, newest first, rescaled to remove each step
   // with a known cause. The variation that is left is the noise between runs.
-  std::vector<BuildValue> Scatter(const JoinedSeries& line,
-                                  std::span<const v1::Point> points) {
+  std::vector<BuildValue> ValuesWithoutSteps(
+      const JoinedSeries& joined, std::span<const v1::Point> points) {
     const std::map<uint64_t, double> confirmed =
-        ConfirmedChanges(transaction_, line.part_ids());
+        ConfirmedChanges(transaction_, joined.part_ids());
     std::vector<BuildValue> runs;
     double scale = 1;
     const v1::Point* later = nullptr;
@@ -221,9 +223,9 @@ class Screener {
 
   // Returns the branch's values with this driver and workload, newest first.
   // With no base, they give the expected level as well as the noise.
-  std::vector<BuildValue> LikeRuns(const JoinedSeries& line,
-                                   std::span<const v1::Point> points) {
-    const std::map<uint64_t, bool> suspect = Screened(line);
+  std::vector<BuildValue> ComparableValues(const JoinedSeries& joined,
+                                           std::span<const v1::Point> points) {
+    const std::map<uint64_t, bool> suspect = SuspectByBatch(joined);
     std::vector<BuildValue> runs;
     bool unlike = false;
     bool taken_as_is = false;
@@ -257,9 +259,9 @@ class Screener {
 
   // For each batch that was judged against the baselines, whether its result
   // was a suspect.
-  std::map<uint64_t, bool> Screened(const JoinedSeries& line) {
+  std::map<uint64_t, bool> SuspectByBatch(const JoinedSeries& joined) {
     std::map<uint64_t, bool> suspect;
-    for (const int64_t part : line.part_ids()) {
+    for (const int64_t part : joined.part_ids()) {
       transaction_.Each(
           "SELECT batch, suspect FROM findings WHERE series = $1 AND held = 1 "
           "AND inherited = 0 ORDER BY batch DESC LIMIT $2",
@@ -270,19 +272,20 @@ class Screener {
   }
 
   // The past values of `base`, in the series' unit.
-  std::vector<double> ValuesOf(const v1::Source& base, const JoinedSeries& line,
+  std::vector<double> ValuesOf(const v1::Source& base,
+                               const JoinedSeries& joined,
                                const v1::Baseline& wanted) {
     // What is installed on a host may have changed since it was measured.
     if (base.tree().empty()) return {};
     const int64_t conditions = ConditionsKey(
         workload_, hardware_.driver, wanted.unit(), wanted.total_memory());
     std::vector<BuildValue> readings;
-    for (const int64_t part : line.part_ids()) {
-      for (BuildValue& reading :
-           ReadingsOf(transaction_, part, base, conditions, kRunsSearched)) {
-        const auto value =
-            stats::ConvertUnit(reading.value, wanted.unit(), line.head.unit());
-        if (wanted.unit() != line.head.unit() && !value.ok()) continue;
+    for (const int64_t part : joined.part_ids()) {
+      for (BuildValue& reading : ReadBuildValues(transaction_, part, base,
+                                                 conditions, kRunsSearched)) {
+        const auto value = stats::ConvertUnit(reading.value, wanted.unit(),
+                                              joined.head.unit());
+        if (wanted.unit() != joined.head.unit() && !value.ok()) continue;
         reading.value = value.value_or(reading.value);
         readings.push_back(std::move(reading));
       }

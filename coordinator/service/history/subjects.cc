@@ -27,7 +27,7 @@ using sql::Row;
 using sql::Transaction;
 
 // nullopt means that the name is not a subject of the kind that was tried.
-using BuildValue = absl::StatusOr<std::optional<Subject>>;
+using MaybeSubject = absl::StatusOr<std::optional<Subject>>;
 
 class SubjectReader {
  public:
@@ -36,18 +36,19 @@ class SubjectReader {
         request_(request),
         aliases_(ReadAliases(transaction, request.project())) {}
 
-  absl::Status LoadLines() {
+  absl::Status LoadSeries() {
     ASSIGN_OR_RETURN(const auto benchmarks,
                      FindBenchmarks(transaction_, request_.project(), aliases_,
                                     request_.pattern()));
-    const SeriesScope place = {request_.target(), "", request_.branch()};
+    const SeriesScope scope = {request_.target(), "", request_.branch()};
     for (const Benchmark& benchmark : benchmarks) {
-      for (JoinedSeries& line : LinesOf(transaction_, benchmark, place)) {
-        if (line.minor && !request_.all_metrics()) continue;
-        for (const StoredSeries& part : line.parts) {
-          parts_[part.id] = {lines_.size(), part.unit};
+      for (JoinedSeries& joined :
+           ReadJoinedSeries(transaction_, benchmark, scope)) {
+        if (joined.minor && !request_.all_metrics()) continue;
+        for (const StoredSeries& part : joined.parts) {
+          parts_[part.id] = {all_series_.size(), part.unit};
         }
-        lines_.push_back(std::move(line));
+        all_series_.push_back(std::move(joined));
       }
     }
     return absl::OkStatus();
@@ -55,7 +56,7 @@ class SubjectReader {
 
   absl::StatusOr<Subject> Read(const std::string& typed) {
     using Kind = std::pair<const char*,
-                           BuildValue (SubjectReader::*)(const std::string&)>;
+                           MaybeSubject (SubjectReader::*)(const std::string&)>;
     std::vector<Kind> kinds = {{"batch:", &SubjectReader::Batch},
                                {"run:", &SubjectReader::Run},
                                {"commit:", &SubjectReader::Commit},
@@ -102,7 +103,7 @@ class SubjectReader {
                 : "; `samerig batches` and `samerig history .` show what is"));
   }
 
-  BuildValue Batch(const std::string& name) {
+  MaybeSubject Batch(const std::string& name) {
     const absl::StatusOr<uint64_t> batch = ParseBatchName(name);
     if (!batch.ok() || !transaction_.Integer(
                            "SELECT id FROM batches WHERE id = $1", {*batch})) {
@@ -156,7 +157,7 @@ class SubjectReader {
   }
 
   // The latest run of that name that has results.
-  BuildValue Run(const std::string& name) {
+  MaybeSubject Run(const std::string& name) {
     std::optional<std::array<int64_t, 3>> found;
     transaction_.Each(
         "SELECT id, batch, time_ms FROM runs WHERE name = $1 AND project = $2 "
@@ -175,7 +176,7 @@ class SubjectReader {
     return subject;
   }
 
-  BuildValue Commit(const std::string& name) {
+  MaybeSubject Commit(const std::string& name) {
     std::vector<int64_t> runs;
     std::vector<std::string> commits;
     transaction_.Each(
@@ -205,7 +206,7 @@ class SubjectReader {
           {run}, [&](Row row) {
             const auto part = parts_.find(row[0].integer);
             if (part == parts_.end()) return;
-            const v1::Series& head = lines_[part->second.first].head;
+            const v1::Series& head = all_series_[part->second.first].head;
             const auto value = stats::ConvertUnit(
                 row[1].real, part->second.second, head.unit());
             if (!value.ok()) return;
@@ -227,10 +228,10 @@ class SubjectReader {
 
   // A target's latest values. They come from the main branch if there is one,
   // so that a pull request is not taken for the target's state.
-  BuildValue Target(const std::string& name) {
+  MaybeSubject Target(const std::string& name) {
     std::set<std::string> branches;
-    for (const JoinedSeries& line : lines_) {
-      if (line.head.target() == name) branches.insert(line.head.branch());
+    for (const JoinedSeries& joined : all_series_) {
+      if (joined.head.target() == name) branches.insert(joined.head.branch());
     }
     if (branches.empty()) return std::nullopt;
     std::string branch;
@@ -245,7 +246,7 @@ class SubjectReader {
     return subject;
   }
 
-  BuildValue Branch(const std::string& name) {
+  MaybeSubject Branch(const std::string& name) {
     Subject subject = Latest("", name);
     if (subject.measurements.empty()) return std::nullopt;
     subject.description =
@@ -255,11 +256,12 @@ class SubjectReader {
 
   Subject Latest(const std::string& target, const std::string& branch) {
     Subject subject;
-    for (const JoinedSeries& line : lines_) {
-      if (!target.empty() && line.head.target() != target) continue;
-      if (!branch.empty() && line.head.branch() != branch) continue;
-      for (const v1::Point& point : PointsOf(transaction_, line, {.last = 1})) {
-        subject.measurements.push_back({line.head,
+    for (const JoinedSeries& joined : all_series_) {
+      if (!target.empty() && joined.head.target() != target) continue;
+      if (!branch.empty() && joined.head.branch() != branch) continue;
+      for (const v1::Point& point :
+           PointsOf(transaction_, joined, {.last = 1})) {
+        subject.measurements.push_back({joined.head,
                                         {point.value()},
                                         point.machine(),
                                         point.commit_time_ms()});
@@ -271,8 +273,8 @@ class SubjectReader {
   Transaction& transaction_;
   const v1::CompareRequest& request_;
   const Aliases aliases_;
-  std::vector<JoinedSeries> lines_;
-  // By stored series: its place in `lines_`, and its unit.
+  std::vector<JoinedSeries> all_series_;
+  // By stored series: its place in `all_series_`, and its unit.
   absl::flat_hash_map<int64_t, std::pair<size_t, std::string>> parts_;
 };
 
@@ -281,7 +283,7 @@ class SubjectReader {
 absl::StatusOr<std::vector<Subject>> ReadSubjects(
     Transaction& transaction, const v1::CompareRequest& request) {
   SubjectReader reader(transaction, request);
-  RETURN_IF_ERROR(reader.LoadLines());
+  RETURN_IF_ERROR(reader.LoadSeries());
   std::vector<Subject> subjects;
   for (const std::string& name : request.subjects()) {
     ASSIGN_OR_RETURN(subjects.emplace_back(), reader.Read(name));

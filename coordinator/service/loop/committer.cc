@@ -38,7 +38,7 @@ void Committer::Work() {
     }
     if (last && !write) return;
     const absl::Status status = write ? write() : options_.keep_alive();
-    if (!Survives(status)) return;
+    if (!ReportAttempt(status)) return;
     if (status.ok() && write) {
       write = nullptr;
       std::exchange(done, nullptr)();
@@ -46,10 +46,10 @@ void Committer::Work() {
   }
 }
 
-bool Committer::Survives(const absl::Status& status) {
-  const bool may_pass = status.ok() || absl::IsUnavailable(status) ||
-                        absl::IsResourceExhausted(status);
-  hard_failures_ = may_pass ? 0 : hard_failures_ + 1;
+bool Committer::ReportAttempt(const absl::Status& status) {
+  const bool transient = status.ok() || absl::IsUnavailable(status) ||
+                         absl::IsResourceExhausted(status);
+  hard_failures_ = transient ? 0 : hard_failures_ + 1;
   if (absl::IsAborted(status) || hard_failures_ == kMaxHardFailures) {
     options_.on_fatal(status);
     return false;

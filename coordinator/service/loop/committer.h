@@ -45,7 +45,7 @@ class Committer {
  private:
   void Work();
   // Passes the result of a try to the callbacks. False if the failure is fatal.
-  bool Survives(const absl::Status& status);
+  bool ReportAttempt(const absl::Status& status);
 
   const Options options_;
   std::mutex mutex_;

@@ -91,9 +91,9 @@ absl::Status Notifier::Send(const store::StoredEvent& stored) const {
                    outbox::PostJson(hook_.url, headers,
                                     Payload(stored.event, id, dashboard_url_)));
   if (code / 100 == 2) return absl::OkStatus();
-  const bool may_pass = code == 408 || code == 429 || code >= 500;
-  return {may_pass ? absl::StatusCode::kUnavailable
-                   : absl::StatusCode::kFailedPrecondition,
+  const bool transient = code == 408 || code == 429 || code >= 500;
+  return {transient ? absl::StatusCode::kUnavailable
+                    : absl::StatusCode::kFailedPrecondition,
           absl::StrCat("it answered ", code)};
 }
 

@@ -17,7 +17,7 @@ NodeOrder OrderOf(const Node& node) {
 
 }  // namespace
 
-Fit Kind::Reach() const {
+Fit Kind::BestFit() const {
   if (!ready.empty()) return Fit::kNow;
   if (in_service > 0) return Fit::kBusy;
   return capable > 0 ? Fit::kUnavailable : Fit::kNever;
@@ -44,7 +44,7 @@ void Fleet::Enter(Node& node, Link& link) {
   if (link.device_fit.fit <= Fit::kBusy) ++kind.in_service;
   if (link.device_fit.fit == Fit::kNow) {
     kind.ready.emplace(OrderOf(node), &node);
-    opened_.insert(kind.id);
+    newly_ready_.insert(kind.id);
   }
 }
 

@@ -26,7 +26,7 @@ using NodeOrder = std::tuple<int, uint64_t, uint64_t>;
 // One distinct demand, and the machines that can serve it.
 struct Kind {
   // The best fit that any machine or pool offers.
-  Fit Reach() const;
+  Fit BestFit() const;
 
   uint64_t id = 0;
   Demand demand;
@@ -97,7 +97,9 @@ class Fleet {
                                const std::vector<std::string>& trees) const;
 
   // The kinds that may have gained a ready machine since the last call.
-  std::set<uint64_t> TakeOpened() { return std::exchange(opened_, {}); }
+  std::set<uint64_t> TakeNewlyReady() {
+    return std::exchange(newly_ready_, {});
+  }
   // Whether any kind has gained or lost a device model since the last call.
   bool TakeModelsChanged() { return std::exchange(models_changed_, false); }
 
@@ -117,7 +119,7 @@ class Fleet {
   std::map<std::string, Kind> kinds_;
   // For each tree, the machines that hold it, by id.
   std::map<std::string, std::map<uint64_t, Node*>> holders_;
-  std::set<uint64_t> opened_;
+  std::set<uint64_t> newly_ready_;
   bool models_changed_ = false;
   uint64_t counter_ = 0;
 };

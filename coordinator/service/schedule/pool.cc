@@ -30,7 +30,7 @@ bool Pool::NeedsReview(size_t waiting) const {
 
 void Pool::Fail(const std::string& why, absl::Duration now) {
   last_failure_ = why;
-  news_.push_back(why);
+  unreported_failures_.push_back(why);
   // Nodes that fail together count once.
   if (now < retry_at_) return;
   retry_at_ = now + spec_.back_off * (1 << std::min(failures_, kMostDoublings));

@@ -40,7 +40,9 @@ class Pool {
   // why`.
   Host AsHost(absl::Duration now) const;
   // What has gone wrong since the last call, for the log.
-  std::vector<std::string> TakeFailures() { return std::exchange(news_, {}); }
+  std::vector<std::string> TakeFailures() {
+    return std::exchange(unreported_failures_, {});
+  }
 
  private:
   struct Held {
@@ -70,7 +72,7 @@ class Pool {
   int failures_ = 0;
   std::string last_failure_;
   absl::Duration retry_at_ = -absl::InfiniteDuration();
-  std::vector<std::string> news_;
+  std::vector<std::string> unreported_failures_;
   // The device models that the pool's latest agent reported.
   std::string gpu_model_;
   std::string cpu_model_;

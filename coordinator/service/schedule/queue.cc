@@ -28,7 +28,7 @@ void Queue::Detach(Lane& lane) {
 }
 
 void Queue::Add(const GroupId& id, const Share& share, const Demand& demand,
-                std::span<const QueuedJob> tickets) {
+                std::span<const QueuedJob> waiting) {
   Group& group = groups_[id];
   Lane& lane = group.lanes[demand.Key()];
   if (lane.id == 0) {
@@ -42,13 +42,13 @@ void Queue::Add(const GroupId& id, const Share& share, const Demand& demand,
     Attach(lane, group.models);
     if (group.lanes.size() > 1) changed_.insert(id);
   }
-  lane.tickets.insert(tickets.begin(), tickets.end());
+  lane.waiting.insert(waiting.begin(), waiting.end());
   grown_.insert(lane.kind->id);
 }
 
-void Queue::Remove(Lane& lane, QueuedJob ticket) {
-  lane.tickets.erase(ticket);
-  if (lane.tickets.empty()) RemoveLane(lane);
+void Queue::Remove(Lane& lane, QueuedJob queued) {
+  lane.waiting.erase(queued);
+  if (lane.waiting.empty()) RemoveLane(lane);
 }
 
 void Queue::RemoveLane(Lane& lane) {
@@ -91,7 +91,7 @@ std::vector<std::string> Queue::BestModels(const Group& group) {
   size_t most = 0;
   for (const auto& [key, lane] : group.lanes) {
     for (const auto& [model, machines] : lane.asked->models) {
-      most = std::max(most, jobs[model] += lane.tickets.size());
+      most = std::max(most, jobs[model] += lane.waiting.size());
     }
   }
   std::vector<std::string> best;

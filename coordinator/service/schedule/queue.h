@@ -70,7 +70,7 @@ struct Lane {
   // device models.
   Kind* asked = nullptr;
   Kind* kind = nullptr;
-  std::set<QueuedJob> tickets;
+  std::set<QueuedJob> waiting;
   // Since when no machine in service could run them, if that is so.
   std::optional<absl::Duration> stranded_since;
 };
@@ -92,9 +92,9 @@ class Queue {
   explicit Queue(Fleet& fleet) : fleet_(fleet) {}
 
   void Add(const GroupId& id, const Share& share, const Demand& demand,
-           std::span<const QueuedJob> tickets);
+           std::span<const QueuedJob> waiting);
   // These may destroy the lane and its stream.
-  void Remove(Lane& lane, QueuedJob ticket);
+  void Remove(Lane& lane, QueuedJob queued);
   void RemoveLane(Lane& lane);
   void RemoveBatch(uint64_t batch);
 

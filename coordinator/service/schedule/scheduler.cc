@@ -15,7 +15,7 @@ constexpr int64_t kMostPeriods = 60;
 // The time that a job which has never run is taken to need.
 constexpr absl::Duration kFirstRunAllowance = absl::Minutes(30);
 // How long a retry waits for another machine to be in service.
-constexpr absl::Duration kDetourWait = absl::Seconds(15);
+constexpr absl::Duration kRetryElsewhereWait = absl::Seconds(15);
 constexpr absl::Duration kSweepInterval = absl::Minutes(1);
 // How many passed-over machines a failure's detail names.
 constexpr size_t kMachinesInDetail = 3;
@@ -23,22 +23,22 @@ constexpr size_t kMachinesInDetail = 3;
 // The longest job of the lane that the machine has time for, or null.
 const QueuedJob* LongestThatFits(const Lane& lane, const Node& node,
                                  absl::Duration now) {
-  const QueuedJob& front = *lane.tickets.begin();
+  const QueuedJob& front = *lane.waiting.begin();
   const absl::Duration left = node.ends - now;
   if (left == absl::InfiniteDuration()) return &front;
   if (front.seconds == kUnknownSeconds &&
       left >= std::min(kFirstRunAllowance, node.lifetime / 2)) {
     return &front;
   }
-  const auto ticket = lane.tickets.lower_bound(
+  const auto queued = lane.waiting.lower_bound(
       {.seconds = absl::ToDoubleSeconds(left) / kDurationSlack});
-  return ticket == lane.tickets.end() ? nullptr : &*ticket;
+  return queued == lane.waiting.end() ? nullptr : &*queued;
 }
 
 }  // namespace
 
 Rank Scheduler::RankOf(const Stream& stream, const Lane& lane,
-                       const QueuedJob& ticket, absl::Duration now) const {
+                       const QueuedJob& queued, absl::Duration now) const {
   const int64_t periods =
       (now - stream.passed_since.value_or(now)) / policy_.ageing;
   const int64_t level =
@@ -46,12 +46,12 @@ Rank Scheduler::RankOf(const Stream& stream, const Lane& lane,
           ? stream.share.priority + periods
           : int64_t{std::numeric_limits<int32_t>::max()} + periods;
   return {-level, shares_.Weight(stream.share.owner, now), lane.group.batch,
-          ticket};
+          queued};
 }
 
 Rank Scheduler::FrontRank(const Stream& stream, absl::Duration now) const {
   const Lane& lane = *stream.lanes.begin()->second;
-  return RankOf(stream, lane, *lane.tickets.begin(), now);
+  return RankOf(stream, lane, *lane.waiting.begin(), now);
 }
 
 std::optional<Scheduler::Choice> Scheduler::ChooseIn(Stream& stream,
@@ -60,12 +60,12 @@ std::optional<Scheduler::Choice> Scheduler::ChooseIn(Stream& stream,
   for (const auto& [key, lane] : stream.lanes) {
     if (best && best->lane->group.batch != lane->group.batch) break;
     for (Node* node :
-         fleet_.Shortlist(*stream.kind, *lane->tickets.begin()->trees)) {
-      const QueuedJob* ticket = LongestThatFits(*lane, *node, now);
-      if (ticket == nullptr) continue;
-      const Rank rank = RankOf(stream, *lane, *ticket, now);
+         fleet_.Shortlist(*stream.kind, *lane->waiting.begin()->trees)) {
+      const QueuedJob* queued = LongestThatFits(*lane, *node, now);
+      if (queued == nullptr) continue;
+      const Rank rank = RankOf(stream, *lane, *queued, now);
       if (!best || rank < best->rank) best = {rank, &stream, lane, node};
-      if (ticket == &*lane->tickets.begin()) break;
+      if (queued == &*lane->waiting.begin()) break;
     }
   }
   return best;
@@ -73,7 +73,7 @@ std::optional<Scheduler::Choice> Scheduler::ChooseIn(Stream& stream,
 
 std::optional<Scheduler::Choice> Scheduler::Choose(absl::Duration now) {
   queue_.ChooseModels();
-  active_.merge(fleet_.TakeOpened());
+  active_.merge(fleet_.TakeNewlyReady());
   active_.merge(queue_.TakeGrown());
   std::optional<Choice> best;
   std::erase_if(active_, [&](uint64_t kind) {
@@ -133,15 +133,15 @@ Placement Scheduler::Start(const Choice& choice, absl::Duration now) {
   }
   choice.stream->passed_since.reset();
 
-  const QueuedJob ticket = std::get<QueuedJob>(choice.rank);
-  Placement placement = {ticket.job, node.host.name, {}, {}};
+  const QueuedJob queued = std::get<QueuedJob>(choice.rank);
+  Placement placement = {queued.job, node.host.name, {}, {}};
   for (const int index : node.links.at(kind.id).device_fit.devices) {
     placement.devices.push_back(node.host.info.devices(index).id());
     placement.model = node.host.info.devices(index).model();
   }
   fleet_.Occupy(node, placement.devices);
   fleet_.Unhold(kind);
-  queue_.Remove(*choice.lane, ticket);
+  queue_.Remove(*choice.lane, queued);
   return placement;
 }
 
@@ -152,10 +152,10 @@ std::optional<Placement> Scheduler::Next(absl::Duration now) {
   return std::nullopt;
 }
 
-absl::Duration Scheduler::Patience(const Kind& kind) const {
-  if (!kind.demand.faulty_machine.empty()) return kDetourWait;
-  return kind.Reach() == Fit::kNever ? policy_.unschedulable_wait
-                                     : policy_.unavailable_wait;
+absl::Duration Scheduler::StrandedTimeout(const Kind& kind) const {
+  if (!kind.demand.faulty_machine.empty()) return kRetryElsewhereWait;
+  return kind.BestFit() == Fit::kNever ? policy_.unschedulable_wait
+                                       : policy_.unavailable_wait;
 }
 
 std::vector<Explanation> Scheduler::TakeStranded(absl::Duration now,
@@ -163,12 +163,13 @@ std::vector<Explanation> Scheduler::TakeStranded(absl::Duration now,
   std::vector<Lane*> overdue;
   for (const auto& [id, streams] : queue_.streams()) {
     for (const auto& [share, stream] : streams) {
-      const bool stranded = stream.kind->Reach() >= Fit::kUnavailable;
+      const bool stranded = stream.kind->BestFit() >= Fit::kUnavailable;
       for (const auto& [key, lane] : stream.lanes) {
         lane->stranded_since =
             stranded ? std::optional(lane->stranded_since.value_or(now))
                      : std::nullopt;
-        if (stranded && now - *lane->stranded_since >= Patience(*lane->kind)) {
+        if (stranded &&
+            now - *lane->stranded_since >= StrandedTimeout(*lane->kind)) {
           overdue.push_back(lane);
         }
       }
@@ -184,14 +185,14 @@ std::vector<Explanation> Scheduler::TakeStranded(absl::Duration now,
     failure.summary = absl::StrCat(
         "the job needs ", lane->kind->demand.Describe(), ", and no ",
         failure.unschedulable ? "registered machine" : "machine in service",
-        " could run it within ", HumanDuration(Patience(*lane->kind)));
+        " could run it within ", HumanDuration(StrandedTimeout(*lane->kind)));
     failure.machines.resize(
         std::min(failure.machines.size(), kMachinesInDetail));
     for (const auto& [machine, reason] : failure.machines) {
       absl::StrAppend(&failure.summary, "; ", machine, " ", reason);
     }
     for (size_t left = failure.jobs.size(); left > 0; --left) {
-      queue_.Remove(*lane, *lane->tickets.begin());
+      queue_.Remove(*lane, *lane->waiting.begin());
     }
   }
   if (now >= next_sweep_) {
@@ -206,13 +207,13 @@ bool Scheduler::CanServe(const GroupId& group, Demand demand) {
   if (const auto model = queue_.KeptTo(group)) demand.models = {*model};
   Kind& kind = fleet_.Acquire(demand);
   Fleet::Release(kind);
-  return kind.Reach() <= Fit::kBusy;
+  return kind.BestFit() <= Fit::kBusy;
 }
 
 size_t Scheduler::CountUnschedulable(uint64_t batch) const {
   size_t jobs = 0;
   for (const Lane* lane : queue_.LanesOf(batch)) {
-    if (lane->kind->Reach() == Fit::kNever) jobs += lane->tickets.size();
+    if (lane->kind->BestFit() == Fit::kNever) jobs += lane->waiting.size();
   }
   return jobs;
 }
@@ -223,7 +224,7 @@ size_t Scheduler::CountWaitingFor(const std::string& host) const {
     const auto streams = queue_.streams().find(id);
     if (streams == queue_.streams().end()) continue;
     for (const auto& [share, stream] : streams->second) {
-      for (const auto& [key, lane] : stream.lanes) jobs += lane->tickets.size();
+      for (const auto& [key, lane] : stream.lanes) jobs += lane->waiting.size();
     }
   }
   return jobs;

@@ -97,14 +97,14 @@ class Scheduler {
     Node* node = nullptr;
   };
 
-  Rank RankOf(const Stream& stream, const Lane& lane, const QueuedJob& ticket,
+  Rank RankOf(const Stream& stream, const Lane& lane, const QueuedJob& queued,
               absl::Duration now) const;
   Rank FrontRank(const Stream& stream, absl::Duration now) const;
   std::optional<Choice> ChooseIn(Stream& stream, absl::Duration now) const;
   std::optional<Choice> Choose(absl::Duration now);
   bool Reserve(const Choice& choice, absl::Duration now);
   Placement Start(const Choice& choice, absl::Duration now);
-  absl::Duration Patience(const Kind& kind) const;
+  absl::Duration StrandedTimeout(const Kind& kind) const;
 
   // Caches the reasons by Kind::id, so that lanes of one kind do not each look
   // at every machine.

@@ -71,7 +71,7 @@ const Node* AnyInService(const Fleet& fleet, const Kind& kind) {
 std::string Scheduler::WhoGoesFirst(const Lane& lane,
                                     absl::Duration now) const {
   const Stream& own = queue_.streams().at(lane.kind->id).at(lane.share);
-  const Rank own_rank = RankOf(own, lane, *lane.tickets.begin(), now);
+  const Rank own_rank = RankOf(own, lane, *lane.waiting.begin(), now);
   Rank best = own_rank;
   const Stream* first = &own;
   for (const auto& [id, link] : AnyInService(fleet_, *lane.kind)->links) {
@@ -84,7 +84,7 @@ std::string Scheduler::WhoGoesFirst(const Lane& lane,
       if (rank < best) std::tie(best, first) = std::pair(rank, &stream);
     }
   }
-  const auto& [level, weight, batch, ticket] = best;
+  const auto& [level, weight, batch, queued] = best;
   if (batch == lane.group.batch) return "this batch is next";
   std::string reason = "it was submitted earlier";
   if (level < std::get<0>(own_rank)) {
@@ -101,19 +101,19 @@ std::string Scheduler::WhoGoesFirst(const Lane& lane,
 
 std::string Scheduler::Summary(const Lane& lane, absl::Duration now) const {
   const Kind& kind = *lane.kind;
-  if (kind.Reach() <= Fit::kBusy) {
+  if (kind.BestFit() <= Fit::kBusy) {
     return absl::StrFormat("waiting for %s to be free; %s",
                            kind.demand.Describe(), WhoGoesFirst(lane, now));
   }
-  const std::string left = HumanDuration(
-      std::max(Patience(kind) - (now - lane.stranded_since.value_or(now)), {}));
+  const std::string left = HumanDuration(std::max(
+      StrandedTimeout(kind) - (now - lane.stranded_since.value_or(now)), {}));
   if (!kind.demand.faulty_machine.empty()) {
     return absl::StrFormat(
         "it met a fault on %s, and is tried there again in %s unless another "
         "machine is in service",
         kind.demand.faulty_machine, left);
   }
-  if (kind.Reach() == Fit::kNever) {
+  if (kind.BestFit() == Fit::kNever) {
     return absl::StrFormat(
         "unschedulable: it needs %s, and no registered machine could run it; "
         "it fails in %s unless one joins",
@@ -133,13 +133,13 @@ Explanation Scheduler::ExplainLane(const Lane& lane, absl::Duration now,
   Explanation explanation = {lane.group.batch,
                              lane.group.target,
                              {},
-                             lane.tickets.size(),
-                             lane.kind->Reach() == Fit::kNever,
+                             lane.waiting.size(),
+                             lane.kind->BestFit() == Fit::kNever,
                              Summary(lane, now),
                              machines->second};
-  for (const QueuedJob& ticket : lane.tickets) {
+  for (const QueuedJob& queued : lane.waiting) {
     if (explanation.jobs.size() == most_jobs) break;
-    explanation.jobs.push_back(ticket.job);
+    explanation.jobs.push_back(queued.job);
   }
   return explanation;
 }
@@ -152,10 +152,10 @@ std::vector<Explanation> Scheduler::Explain(uint64_t batch, absl::Duration now,
   size_t jobs_left = kMostJobs;
   for (const Lane* lane : queue_.LanesOf(batch)) {
     if (explanations.size() == limit) break;
-    if (only_stranded && lane->kind->Reach() <= Fit::kBusy) continue;
+    if (only_stranded && lane->kind->BestFit() <= Fit::kBusy) continue;
     explanations.push_back(
         ExplainLane(*lane, now, std::max(jobs_left, kLeastJobsInLane), known));
-    jobs_left -= std::min(jobs_left, lane->tickets.size());
+    jobs_left -= std::min(jobs_left, lane->waiting.size());
   }
   return explanations;
 }

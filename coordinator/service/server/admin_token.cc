@@ -21,7 +21,7 @@ std::string NameFor(const Components& components) {
   return "admin-" + Digest(HostName() + components.options.data).substr(0, 8);
 }
 
-absl::StatusOr<std::string> Mint(Components& components) {
+absl::StatusOr<std::string> CreateAdminToken(Components& components) {
   v1::CreateTokenRequest request;
   request.set_name(NameFor(components));
   request.set_role(v1::ROLE_ADMIN);
@@ -45,7 +45,7 @@ absl::Status WriteAdminToken(Components& components) {
   std::string secret = rpc::ParseToken(old_text).value_or(rpc::Token()).secret;
   const auto known = components.keyring.Find(access::Keyring::Hash(secret));
   if (!known) {
-    ASSIGN_OR_RETURN(secret, Mint(components));
+    ASSIGN_OR_RETURN(secret, CreateAdminToken(components));
     LogInfo("made a new admin token, in %s", file.string());
   } else if (known->revoked()) {
     LogWarning(

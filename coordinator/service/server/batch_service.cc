@@ -116,18 +116,18 @@ absl::StatusOr<std::optional<v1::WatchResponse>> Progress(
 
 absl::StatusOr<Source> Watch(Components& components, const Caller&,
                              const v1::WatchRequest& request) {
-  return
-      [&components, batch = request.batch()](Outbox& outbox) -> absl::Status {
-        ASSIGN_OR_RETURN(auto progress, Progress(components, batch));
-        if (!progress) {
-          ASSIGN_OR_RETURN(*progress.emplace().mutable_batch(),
-                           components.store.ReadBatch(batch));
-          outbox.last = true;
-        }
-        outbox.Add(*progress);
-        outbox.await_batch = batch;
-        return absl::OkStatus();
-      };
+  return [&components,
+          batch = request.batch()](StreamStep& output) -> absl::Status {
+    ASSIGN_OR_RETURN(auto progress, Progress(components, batch));
+    if (!progress) {
+      ASSIGN_OR_RETURN(*progress.emplace().mutable_batch(),
+                       components.store.ReadBatch(batch));
+      output.last = true;
+    }
+    output.Add(*progress);
+    output.await_batch = batch;
+    return absl::OkStatus();
+  };
 }
 
 absl::StatusOr<Source> GetReport(Components& components, const Caller& caller,
@@ -139,7 +139,7 @@ absl::StatusOr<Source> GetReport(Components& components, const Caller& caller,
                    ReadReportHead(components, request.batch()));
   const bool controls = Controls(caller, next.report().batch());
   return [&components, request, next, controls,
-          after = uint64_t{0}](Outbox& outbox) mutable -> absl::Status {
+          after = uint64_t{0}](StreamStep& output) mutable -> absl::Status {
     ASSIGN_OR_RETURN(auto jobs, components.store.ReadJobs(
                                     request.batch(), request.with_blocks(),
                                     after, kStepBytes, request.benchmark()));
@@ -149,17 +149,17 @@ absl::StatusOr<Source> GetReport(Components& components, const Caller& caller,
       ShowSecrets(components, controls, *job.mutable_spec());
       *next.mutable_report()->add_jobs() = std::move(job);
     }
-    if (next.has_report()) outbox.Add(next);
+    if (next.has_report()) output.Add(next);
     next.Clear();
-    outbox.last = jobs.empty();
+    output.last = jobs.empty();
     return absl::OkStatus();
   };
 }
 
 absl::StatusOr<Source> ReadLogs(Components& components, const Caller&,
                                 const v1::ReadLogsRequest& request) {
-  return [&components, request,
-          cursor = store::LogCursor()](Outbox& outbox) mutable -> absl::Status {
+  return [&components, request, cursor = store::LogCursor()](
+             StreamStep& output) mutable -> absl::Status {
     // Check for the end before reading, so that no log written just before the
     // end is missed.
     std::optional<v1::WatchResponse> running;
@@ -168,9 +168,9 @@ absl::StatusOr<Source> ReadLogs(Components& components, const Caller&,
     }
     ASSIGN_OR_RETURN(const auto pieces,
                      components.store.ReadLogs(request, cursor, kStepBytes));
-    for (const v1::ReadLogsResponse& piece : pieces) outbox.Add(piece);
-    outbox.last = pieces.empty() && !running;
-    if (pieces.empty()) outbox.await_batch = request.batch();
+    for (const v1::ReadLogsResponse& piece : pieces) output.Add(piece);
+    output.last = pieces.empty() && !running;
+    if (pieces.empty()) output.await_batch = request.batch();
     return absl::OkStatus();
   };
 }

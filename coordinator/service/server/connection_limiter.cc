@@ -19,7 +19,7 @@
 namespace samerig::server {
 namespace {
 
-constexpr size_t kMostStrangers = 512;
+constexpr size_t kMaxUnverified = 512;
 // Summed over all unauthenticated connections.
 constexpr uint64_t kMostReceivedBytes = 16 << 20;
 // When a whole fleet connects at once, accepted connections get this long to
@@ -40,8 +40,8 @@ constexpr uint8_t kEstablished = 1;
 
 // Each connection takes two descriptors, so together they take at most an
 // eighth of the process's limit.
-size_t MostStrangers() {
-  return std::clamp<size_t>(net::FileLimit() / 16, 8, kMostStrangers);
+size_t MaxUnverified() {
+  return std::clamp<size_t>(net::FileLimit() / 16, 8, kMaxUnverified);
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ void ConnectionLimiter::Open(std::vector<Fd> listeners, Receiver receiver) {
   receiver_ = std::move(receiver);
   closing_ = Fd(eventfd(0, EFD_CLOEXEC));
   SAMERIG_CHECK(closing_.valid());
-  thread_ = std::thread([this] { Keep(); });
+  thread_ = std::thread([this] { AcceptLoop(); });
 }
 
 void ConnectionLimiter::Close() {
@@ -63,18 +63,18 @@ void ConnectionLimiter::Close() {
 
 void ConnectionLimiter::Trust(const std::string& peer) {
   const std::scoped_lock lock(mutex_);
-  strangers_.erase(peer);
+  unverified_.erase(peer);
 }
 
 ConnectionLimiter::OpenCall ConnectionLimiter::Count(const std::string& peer,
                                                      int weight) {
   const std::scoped_lock lock(mutex_);
-  const auto caller = strangers_.find(peer);
-  if (caller == strangers_.end()) return nullptr;
+  const auto caller = unverified_.find(peer);
+  if (caller == unverified_.end()) return nullptr;
   const auto calls = caller->second.calls;
   *calls += weight;
   int all = 0;
-  for (const auto& [name, stranger] : strangers_) all += *stranger.calls;
+  for (const auto& [name, client] : unverified_) all += *client.calls;
   if (all > kMostCalls) EndFlood();
   return {calls.get(), [calls, weight](void*) { *calls -= weight; }};
 }
@@ -84,25 +84,25 @@ ConnectionLimiter::OpenCall ConnectionLimiter::Count(const std::string& peer,
 // others may have sent as many.
 void ConnectionLimiter::EndFlood() {
   flooded_ = ReadClock().steady;
-  draining_.push_back(
-      Cut(std::ranges::max_element(strangers_, {}, [](const auto& entry) {
-            return entry.second.calls->load();
-          })->second));
+  draining_.push_back(Disconnect(
+      std::ranges::max_element(unverified_, {}, [](const auto& entry) {
+        return entry.second.calls->load();
+      })->second));
   // Spare the oldest connections with one open call, which are likely health
   // watchers, and the newest of the others, which may be about to show a token.
-  std::multimap<absl::Duration, const Stranger*> watching;
-  std::multimap<absl::Duration, const Stranger*> others;
-  for (const auto& [name, stranger] : strangers_) {
-    if (*stranger.calls == 1) {
-      watching.emplace(stranger.since, &stranger);
+  std::multimap<absl::Duration, const UnverifiedClient*> watching;
+  std::multimap<absl::Duration, const UnverifiedClient*> others;
+  for (const auto& [name, client] : unverified_) {
+    if (*client.calls == 1) {
+      watching.emplace(client.since, &client);
     } else {
-      others.emplace(-stranger.since, &stranger);
+      others.emplace(-client.since, &client);
     }
   }
   for (const auto* group : {&watching, &others}) {
     size_t rank = 0;
-    for (const auto& [age, stranger] : *group) {
-      if (++rank > kSparedInFlood) draining_.push_back(Cut(*stranger));
+    for (const auto& [age, client] : *group) {
+      if (++rank > kSparedInFlood) draining_.push_back(Disconnect(*client));
     }
   }
 }
@@ -111,7 +111,7 @@ void ConnectionLimiter::EndFlood() {
 // descriptor once it has freed the last call.
 void ConnectionLimiter::ForgetDrained() {
   if (ReadClock().steady > flooded_ + kLongestDrain) draining_.clear();
-  std::erase_if(draining_, [](const Stranger& cut) {
+  std::erase_if(draining_, [](const UnverifiedClient& cut) {
     struct stat ours{};
     struct stat theirs{};
     return fstat(cut.socket.get(), &ours) != 0 ||
@@ -120,7 +120,7 @@ void ConnectionLimiter::ForgetDrained() {
   });
 }
 
-void ConnectionLimiter::Keep() {
+void ConnectionLimiter::AcceptLoop() {
   std::vector<pollfd> watched = {{.fd = closing_.get(), .events = POLLIN}};
   for (const Fd& listener : listeners_) {
     watched.push_back({.fd = listener.get(), .events = POLLIN});
@@ -141,7 +141,7 @@ void ConnectionLimiter::Keep() {
       Inspect();
       ForgetDrained();
     }
-    timeout_ms = strangers_.empty() && draining_.empty()
+    timeout_ms = unverified_.empty() && draining_.empty()
                      ? -1
                      : absl::ToInt64Milliseconds(kInspectionInterval);
   }
@@ -151,12 +151,12 @@ bool ConnectionLimiter::Admit(int listener) {
   std::unique_lock lock(mutex_);
   ForgetDrained();
   if (!draining_.empty()) return false;
-  if (strangers_.size() >= MostStrangers()) {
-    const Stranger* const first =
-        net::FirstToGo(std::views::values(strangers_));
+  if (unverified_.size() >= MaxUnverified()) {
+    const UnverifiedClient* const first =
+        net::FirstToGo(std::views::values(unverified_));
     const absl::Duration grace = first->received > 0 ? kGrace : kGraceIfSilent;
     if (ReadClock().steady < first->since + grace) return false;
-    Cut(*first);
+    Disconnect(*first);
   }
   Fd connection(
       accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
@@ -169,11 +169,11 @@ bool ConnectionLimiter::Admit(int listener) {
   const std::string name = peer.ToString();
   // One remote port may connect to two addresses of this host. Entries are
   // keyed by peer, so the older connection is closed.
-  if (const auto twin = strangers_.find(name); twin != strangers_.end()) {
-    Cut(twin->second);
+  if (const auto twin = unverified_.find(name); twin != unverified_.end()) {
+    Disconnect(twin->second);
   }
-  strangers_[name] = {std::move(second), connection.get(), name, peer.host,
-                      ReadClock().steady};
+  unverified_[name] = {std::move(second), connection.get(), name, peer.host,
+                       ReadClock().steady};
   lock.unlock();
   const int on = 1;
   setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
@@ -183,36 +183,37 @@ bool ConnectionLimiter::Admit(int listener) {
   return true;
 }
 
-ConnectionLimiter::Stranger ConnectionLimiter::Cut(const Stranger& stranger) {
-  shutdown(stranger.socket.get(), SHUT_RDWR);
+ConnectionLimiter::UnverifiedClient ConnectionLimiter::Disconnect(
+    const UnverifiedClient& client) {
+  shutdown(client.socket.get(), SHUT_RDWR);
   // Disconnecting discards the received data, which gRPC would otherwise go on
   // to read.
   const sockaddr nowhere = {.sa_family = AF_UNSPEC};
-  std::ignore = connect(stranger.socket.get(), &nowhere, sizeof nowhere);
-  return std::move(strangers_.extract(stranger.peer).mapped());
+  std::ignore = connect(client.socket.get(), &nowhere, sizeof nowhere);
+  return std::move(unverified_.extract(client.peer).mapped());
 }
 
 void ConnectionLimiter::Inspect() {
   uint64_t received = 0;
-  for (auto next = strangers_.begin(); next != strangers_.end();) {
-    Stranger& stranger = (next++)->second;
+  for (auto next = unverified_.begin(); next != unverified_.end();) {
+    UnverifiedClient& client = (next++)->second;
     tcp_info info = {};
     socklen_t size = sizeof info;
-    getsockopt(stranger.socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+    getsockopt(client.socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
     if (info.tcpi_state != kEstablished) {
-      Cut(stranger);
+      Disconnect(client);
       continue;
     }
-    stranger.received = info.tcpi_bytes_received;
-    received += stranger.received;
+    client.received = info.tcpi_bytes_received;
+    received += client.received;
   }
   while (received > kMostReceivedBytes) {
-    const Stranger& loudest =
-        std::ranges::max_element(strangers_, {}, [](const auto& entry) {
+    const UnverifiedClient& loudest =
+        std::ranges::max_element(unverified_, {}, [](const auto& entry) {
           return entry.second.received;
         })->second;
     received -= loudest.received;
-    Cut(loudest);
+    Disconnect(loudest);
   }
 }
 

@@ -45,7 +45,7 @@ class ConnectionLimiter {
   [[nodiscard]] OpenCall Count(const std::string& peer, int weight = 1);
 
  private:
-  struct Stranger {
+  struct UnverifiedClient {
     // A duplicate descriptor, since gRPC may close its own at any time.
     Fd socket;
     // The number of gRPC's descriptor. gRPC may have closed it, and another
@@ -60,11 +60,11 @@ class ConnectionLimiter {
         std::make_shared<std::atomic<int>>(0);
   };
 
-  void Keep();
+  void AcceptLoop();
   // False if the connection must stay in the listen queue for now.
   bool Admit(int listener);
   // These four need `mutex_`.
-  Stranger Cut(const Stranger& stranger);
+  UnverifiedClient Disconnect(const UnverifiedClient& client);
   void EndFlood();
   void ForgetDrained();
   void Inspect();
@@ -74,10 +74,10 @@ class ConnectionLimiter {
   Fd closing_;
   std::mutex mutex_;
   // By peer.
-  std::map<std::string, Stranger> strangers_;
+  std::map<std::string, UnverifiedClient> unverified_;
   // Connections that were closed in a flood of calls. New connections wait
   // until gRPC has freed these calls, or it would fall ever further behind.
-  std::vector<Stranger> draining_;
+  std::vector<UnverifiedClient> draining_;
   absl::Duration flooded_;
   std::thread thread_;
 };

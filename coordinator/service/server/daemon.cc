@@ -194,7 +194,7 @@ class Daemon {
     for (auto event = Signals::Event::kTimeout; event != Signals::Event::kStop;
          event = signals_.Wait(absl::Seconds(1))) {
       if (event == Signals::Event::kHangUp) leader_->RewriteAdminToken();
-      leader_->KeepHouse();
+      leader_->RunPeriodicTasks();
     }
     absl::Status failure = signals_.failure();
     LogInfo("stopping");

@@ -42,16 +42,16 @@ absl::Status CheckMayRead(Components& components, const Caller& caller,
           " holds reads the tree ", Quote(request.tree())));
     }));
   }
-  absl::flat_hash_set<absl::string_view> strangers(request.digests().begin(),
-                                                   request.digests().end());
-  strangers.erase(request.tree());
+  absl::flat_hash_set<absl::string_view> not_in_tree(request.digests().begin(),
+                                                     request.digests().end());
+  not_in_tree.erase(request.tree());
   RETURN_IF_ERROR(components.blobs.VisitTree(
       request.tree(), [&](const v1::Tree::Entry& entry) {
         if (entry.kind() == v1::Tree::Entry::KIND_FILE)
-          strangers.erase(entry.digest());
+          not_in_tree.erase(entry.digest());
       }));
   for (const std::string& digest : request.digests()) {
-    if (!strangers.contains(digest)) continue;
+    if (!not_in_tree.contains(digest)) continue;
     return absl::PermissionDeniedError(
         absl::StrCat("permission denied: the blob ", Quote(digest),
                      " is not in the tree ", request.tree()));

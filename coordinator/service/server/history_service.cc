@@ -24,17 +24,17 @@ template <typename Response, typename Items>
 Source InParts(Response whole, Items* (Response::*items)()) {
   Items all = std::move(*(whole.*items)());
   (whole.*items)()->Clear();
-  Outbox outbox;
+  StreamStep output;
   size_t bytes = 0;
   for (auto& item : all) {
     bytes += item.ByteSizeLong();
     (whole.*items)()->Add(std::move(item));
     if (bytes < kPartBytes) continue;
-    outbox.Add(std::exchange(whole, Response()));
+    output.Add(std::exchange(whole, Response()));
     bytes = 0;
   }
-  outbox.Add(whole);
-  return SourceOf(std::move(outbox));
+  output.Add(whole);
+  return SourceOf(std::move(output));
 }
 
 // Reads a page at a time, so that a reader's memory does not grow with history.
@@ -44,12 +44,12 @@ absl::StatusOr<Source> ReadHistory(Components& components, const Caller&,
   request.set_page_size(one_page ? std::min(request.page_size(), kPagePoints)
                                  : kPagePoints);
   return Source([&components, one_page, request = std::move(request)](
-                    Outbox& outbox) mutable -> absl::Status {
+                    StreamStep& output) mutable -> absl::Status {
     ASSIGN_OR_RETURN(
         const v1::ReadHistoryResponse page,
         history::ReadHistory(components.store.database(), request));
-    outbox.Add(page);
-    outbox.last = one_page || page.next_page_token().empty();
+    output.Add(page);
+    output.last = one_page || page.next_page_token().empty();
     request.set_page_token(page.next_page_token());
     return absl::OkStatus();
   });

@@ -131,7 +131,7 @@ absl::StatusOr<v1::RevokeTokenResponse> RevokeToken(
       components, caller, "RevokeToken", request.name(), [&](state::Lab&, Now) {
         return components.keyring.Revoke(request.name());
       });
-  components.cut_dead_tokens();
+  components.end_invalid_calls();
   return response;
 }
 

@@ -65,7 +65,8 @@ Leader::Leader(const Setting& setting, state::Snapshot snapshot,
                   .backups = backups_,
                   .token_line = std::bind_front(&Leader::TokenLine, this),
                   .dashboard_url = setting.dashboard_url,
-                  .cut_dead_tokens = [this] { transport_->CutDeadTokens(); }},
+                  .end_invalid_calls =
+                      [this] { transport_->EndCallsOfInvalidTokens(); }},
       router_(engine_, workers_),
       next_gc_(ReadClock().steady + std::min(kFirstGc, options_.gc_interval)) {
   AddAgentService(router_, components_);
@@ -121,8 +122,8 @@ std::string Leader::TokenLine(const std::string& secret) {
   return rpc::FormatToken(token);
 }
 
-void Leader::KeepHouse() {
-  transport_->CutDeadTokens();
+void Leader::RunPeriodicTasks() {
+  transport_->EndCallsOfInvalidTokens();
   if (const absl::Status status = certificates_.RenewIfDue(); !status.ok()) {
     LogError("cannot renew the certificate: %s", status.message());
   }
@@ -155,7 +156,7 @@ void Leader::RewriteAdminToken() {
   if (const absl::Status status = WriteAdminToken(components_); !status.ok()) {
     LogError("cannot write the admin's token: %s", status.message());
   }
-  transport_->CutDeadTokens();
+  transport_->EndCallsOfInvalidTokens();
 }
 
 }  // namespace samerig::server

@@ -37,7 +37,7 @@ class Leader {
 
   // Call it every second. It ends the calls of expired tokens, renews the
   // certificate, and starts a `gc` when one is due.
-  void KeepHouse();
+  void RunPeriodicTasks();
   void RewriteAdminToken();
 
   web::LabView& view() { return *view_; }

@@ -10,25 +10,26 @@ void LentBaselines::Lend(const state::Lab& lab, const std::string& machine,
   // DropEnded visits every machine, so it runs seldom enough that the average
   // cost of a call does not grow with their number.
   if (++lent_since_drop_ > lent_baselines_.size() / 2) DropEnded(lab);
-  std::vector<Loan>& lent_baselines = lent_baselines_[machine];
-  std::erase_if(lent_baselines,
-                [&](const Loan& loan) { return !lab.IsCurrent(loan.attempt); });
-  auto own =
-      std::ranges::find(lent_baselines, attempt.job(),
-                        [](const Loan& loan) { return loan.attempt.job(); });
-  Loan& loan = own == lent_baselines.end()
-                   ? lent_baselines.emplace_back(Loan{attempt})
-                   : *own;
+  std::vector<AttemptTrees>& lent_baselines = lent_baselines_[machine];
+  std::erase_if(lent_baselines, [&](const AttemptTrees& entry) {
+    return !lab.IsCurrent(entry.attempt);
+  });
+  auto own = std::ranges::find(
+      lent_baselines, attempt.job(),
+      [](const AttemptTrees& entry) { return entry.attempt.job(); });
+  AttemptTrees& entry = own == lent_baselines.end()
+                            ? lent_baselines.emplace_back(AttemptTrees{attempt})
+                            : *own;
   for (const v1::Source& build : baselines.builds()) {
-    loan.trees.insert(build.tree());
+    entry.trees.insert(build.tree());
   }
 }
 
 void LentBaselines::DropEnded(const state::Lab& lab) {
   lent_since_drop_ = 0;
   std::erase_if(lent_baselines_, [&](const auto& machine) {
-    return std::ranges::none_of(machine.second, [&](const Loan& loan) {
-      return lab.IsCurrent(loan.attempt);
+    return std::ranges::none_of(machine.second, [&](const AttemptTrees& entry) {
+      return lab.IsCurrent(entry.attempt);
     });
   });
 }
@@ -44,9 +45,11 @@ bool LentBaselines::MayRead(const state::Lab& lab, const std::string& machine,
                             const std::string& tree) const {
   const auto lent_baselines = lent_baselines_.find(machine);
   return lent_baselines != lent_baselines_.end() &&
-         std::ranges::any_of(lent_baselines->second, [&](const Loan& loan) {
-           return loan.trees.contains(tree) && lab.IsCurrent(loan.attempt);
-         });
+         std::ranges::any_of(lent_baselines->second,
+                             [&](const AttemptTrees& entry) {
+                               return entry.trees.contains(tree) &&
+                                      lab.IsCurrent(entry.attempt);
+                             });
 }
 
 }  // namespace samerig::server

@@ -27,13 +27,13 @@ class LentBaselines {
  private:
   void DropEnded(const state::Lab& lab);
 
-  struct Loan {
+  struct AttemptTrees {
     v1::AttemptId attempt;
     std::set<std::string> trees;
   };
   // By machine. A pool's machines come and go, so a machine's entry is dropped
   // some time after its attempts have ended.
-  std::map<std::string, std::vector<Loan>> lent_baselines_;
+  std::map<std::string, std::vector<AttemptTrees>> lent_baselines_;
   size_t lent_since_drop_ = 0;
 };
 

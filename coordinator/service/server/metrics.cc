@@ -29,7 +29,7 @@ Family<Metric>& Add(Registry& registry, const std::string& name,
 }
 
 // Turns `OUTCOME_PASSED` into `passed`.
-std::string Word(const std::string& enumerator) {
+std::string EnumLabel(const std::string& enumerator) {
   return absl::AsciiStrToLower(enumerator.substr(enumerator.find('_') + 1));
 }
 
@@ -64,7 +64,7 @@ void AddReadings(Registry& registry, const Metrics::Readings& readings) {
   counter("device_busy_seconds_total", "Device time used.", lab.device_seconds);
   auto& machines = Add<Gauge>(registry, "machines", "Machines, by state.");
   for (int state = 1; state < v1::Machine::State_ARRAYSIZE; ++state) {
-    machines.Add({{"state", Word(v1::Machine::State_Name(state))}})
+    machines.Add({{"state", EnumLabel(v1::Machine::State_Name(state))}})
         .Set(lab.machines[state]);
   }
   Add<Gauge>(registry, "build_info", "Always 1.")
@@ -111,7 +111,7 @@ void Metrics::Count(const state::Effects& effects) {
   }
   for (const v1::Batch& batch : effects.ended_batches) {
     families_->batches
-        .Add({{"outcome", Word(v1::Outcome_Name(batch.outcome()))}})
+        .Add({{"outcome", EnumLabel(v1::Outcome_Name(batch.outcome()))}})
         .Increment();
   }
   families_->quarantines.Increment(effects.quarantines.size());

@@ -17,10 +17,10 @@ const Router::Method* MethodTaking(
 
 }  // namespace
 
-Source SourceOf(Outbox all) {
+Source SourceOf(StreamStep all) {
   all.last = true;
-  return [all = std::move(all)](Outbox& outbox) mutable {
-    outbox = std::move(all);
+  return [all = std::move(all)](StreamStep& output) mutable {
+    output = std::move(all);
     return absl::OkStatus();
   };
 }
@@ -51,14 +51,14 @@ void Router::Open(const google::protobuf::Descriptor* request,
 void Router::Pump(const std::shared_ptr<Call>& call,
                   const std::shared_ptr<Source>& source,
                   loop::WorkerPool* pool) {
-  Outbox outbox;
-  const absl::Status status = (*source)(outbox);
+  StreamStep output;
+  const absl::Status status = (*source)(output);
   const loop::Task step = [this, call, source, pool] {
     Pool(pool).Post([this, call, source, pool] { Pump(call, source, pool); });
   };
-  call->Write(std::move(outbox.messages),
-              [this, call, status, step, last = outbox.last,
-               batch = outbox.await_batch] {
+  call->Write(std::move(output.messages),
+              [this, call, status, step, last = output.last,
+               batch = output.await_batch] {
                 if (last || !status.ok()) return call->Finish(status);
                 if (batch != 0) return engine_.AwaitChange(batch, step);
                 step();

@@ -25,7 +25,7 @@
 namespace samerig::server {
 
 // What one step of a stream sends, and what follows it.
-struct Outbox {
+struct StreamStep {
   void Add(const google::protobuf::Message& message) {
     messages.push_back(message.SerializeAsString());
   }
@@ -40,15 +40,15 @@ struct Outbox {
 // Produces a streamed response. It is called once per step, after the client
 // has taken the messages of the step before. Between steps a stream holds no
 // thread.
-using Source = std::function<absl::Status(Outbox&)>;
+using Source = std::function<absl::Status(StreamStep&)>;
 
 // A Source that sends the messages of `all` in one step.
-Source SourceOf(Outbox all);
+Source SourceOf(StreamStep all);
 
 // If the request has a `project` field that is unset, sets it to the token's
 // project. Then validates the name.
 template <typename Request>
-absl::Status SettleProject(const Caller& caller, Request& request) {
+absl::Status ResolveProject(const Caller& caller, Request& request) {
   if constexpr (requires { request.has_project(); }) {
     if (!request.has_project() && !caller.token.project().empty()) {
       request.set_project(caller.token.project());
@@ -79,7 +79,7 @@ class Router {
              const std::string& bytes) -> absl::Status {
            Request request;
            RETURN_IF_ERROR(Parse(bytes, request));
-           RETURN_IF_ERROR(SettleProject(call->caller(), request));
+           RETURN_IF_ERROR(ResolveProject(call->caller(), request));
            ASSIGN_OR_RETURN(const auto response,
                             handler(call->caller(), std::move(request)));
            call->Reply(response.SerializeAsString());
@@ -95,7 +95,7 @@ class Router {
                                const std::string& bytes) -> absl::Status {
            Request request;
            RETURN_IF_ERROR(Parse(bytes, request));
-           RETURN_IF_ERROR(SettleProject(call->caller(), request));
+           RETURN_IF_ERROR(ResolveProject(call->caller(), request));
            ASSIGN_OR_RETURN(Source source,
                             handler(call->caller(), std::move(request)));
            Pump(call, std::make_shared<Source>(std::move(source)), pool);

@@ -42,7 +42,7 @@ struct Components {
   // Empty when the dashboard is not served.
   std::string dashboard_url;
   // Ends the calls whose tokens have been revoked or removed, or have expired.
-  std::function<void()> cut_dead_tokens;
+  std::function<void()> end_invalid_calls;
   LentBaselines lent_baselines;
 };
 

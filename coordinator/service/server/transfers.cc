@@ -221,7 +221,7 @@ void Transfers::Download(std::shared_ptr<Call> call,
 
 void Transfers::Start(std::unique_ptr<Stream> stream) {
   const std::shared_ptr<Stream> started(stream.release(), [this](Stream* over) {
-    litter_.Post([last = std::shared_ptr<Stream>(over)] {});
+    cleanup_pool_.Post([last = std::shared_ptr<Stream>(over)] {});
   });
   std::vector<std::shared_ptr<Stream>> others;
   {

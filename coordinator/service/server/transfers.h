@@ -32,7 +32,7 @@ class Transfers {
   Transfers(store::BlobStore& blobs, loop::WorkerPool& pool,
             const TransferLimits& limits)
       : blobs_(blobs), pool_(pool), limits_(limits), deltas_(blobs, pool) {}
-  ~Transfers() { litter_.Stop(); }
+  ~Transfers() { cleanup_pool_.Stop(); }
 
   // Neither blocks.
   void Upload(std::shared_ptr<Call> call);
@@ -52,7 +52,7 @@ class Transfers {
   loop::WorkerPool& pool_;
   const TransferLimits limits_;
   // Destroys the streams. Removing a large half-written file can take seconds.
-  loop::WorkerPool litter_{2};
+  loop::WorkerPool cleanup_pool_{2};
   store::Deltas deltas_;
   std::mutex mutex_;
   std::list<std::weak_ptr<Stream>> streams_;

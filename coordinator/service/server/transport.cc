@@ -211,7 +211,7 @@ class Transport::Impl {
     return address;
   }
 
-  void CutDeadTokens() {
+  void EndCallsOfInvalidTokens() {
     const int64_t now_ms = ReadClock().unix_ms;
     for (const std::shared_ptr<Reactor>& call : LiveCalls()) {
       const auto token = keyring_.Check(call->caller().secret_hash, now_ms);
@@ -334,7 +334,7 @@ absl::StatusOr<rpc::Address> Transport::Listen(
   return impl_->Listen(std::move(address), certificates);
 }
 
-void Transport::CutDeadTokens() { impl_->CutDeadTokens(); }
+void Transport::EndCallsOfInvalidTokens() { impl_->EndCallsOfInvalidTokens(); }
 
 void Transport::Stop() { impl_->Stop(); }
 

@@ -27,7 +27,7 @@ class Transport {
                                       const Certificates& certificates);
 
   // Finishes each call whose token has been revoked, removed or has expired.
-  void CutDeadTokens();
+  void EndCallsOfInvalidTokens();
 
   // Finishes every call, and waits until no handler can be started.
   void Stop();

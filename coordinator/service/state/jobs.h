@@ -125,8 +125,8 @@ class Jobs {
 
  private:
   void Restore(const OpenJob& open);
-  absl::Status CheckRoom(const std::string& owner,
-                         const PreparedBatch& prepared) const;
+  absl::Status CheckQueueLimit(const std::string& owner,
+                               const PreparedBatch& prepared) const;
   std::optional<uint64_t> FindKey(const std::string& key) const;
   Batch& AddBatch(v1::Batch record);
   Job& AddJob(Batch& batch, uint64_t id, PackedSpec spec,
@@ -153,7 +153,7 @@ class Jobs {
   bool MayRetry(const Job& job, const v1::Failure& fault) const;
   void Retry(Job& job, const v1::Failure& fault);
   void Finish(Job& job, v1::AttemptOutcome outcome);
-  void Learn(const v1::Job& job);
+  void RecordDuration(const v1::Job& job);
   void RecordBlock(Job& job, const v1::Block& block);
 
   // The seconds of the batch's budget to give a waiting job that starts now.

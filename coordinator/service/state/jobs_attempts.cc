@@ -25,7 +25,7 @@ v1::AttemptOutcome Faulted(v1::Failure::Kind kind, const std::string& detail) {
 }
 
 // Lets a job be tried again on the machine and devices where it met a fault.
-void ClearDetour(v1::JobBookkeeping& bookkeeping) {
+void ClearFaultyDevices(v1::JobBookkeeping& bookkeeping) {
   bookkeeping.clear_faulty_machine();
   bookkeeping.clear_faulty_devices();
 }
@@ -87,17 +87,17 @@ void Jobs::Enqueue(Job& job, const v1::JobSpec& spec) {
 
 void Jobs::Enqueue(std::span<Job* const> alike, const std::string& target,
                    const schedule::Demand& demand) {
-  std::vector<schedule::QueuedJob> tickets;
-  tickets.reserve(alike.size());
+  std::vector<schedule::QueuedJob> queued_jobs;
+  queued_jobs.reserve(alike.size());
   for (Job* job : alike) {
-    tickets.push_back({job->id, job->expected_seconds, &job->spec.trees()});
+    queued_jobs.push_back({job->id, job->expected_seconds, &job->spec.trees()});
     job->queued = context_.now.steady;
     CountWaiting(*job, +1);
   }
   const Batch& batch = *alike.front()->batch;
   context_.scheduler.queue().Add({batch.record.id(), target, demand.gpu},
                                  {batch.record.owner(), batch.spec->priority()},
-                                 demand, tickets);
+                                 demand, queued_jobs);
 }
 
 JobRecord& Jobs::Save(Job& job, v1::JobState state) {
@@ -330,14 +330,14 @@ void Jobs::Retry(Job& job, const v1::Failure& fault) {
   // the first to be free, and would otherwise use up all the attempts.
   if (fault.kind() == v1::Failure::KIND_DEVICE ||
       job.attempt_state->same_agent) {
-    ClearDetour(bookkeeping);
+    ClearFaultyDevices(bookkeeping);
     bookkeeping.set_faulty_machine(record.machine());
     if (fault.kind() == v1::Failure::KIND_DEVICE) {
       *bookkeeping.mutable_faulty_devices() = record.devices();
     }
     if (!context_.scheduler.CanServe(job.attempt_state->group,
                                      DemandOf(job, spec))) {
-      ClearDetour(bookkeeping);
+      ClearFaultyDevices(bookkeeping);
     }
   }
   record.add_retries(absl::StrFormat("attempt %d on %s: %s", record.attempt(),
@@ -361,14 +361,14 @@ void Jobs::Finish(Job& job, v1::AttemptOutcome outcome) {
   if (job.attempt_state != nullptr)
     saved.device_model = job.attempt_state->bookkeeping.device_model();
   judge::Tally(*batch.spec, saved.job, batch.record, batch.bookkeeping);
-  Learn(saved.job);
+  RecordDuration(saved.job);
   ++context_.totals.jobs_finished;
   const uint64_t id = job.id;
   jobs_.erase(id);
   batch.jobs.erase(id);
 }
 
-void Jobs::Learn(const v1::Job& job) {
+void Jobs::RecordDuration(const v1::Job& job) {
   const double seconds = job.outcome().seconds();
   if (seconds == 0 || !job.outcome().failures().empty()) return;
   const std::string key = DurationKey(job.spec());
@@ -399,7 +399,7 @@ size_t Jobs::FailStranded() {
       CountWaiting(job, -1);
       if (job.attempt_state != nullptr &&
           !job.attempt_state->bookkeeping.faulty_machine().empty()) {
-        ClearDetour(job.attempt_state->bookkeeping);
+        ClearFaultyDevices(job.attempt_state->bookkeeping);
         Enqueue(job, job.spec.Unpack());
       } else if (job.attempt_state != nullptr &&
                  job.attempt_state->bookkeeping.has_device_fault()) {

@@ -187,8 +187,8 @@ void Jobs::ForgetOld() {
   durations_.ForgetOld(context_.now.steady);
 }
 
-absl::Status Jobs::CheckRoom(const std::string& owner,
-                             const PreparedBatch& prepared) const {
+absl::Status Jobs::CheckQueueLimit(const std::string& owner,
+                                   const PreparedBatch& prepared) const {
   size_t open = jobs_.size();
   if (const auto older = groups_.find(GroupOf(owner, prepared.spec));
       older != groups_.end()) {
@@ -214,7 +214,7 @@ absl::StatusOr<v1::SubmitResponse> Jobs::Submit(const std::string& owner,
     }
     return response;
   }
-  RETURN_IF_ERROR(CheckRoom(owner, prepared));
+  RETURN_IF_ERROR(CheckQueueLimit(owner, prepared));
   const uint64_t id = next_batch_++;
   if (const auto older = groups_.find(GroupOf(owner, spec));
       older != groups_.end()) {

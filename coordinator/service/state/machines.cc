@@ -101,14 +101,14 @@ void Machines::Dispatch() {
 
 void Machines::Flush() {
   ++flushes_;
-  beating_.clear();
+  maybe_repeated_.clear();
   for (const std::string& name : std::exchange(unsaved_, {})) {
     context_.effects.changes.machines.push_back(machines_.at(name).record);
   }
   for (const std::string& name : std::exchange(unanswered_, {})) {
     Machine& machine = machines_.at(name);
     if (machine.session == 0) continue;
-    machine.sent = ToTell(machine);
+    machine.sent = StateToSend(machine);
     machine.sent_in_flush = flushes_;
     context_.effects.messages.push_back({machine.session, Respond(machine)});
   }

@@ -33,7 +33,7 @@ struct SentState {
   // Of each attempt: its job, its number and its last acknowledged event.
   std::vector<std::tuple<uint64_t, uint32_t, uint32_t>> attempts;
   uint64_t resume_count = 0;
-  bool challenged = false;
+  bool has_second_session = false;
 };
 
 struct Machine {
@@ -102,8 +102,8 @@ class Machines {
 
   void Open(SessionId session, v1::SessionRequest request);
   void Accept(Machine& machine, SessionId session, v1::SessionRequest request);
-  void Challenge(Machine& machine, SessionId session,
-                 v1::SessionRequest request);
+  void HoldSecondSession(Machine& machine, SessionId session,
+                         v1::SessionRequest request);
   void Close(SessionId session, absl::Status status);
   void GoOffline(Machine& machine, const std::string& why);
   void Apply(Machine& machine, v1::SessionRequest request);
@@ -112,7 +112,7 @@ class Machines {
   void CheckSilence(Machine& machine);
   absl::Duration Silence(const Machine& machine) const;
   bool LeaseIsOver(const Machine& machine) const;
-  SentState ToTell(const Machine& machine) const;
+  SentState StateToSend(const Machine& machine) const;
   v1::SessionResponse Respond(Machine& machine);
 
   Context& context_;
@@ -127,7 +127,7 @@ class Machines {
   std::set<std::string> unsaved_;
   std::set<std::string> unanswered_;
   // The machines in `unanswered_` whose response may only repeat the last one.
-  std::set<std::string> beating_;
+  std::set<std::string> maybe_repeated_;
   uint64_t flushes_ = 0;
 };
 

@@ -20,11 +20,11 @@ constexpr int kMaxCachedTrees = 10'000;
 constexpr size_t kMaxHeldRequests = 64;
 // After this many heartbeats of silence, a SecondSession takes over, and a
 // machine gets no new work, respectively.
-constexpr int kBeatsToYield = 2;
-constexpr int kBeatsToQuiet = 3;
+constexpr int kHeartbeatsToTakeOver = 2;
+constexpr int kHeartbeatsToQuiet = 3;
 // What a dying agent sent may arrive this long after its successor's hello.
-constexpr absl::Duration kLastWords = absl::Seconds(1);
-constexpr absl::Duration kChallengedHeartbeat = absl::Milliseconds(500);
+constexpr absl::Duration kLateMessageWindow = absl::Seconds(1);
+constexpr absl::Duration kSecondSessionHeartbeat = absl::Milliseconds(500);
 
 absl::Status CheckRequest(const v1::SessionRequest& request) {
   if (request.hello().protocol() > rpc::kAgentProtocol) {
@@ -94,7 +94,7 @@ void Machines::Open(SessionId session, v1::SessionRequest request) {
       absl::UnavailableError("a newer session has replaced this one");
   if (machine.session != 0) {
     if (request.hello().instance() != machine.hello.instance()) {
-      return Challenge(machine, session, std::move(request));
+      return HoldSecondSession(machine, session, std::move(request));
     }
     if (session < machine.session) {
       context_.effects.closed.push_back({session, replaced});
@@ -105,8 +105,8 @@ void Machines::Open(SessionId session, v1::SessionRequest request) {
   Accept(machine, session, std::move(request));
 }
 
-void Machines::Challenge(Machine& machine, SessionId session,
-                         v1::SessionRequest request) {
+void Machines::HoldSecondSession(Machine& machine, SessionId session,
+                                 v1::SessionRequest request) {
   if (machine.second_session) {
     Close(machine.second_session->session,
           absl::UnavailableError("another start of the agent has connected"));
@@ -209,9 +209,9 @@ void Machines::Apply(Machine& machine, v1::SessionRequest request) {
   machine.last_heard = now.steady;
   machine.record.set_last_seen_ms(now.unix_ms);
   unanswered_.insert(name);
-  beating_.insert(name);
+  maybe_repeated_.insert(name);
   if (machine.second_session &&
-      now.steady - machine.second_session->since >= kLastWords) {
+      now.steady - machine.second_session->since >= kLateMessageWindow) {
     context_.effects.notices.push_back(
         absl::StrCat("a second agent named ", name, " was refused"));
     Close(machine.second_session->session, NameTaken(machine));
@@ -290,13 +290,14 @@ void Machines::CheckSilence(Machine& machine) {
   const LabOptions& options = context_.options;
   const absl::Duration silence = Silence(machine);
   if (silence <= options.heartbeat) return;
-  if (machine.second_session && silence > kBeatsToYield * options.heartbeat) {
+  if (machine.second_session &&
+      silence > kHeartbeatsToTakeOver * options.heartbeat) {
     Close(machine.session, NameTaken(machine));
     GoOffline(machine, "another start of its agent takes over");
     return;
   }
   if (machine.session != 0 && !machine.quiet &&
-      silence > kBeatsToQuiet * options.heartbeat) {
+      silence > kHeartbeatsToQuiet * options.heartbeat) {
     machine.quiet = true;
     Publish(machine);
   }
@@ -325,10 +326,10 @@ void Machines::Tick() {
   for (Machine* machine : gone) Forget(*machine, "its allocation ended");
 }
 
-SentState Machines::ToTell(const Machine& machine) const {
+SentState Machines::StateToSend(const Machine& machine) const {
   SentState sent = {.session = machine.session,
                     .resume_count = machine.record.resume_count(),
-                    .challenged = machine.second_session.has_value()};
+                    .has_second_session = machine.second_session.has_value()};
   for (const auto& [id, job] : jobs_.HeldBy(machine.record.name())) {
     sent.attempts.emplace_back(id, job->attempt_state->record.attempt(),
                                job->attempt_state->last_event);
@@ -338,12 +339,12 @@ SentState Machines::ToTell(const Machine& machine) const {
 
 std::vector<AgentMessage> Machines::TakeRepeatedAnswers(size_t unsent) {
   std::vector<AgentMessage> answers;
-  std::erase_if(beating_, [&](const std::string& name) {
+  std::erase_if(maybe_repeated_, [&](const std::string& name) {
     const auto found = machines_.find(name);
     if (found == machines_.end()) return true;
     Machine& machine = found->second;
     if (machine.session == 0 || unsaved_.contains(name) ||
-        ToTell(machine) != machine.sent) {
+        StateToSend(machine) != machine.sent) {
       return true;
     }
     // The response that this would repeat is still waiting for its commit, and
@@ -362,7 +363,7 @@ v1::SessionResponse Machines::Respond(Machine& machine) {
   response.set_resume_count(machine.record.resume_count());
   response.set_heartbeat_seconds(absl::ToDoubleSeconds(
       machine.second_session
-          ? std::min(kChallengedHeartbeat, context_.options.heartbeat)
+          ? std::min(kSecondSessionHeartbeat, context_.options.heartbeat)
           : context_.options.heartbeat));
   for (const auto& [id, job] : jobs_.HeldBy(machine.record.name())) {
     v1::DesiredAttempt& desired = *response.add_attempts();

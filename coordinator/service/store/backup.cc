@@ -78,7 +78,7 @@ class Tar {
 };
 
 // Opens a database as its one writer.
-absl::StatusOr<std::unique_ptr<sql::Database>> Own(
+absl::StatusOr<std::unique_ptr<sql::Database>> OpenAsLeader(
     const std::string& location) {
   ASSIGN_OR_RETURN(
       auto database,
@@ -93,7 +93,7 @@ absl::StatusOr<std::unique_ptr<sql::Database>> Own(
 
 absl::StatusOr<uint64_t> Copy(sql::Database& from,
                               const std::string& location) {
-  ASSIGN_OR_RETURN(const auto to, Own(location));
+  ASSIGN_OR_RETURN(const auto to, OpenAsLeader(location));
   auto rows = from.Get([&](sql::Transaction& source) {
     return to->Change([&](sql::Transaction& destination) {
       return sql::CopyTables(source, destination);
@@ -143,7 +143,7 @@ absl::StatusOr<uint64_t> MoveLab(const std::string& from,
       !sql::IsPostgresUrl(from) && !fs::exists(from, error)) {
     return absl::NotFoundError(absl::StrCat("there is no lab at ", from));
   }
-  ASSIGN_OR_RETURN(const auto source, Own(from));
+  ASSIGN_OR_RETURN(const auto source, OpenAsLeader(from));
   return Copy(*source, to);
 }
 

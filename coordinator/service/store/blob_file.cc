@@ -12,7 +12,7 @@
 namespace samerig::store {
 namespace {
 
-absl::Status NoRoom() {
+absl::Status NoSpaceError() {
   return absl::ResourceExhaustedError("the disk has no room for a delta");
 }
 
@@ -54,7 +54,7 @@ ScratchFile::~ScratchFile() {
 }
 
 absl::Status ScratchFile::Append(absl::string_view bytes) {
-  if (!store_.HasScratchRoom(bytes.size())) return NoRoom();
+  if (!store_.HasScratchRoom(bytes.size())) return NoSpaceError();
   if (!file_.valid()) {
     ASSIGN_OR_RETURN(file_, OpenFile(path_, O_RDWR | O_CREAT | O_EXCL, 0600));
   }
@@ -68,7 +68,7 @@ absl::StatusOr<std::unique_ptr<UnpackedReference>> UnpackedReference::Open(
   RETURN_IF_ERROR(CheckDigest(reference.digest()));
   if (reference.size() > files::kMaxReferenceBytes ||
       !store.HasScratchRoom(reference.size())) {
-    return NoRoom();
+    return NoSpaceError();
   }
   ASSIGN_OR_RETURN(Fd frame,
                    OpenFile(store.PathOf(reference.digest()), O_RDONLY));

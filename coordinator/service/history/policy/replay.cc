@@ -22,7 +22,7 @@ double ChangeOf(double loss, v1::Better better) {
 class Replayer {
  public:
   Replayer(std::vector<Finding> findings, std::span<const v1::Regression> known)
-      : findings_(Arrange(std::move(findings))) {
+      : findings_(BuildTimeline(std::move(findings))) {
     for (const v1::Regression& regression : known) {
       if (regression.state() == v1::Regression::STATE_ACCEPTED) {
         accepted_.push_back(&regression);
@@ -131,7 +131,7 @@ class Replayer {
       regression().set_missing(false);
       if (open_->first == nullptr) Fix(finding);
     }
-    alive_ = true;
+    result_expected_ = true;
     if (finding.inherited) return TakeInherited(finding);
     if (finding.stand_in && !finding.first_of_label && baseline_ &&
         !AgainstBaseline(finding)) {
@@ -153,7 +153,7 @@ class Replayer {
   }
 
   void TakeMissing(const Finding& finding) {
-    if (!alive_) return;
+    if (!result_expected_) return;
     if (!open_) {
       Begin(finding, finding);
       open_.emplace();
@@ -165,7 +165,7 @@ class Replayer {
 
   void TakeRegressed(const Finding& finding) {
     if (!AgainstBaseline(finding) &&
-        forgiven_.contains(BuildIdentity(finding.base))) {
+        accepted_bases_.contains(BuildIdentity(finding.base))) {
       return;
     }
     const double loss = judge::LossOf(finding.result);
@@ -334,12 +334,12 @@ class Replayer {
       open_.reset();
     }
     if (run != nullptr) settled_ = run;
-    forgiven_.insert(baselines_.begin(), baselines_.end());
-    forgiven_.insert(BuildIdentity(accepted.base()));
+    accepted_bases_.insert(baselines_.begin(), baselines_.end());
+    accepted_bases_.insert(BuildIdentity(accepted.base()));
     if (accepted.missing()) {
       MoveTo({}, Move::CAUSE_ACCEPTED, at);
       baseline_.reset();
-      alive_ = false;
+      result_expected_ = false;
       return;
     }
     Move& move =
@@ -358,14 +358,14 @@ class Replayer {
   std::optional<Open> open_;
   // The branch has given the result, and no one has accepted that it is
   // missing.
-  bool alive_ = false;
+  bool result_expected_ = false;
   // The run at which the last regression closed.
   const Finding* settled_ = nullptr;
   // BuildIdentity values of: the builds of the runs so far, those that were
   // baselines, and those against which a slowdown was accepted.
   std::set<std::string> builds_;
   std::set<std::string> baselines_;
-  std::set<std::string> forgiven_;
+  std::set<std::string> accepted_bases_;
 };
 
 }  // namespace

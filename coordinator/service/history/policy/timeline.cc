@@ -19,7 +19,7 @@ bool SamePlace(const Finding& a, const Finding& b) {
   return ComparePlaces(a.run.place(), b.run.place()) == 0;
 }
 
-std::vector<Finding> Arrange(std::vector<Finding> findings) {
+std::vector<Finding> BuildTimeline(std::vector<Finding> findings) {
   std::set<uint64_t> present;
   for (const Finding& finding : findings) {
     if (!finding.missing) present.insert(finding.run.batch());

@@ -15,7 +15,7 @@ bool SamePlace(const Finding& a, const Finding& b);
 // Sorts findings into commit order, with inherited ones first. Drops repeat
 // runs of a commit that were submitted after a newer commit, so that they
 // cannot move a baseline.
-std::vector<Finding> Arrange(std::vector<Finding> findings);
+std::vector<Finding> BuildTimeline(std::vector<Finding> findings);
 
 double ValueOf(const Finding& finding);
 // How much worse `value` is than `level`, on the scale of judge::Loss.
