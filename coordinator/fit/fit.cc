@@ -16,7 +16,7 @@ namespace {
 
 constexpr char kIntegrated[] = "gpu.integrated";
 
-// Words are built only for a caller that wants them.
+// Returns false. The reason is formatted only if the caller asked for it.
 template <typename... Parts>
 bool Refuse(std::string* why, const Parts&... parts) {
   if (why != nullptr) *why = absl::StrCat(parts...);
@@ -32,7 +32,8 @@ std::string LevelName(v1::Isolation level) {
 const std::string* FindLabel(const Host& host, const v1::Device& device,
                              const std::string& key) {
   static const std::string kFalse = "false";
-  // Only the name is bound to the agent's token.
+  // Use the name for `machine`, because the agent's token vouches for its name
+  // but not for the labels that it reports.
   if (key == "machine" && !host.prospective) return &host.name;
   if (const auto it = host.admin_labels.find(key);
       it != host.admin_labels.end()) {
@@ -155,7 +156,8 @@ Demand Demand::Of(const v1::JobSpec& job) {
 }
 
 std::string Demand::Key() const {
-  // Labels and needs hold no control characters.
+  // Tabs and line feeds are safe separators, since labels and needs hold no
+  // control characters.
   std::string key = absl::StrCat(
       devices, "\n", isolation, "\n", absl::StrJoin(models, "\t"), "\n",
       faulty_machine, "\n", absl::StrJoin(faulty_devices, "\t"), "\n",
@@ -192,7 +194,7 @@ std::vector<int> MatchDevices(const Demand& demand, const Host& host,
   for (int index = 0; index < host.info.devices_size(); ++index) {
     const v1::Device& device = host.info.devices(index);
     if ((device.id() != kCpuDevice) != demand.gpu) continue;
-    // The device that came nearest gives the reason.
+    // Once a device has met the needs, keep its reason, as it came closest.
     if (!MeetsNeeds(demand, host, device, met_needs ? nullptr : why)) continue;
     met_needs = true;
     if (MayUse(demand, host, device, why)) matched.push_back(index);

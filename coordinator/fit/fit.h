@@ -1,5 +1,5 @@
-// Whether one machine can run one job. Placement and the explanation shown to
-// users both call these, so they agree.
+// Decides whether one machine can run one job. Placement and the explanation
+// shown to users both call these functions, so they agree.
 #pragma once
 
 #include <map>
@@ -20,19 +20,22 @@ struct Demand {
   std::string Key() const;
   // "2 GPUs with gpu.vendor=nvidia".
   std::string Describe() const;
-  // It has to wait for several jobs to end on a machine that runs one a GPU.
+  // Whether the job needs a whole machine or several GPUs. On a machine that
+  // runs one job on each GPU, it may have to wait for several jobs to end.
   bool wide() const { return !gpu || devices > 1; }
 
   std::vector<v1::Need> needs;
   bool gpu = false;
   size_t devices = 1;
   v1::Isolation isolation = v1::ISOLATION_UNSPECIFIED;
-  // If not empty, the device models that its batch keeps its target to.
+  // If not empty, the only device models that the job may use. A batch runs all
+  // jobs of one target on the same model.
   std::vector<std::string> models;
-  // Where it met a fault, and keeps away from: some devices, or else all.
+  // The machine and devices on which the job met a fault, and which it avoids.
+  // With no devices listed, it avoids the whole machine.
   std::string faulty_machine;
   std::vector<std::string> faulty_devices;
-  // The pools whose allocations end sooner than it would.
+  // The Slurm pools whose time limit is too short for the job.
   std::vector<std::string> short_pools;
 };
 
@@ -40,12 +43,12 @@ struct Demand {
 struct Host {
   std::string name;
   v1::MachineInfo info;
-  // They win over those of the machine and of its devices.
+  // These override the labels of the machine and of its devices.
   std::map<std::string, std::string> admin_labels;
   // The pool that it belongs to or stands for, if any.
   std::string pool;
-  // It stands for a pool, and is given no job. A device without a model could
-  // be of any.
+  // The host represents machines that a pool could start, so it is never given
+  // a job. Its devices that have no model match any model.
   bool prospective = false;
   // If not empty, why it takes no work for now: "is offline".
   std::string closed;
@@ -56,7 +59,7 @@ struct Host {
 // Each device in use, and what uses it: "b3 gemm/256".
 using Occupancy = std::map<std::string, std::string>;
 
-// From best to worst.
+// How soon a host could run a job, from best to worst.
 enum class Fit {
   kNow,
   // Once other jobs have ended.
@@ -77,8 +80,9 @@ struct DeviceFit {
   std::vector<int> devices;
 };
 
-// `matched` is from MatchDevices(), and is not empty. Unless the fit is kNow,
-// `why` (if given) says what is in the way.
+// Returns how soon `host` could run the job and, if it can now, on which
+// devices. `matched` is from MatchDevices(), and is not empty. Unless the fit
+// is kNow, `why` (if given) says what is in the way.
 DeviceFit FindSeat(const Demand& demand, const Host& host,
                    const std::vector<int>& matched, const Occupancy& occupancy,
                    std::string* why = nullptr);

@@ -13,7 +13,8 @@
 namespace samerig::report {
 namespace {
 
-// One subject against the first, as if a batch had measured them untested.
+// Presents one subject against the first as a batch's report with no verdicts,
+// so that the code for reports can format it.
 v1::Report AsReport(const v1::CompareResponse& comparison, int subject) {
   v1::Report report;
   for (const v1::ComparisonRow& row : comparison.rows()) {
@@ -65,7 +66,7 @@ std::vector<std::string> CellsOf(const v1::ComparisonRow& row) {
   return cells;
 }
 
-// A sentence if a row sets unlike devices side by side, else "".
+// Returns a warning if any row compares different device models, else "".
 std::string UnlikeDevices(const v1::CompareResponse& comparison) {
   std::set<std::string> unlike;
   for (const v1::ComparisonRow& row : comparison.rows()) {

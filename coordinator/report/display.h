@@ -15,13 +15,14 @@ std::string MedianText(const v1::Result& result, const v1::SideValues& side);
 std::string ChangeText(const v1::Result& result);
 // "inconclusive, unsafe", "unchanged (screened)".
 std::string VerdictText(const v1::Result& result);
-// "4%", or "" unless it passed by ruling that out.
+// The slowdown that the result ruled out, such as "4%". Empty if it regressed
+// or ruled out none.
 std::string RuledOutText(const v1::Result& result);
-// "gemm", or "gemm (clang)" for a variant's.
+// "gemm", or "gemm (clang)" for a variant's result.
 std::string LabelText(const v1::Result& result);
-// "+1.50% [+0.40%, +2.61%], regressed". The summary has a mean.
+// "+1.50% [+0.40%, +2.61%], regressed". `summary.mean` must be set.
 std::string MeanText(const Summary& summary);
-// Its text, and how often it was said if that was more than once.
+// The warning's text, with its count if it occurred more than once.
 std::string WarningText(const Warning& warning);
 // "signal, candidate".
 std::string KindText(const v1::Failure& failure);
@@ -33,7 +34,8 @@ bool HasSeveralTargets(const Model& model);
 std::vector<Row> ShownRows(const std::vector<Row>& rows, bool all);
 // "kernels / blas / cuda".
 std::string GroupName(const Summary& summary);
-// "rack1 (NVIDIA H100, driver 550.54)", for each that measured something.
+// "rack1 (NVIDIA H100, driver 550.54)", for each machine and device model that
+// measured something.
 std::vector<std::string> Places(const Model& model);
 
 // For the text or a quoted attribute of HTML, on one line.

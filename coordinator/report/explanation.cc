@@ -23,8 +23,9 @@ namespace {
 
 constexpr size_t kBins = 48;
 
-// The launch's value in the result's unit. Blocks keep the label as it was
-// printed, so after a rename the job's one sample of that metric serves.
+// Returns the launch's value in the result's unit. A block keeps the label as
+// it was printed, so if an alias has renamed it, use the launch's only sample
+// of that metric.
 std::optional<double> ValueOf(const v1::Launch& launch,
                               const v1::Result& result) {
   const v1::Sample* found = nullptr;
@@ -51,7 +52,7 @@ std::string Why(const Row& row) {
   if (!result.reason().empty()) return result.reason();
   const std::string margin = absl::StrCat(
       "the margin of ", stats::FormatNumber(100 * result.margin()), "%");
-  // Method 1 counted in blocks.
+  // Results stored by method 1 have no count of pairs, only of blocks.
   const std::string blocks =
       result.pairs() == 0
           ? Count(result.blocks(), "block")
@@ -86,7 +87,8 @@ std::string Why(const Row& row) {
 
 std::string Remedy(const Row& row, const v1::Batch& batch) {
   if (row.result->verdict() != v1::VERDICT_INCONCLUSIVE) return "";
-  // One that was repeated with success cost the test nothing.
+  // Blame a disturbance only if the last block had one. An earlier disturbed
+  // block was repeated, and cost the test nothing.
   const auto& ran = row.job->blocks();
   if (!ran.empty() && !ran.rbegin()->disturbed().empty()) {
     return absl::StrCat("To settle it: end the disturbance (`samerig doctor ",

@@ -1,4 +1,5 @@
-// Why a verdict fell, for a terminal. The job must come with its blocks.
+// Explains a result's verdict, for a terminal. The report must have been
+// fetched with its blocks.
 #pragma once
 
 #include <string>

@@ -10,13 +10,15 @@ namespace samerig::report {
 // out whole rows, the least important first.
 class FittedText {
  public:
-  // Starts a section. Its `head` and `foot` are written only if a row of it is,
-  // or if `rank` is given and reached: then the bare section is a row itself.
+  // Starts a section. `head` and `foot` are written only if one of its rows is
+  // kept. If `rank` is given, the section also competes for space as a row of
+  // that rank, so it can appear with no rows.
   void Section(std::string head, std::string foot, int rank = kNever);
   // A lower rank is more important; among equals, an earlier row.
   void Row(std::string text, int rank);
 
-  // `notice` words how many rows were left out, and comes last.
+  // Returns the document, cut to `max_bytes`. If rows were left out, it ends
+  // with `notice(number of rows left out)`.
   std::string Fit(size_t max_bytes,
                   const std::function<std::string(size_t)>& notice) const;
 
@@ -35,7 +37,7 @@ class FittedText {
     std::vector<Line> rows;
   };
 
-  // Everything whose order is before `end`.
+  // Writes only the rows and sections whose order is before `end`.
   std::string Write(Order end,
                     const std::function<std::string(size_t)>& notice) const;
 

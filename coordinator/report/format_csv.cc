@@ -15,7 +15,7 @@ std::string NumberIf(bool present, double value) {
   return present ? CsvNumber(value) : "";
 }
 
-// A line with no measurement.
+// A line for a failure or a skip, which has no measurement.
 std::string Remark(const std::string& batch, const v1::Job& job,
                    const std::string& benchmark, const std::string& target,
                    absl::string_view verdict, const std::string& detail,

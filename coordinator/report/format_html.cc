@@ -259,7 +259,8 @@ std::string Launches(const std::vector<Row>& rows) {
     about = EscapeHtml(about);
     if (!result.reason().empty())
       absl::StrAppend(&about, "; ", ProseHtml(result.reason()));
-    // A browser opens the fold when a link leads inside it.
+    // The id is inside <details>, so a browser opens that when a link leads
+    // there.
     absl::StrAppend(
         &html, moved ? "<details open>" : "<details>",
         Tag("summary", "",

@@ -17,7 +17,7 @@
 namespace samerig::report {
 namespace {
 
-// Printable leaves nothing that XML 1.0 forbids.
+// Printable replaces every character that XML 1.0 forbids.
 void Set(pugi::xml_node node, const char* attribute, absl::string_view text) {
   node.append_attribute(attribute) = Printable(text).c_str();
 }
@@ -27,7 +27,7 @@ void StartCounts(pugi::xml_node node) {
     node.append_attribute(count) = 0;
 }
 
-// Counts a case in its suite and in the whole.
+// Increments the attribute `count` on the test's suite and on the root.
 void Tick(pugi::xml_node test, const char* count) {
   for (const pugi::xml_node node : {test.parent(), test.parent().parent()}) {
     node.attribute(count) = node.attribute(count).as_uint() + 1;
@@ -75,7 +75,7 @@ class JunitWriter {
       Mark(Case("skipped." + skip.target(), skip.benchmark()), "skipped", "",
            skip.reason());
     }
-    // As a comment, it is no part of what any reader counts.
+    // The headline goes in an XML comment, so that no tool counts it as a test.
     document_.prepend_child(pugi::node_comment)
         .set_value(HeadlineOf(model_).Text().c_str());
 

@@ -34,7 +34,7 @@ constexpr size_t kNamesShown = 5;
 constexpr size_t kNextStepsShown = 10;
 constexpr size_t kPlacesShown = 20;
 
-// What is kept longest when the report must shrink.
+// When the report must shrink, rows of the later ranks are dropped first.
 enum Rank {
   kHeadline,
   kContext,
@@ -123,7 +123,8 @@ class MarkdownWriter {
     return absl::StrCat("<code>", escaped, cut ? "…" : "", "</code>");
   }
 
-  // The same, as the shorter code span wherever that is safe in a table.
+  // Like Tagged, but uses the shorter `code span` where that is safe in a
+  // table.
   std::string Code(absl::string_view text,
                    size_t max_bytes = kTextBytes) const {
     if (text.empty()) return "";
@@ -134,7 +135,7 @@ class MarkdownWriter {
     return absl::StrCat("`", shown, "`");
   }
 
-  // A value carries its unit, which a user chose.
+  // Quotes a value as code unless it is plain, since a user chose its unit.
   std::string Value(const std::string& text) const {
     static const RE2 kPlain(R"([-+0-9.e]* ?[a-zA-Z/% ]{0,20})");
     return RE2::FullMatch(text, kPlain) ? text : Code(text);

@@ -20,7 +20,8 @@
 namespace samerig::report {
 namespace {
 
-// Past this the first line has left the screen, so it is repeated at the end.
+// A report with more lines than this scrolls its headline off the screen, so
+// the headline is repeated at the end.
 constexpr int kScreenLines = 30;
 constexpr size_t kSubjectsShown = 5;
 constexpr size_t kNextStepsShown = 3;
@@ -161,7 +162,7 @@ class TableWriter {
   }
 
   std::string Means() const {
-    // The mean of one result is that result.
+    // With fewer than two results, a mean would add nothing.
     if (std::ranges::count_if(model_.rows, [](const Row& row) {
           return row.result->gates() && row.result->has_change();
         }) < 2) {
@@ -178,7 +179,8 @@ class TableWriter {
                    table.Render(style_.color, "  "));
   }
 
-  // Each distinct text once, under the names that it was said of.
+  // Lists each distinct text once, after the jobs or results that it applies
+  // to.
   std::string Notices(const std::vector<Warning>& notices) const {
     std::string text;
     for (const Warning& notice : notices) {

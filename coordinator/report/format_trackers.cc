@@ -49,7 +49,7 @@ std::vector<NamedRow> NamedRows(const Model& model, const Style& style) {
   return named;
 }
 
-// Keeps distinct names distinct.
+// Cuts a long name and appends its hash, so that distinct names stay distinct.
 std::string Shorten(const std::string& name, size_t max_bytes) {
   if (name.size() <= max_bytes) return name;
   return absl::StrCat(ValidUtf8(name.substr(0, max_bytes - 20)), "~",
@@ -122,7 +122,7 @@ std::string RenderGithubAction(const Model& model, const Style& style,
 }
 
 Json ScriptsResult(const NamedRow& row, const std::string& label) {
-  // These files get published.
+  // Mask secrets, because these files get published.
   v1::JobSpec spec = row.job.spec();
   secrets::MaskSecrets(spec);
   const std::string unit = parsers::UnitForScripts(label, row.result.unit());
@@ -178,7 +178,9 @@ std::string GithubSmallerCaveat(const Model& model) {
 }
 
 std::string RenderSycl(const Model& model, const Style& style) {
-  // Their results have no metric, so a label's gating metric takes the label.
+  // The intel/llvm scripts' results have no metric field. So a label's gating
+  // metric gets the plain label, and its other metrics are appended to the
+  // label.
   std::vector<NamedRow> rows = NamedRows(model, style);
   std::map<std::string, const v1::Result*> owner;
   for (const bool gating : {true, false}) {
@@ -210,7 +212,7 @@ std::string RenderSycl(const Model& model, const Style& style) {
                                  absl::FromUnixMillis(batch.submitted_ms()),
                                  absl::UTCTimeZone())},
        {"compute_runtime", driver.empty() ? "Unknown" : driver}});
-  // Their loader decodes twice.
+  // Encode twice, because the scripts' loader decodes twice.
   return Json(run.Dump(false)).Dump(false);
 }
 

@@ -17,7 +17,7 @@ namespace {
 
 using judge::Severity;
 
-// Some results, and the largest of one figure of theirs.
+// A count of results, and the largest of some figure among them.
 struct Largest {
   void Add(double figure) {
     ++count;
@@ -30,7 +30,9 @@ struct Largest {
 
 struct Findings {
   Largest regressed;
-  // By what they had to rule out; by what they did.
+  // `open` counts unsafe results, by the slowdown that they failed to rule out.
+  // `quiet` and `noisy` count decided and undecided results, by the slowdown
+  // that they did rule out.
   Largest open;
   Largest quiet;
   Largest noisy;
@@ -38,7 +40,7 @@ struct Findings {
   size_t strict = 0;
   size_t base_failed = 0;
   size_t uncompared = 0;
-  // Stored by a method that ruled nothing out.
+  // Some result was stored by method 1, which ruled out no slowdowns.
   bool older_method = false;
 };
 
@@ -55,7 +57,7 @@ Findings Gather(const Model& model) {
     } else if (result.base_failed()) {
       ++found.base_failed;
     } else if (!result.has_ruled_out()) {
-      // An undecided one was compared, but a failure cut it short.
+      // An undecided result here was compared, but a failure cut it short.
       found.uncompared += judge::IsUndecided(result) ? 0 : 1;
     } else {
       (judge::IsUndecided(result) ? found.noisy : found.quiet)

@@ -63,7 +63,9 @@ std::string Describe(const v1::Series& series, const v1::ChangePoint& change) {
   return text;
 }
 
-// An import that was not filed has its run's name as target, device and branch.
+// Returns the cells that name a series. A device or branch that repeats the
+// target is left blank, as for an import that used its run's name for all
+// three.
 std::vector<std::string> NameOf(const v1::Series& series,
                                 const std::set<std::string>& shared) {
   const auto unless_target = [&](const std::string& text) {
@@ -196,8 +198,8 @@ std::string HistoryTable::Render(bool color) const {
   return table.empty() ? "" : table.Render(color) + EventsText();
 }
 
-// A new driver marks every series alike, so those with the same events share
-// one paragraph.
+// A new driver gives every series the same event, so series with the same
+// events share one paragraph.
 std::string HistoryTable::EventsText() const {
   std::map<std::vector<std::string>, size_t> sharing;
   std::vector<const Row*> firsts;

@@ -21,7 +21,8 @@ std::string CauseWord(const v1::ChangePoint& change);
 // the environment that moved nothing, and its notes.
 std::vector<std::string> Events(const v1::Series& series);
 
-// The table of `samerig history`. It keeps no points.
+// The table of `samerig history`. It keeps a summary of each series and not its
+// points, so that a large history fits in memory.
 class HistoryTable {
  public:
   void Add(const v1::Series& series);
@@ -29,7 +30,7 @@ class HistoryTable {
 
  private:
   struct Row {
-    // Its names only.
+    // Only the fields that name the series are set.
     v1::Series series;
     std::vector<std::string> figures;
     std::vector<std::string> events;

@@ -10,7 +10,8 @@
 
 namespace samerig::report {
 
-// As placement sees them.
+// The machine's labels, with the admin's overriding the agent's, as in
+// placement.
 std::map<std::string, std::string> LabelsOf(const v1::Machine& machine);
 // "ok", "busy" or "quarantined".
 std::string Health(const v1::Device& device);

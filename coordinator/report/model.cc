@@ -55,7 +55,7 @@ std::vector<const v1::Result*> ResultsOf(const std::vector<Row>& rows) {
   return results;
 }
 
-// A group's own summary, or that of its whole target.
+// The key of the summary for a group, or for a whole target.
 std::vector<std::string> KeyOf(const v1::GroupVerdict& group) {
   if (group.whole_target()) return {group.target(), group.variant()};
   return {group.target(), group.variant(), group.suite(), group.group()};
@@ -122,7 +122,8 @@ std::vector<Cause> GroupByCause(const std::vector<FailureRow>& failures) {
     const v1::Failure& failure = *row.failure;
     const absl::string_view tail =
         absl::StripTrailingAsciiWhitespace(failure.output_tail());
-    // A program's last words hold its sizes and times; a detail, its exit code.
+    // Drop all digits from the last line of output, which often holds sizes and
+    // times. The detail keeps its short numbers, such as an exit code.
     std::string last = Gist(tail.substr(tail.rfind('\n') + 1), row);
     std::erase_if(last, absl::ascii_isdigit);
     groups[{Word(failure.kind()), Word(failure.side()), failure.variant(),

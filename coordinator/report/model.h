@@ -1,4 +1,4 @@
-// A report, arranged once for every format.
+// A batch's report, grouped and sorted once for all the formats to share.
 #pragma once
 
 #include <optional>
@@ -10,6 +10,7 @@
 
 namespace samerig::report {
 
+// One result, with its job and how much it matters to the batch.
 struct Row {
   const v1::Job* job;
   const v1::Result* result;
@@ -24,8 +25,9 @@ struct FailureRow {
   const std::string& benchmark() const;
 };
 
-// Failures of one kind and side, with the same detail and last line of output
-// once their own names and any long numbers are set aside. Never empty.
+// A group of failures that seem to have one cause. They have the same kind and
+// side, and the same detail and last line of output apart from benchmark names
+// and numbers that vary. Never empty.
 using Cause = std::vector<FailureRow>;
 
 // The results of one suite, group, target and variant; or of a whole target,
@@ -44,11 +46,11 @@ struct Summary {
   bool regressed() const { return tested != nullptr && tested->regressed(); }
 };
 
-// One text, and the jobs or results that it was said of.
+// One warning's text, and the jobs or results that it applies to.
 struct Warning {
   std::string text;
   std::vector<std::string> subjects;
-  // How often it was said.
+  // How many times it occurred.
   size_t count = 0;
 };
 
@@ -63,7 +65,7 @@ struct Model {
   std::optional<double> ruled_out;
   std::vector<Summary> summaries;
   std::vector<FailureRow> failures;
-  // Those that fail the batch first, then the commonest.
+  // Causes that fail the batch come first, and then the most common.
   std::vector<Cause> causes;
   std::vector<v1::Skip> skipped;
   std::vector<Warning> warnings;
@@ -74,7 +76,7 @@ struct Model {
   std::vector<std::string> remarks;
 };
 
-// The change, turned so that above 0 is worse; 0 if there is none.
+// The change, signed so that above 0 is worse; 0 if there is none.
 double Worsening(const v1::Result& result);
 
 // Regressions, then what is unsafe to pass, improvements and the rest; the
@@ -88,7 +90,7 @@ bool IsIncidental(const Row& row);
 // Whether a launch is of the result's base or of its own candidate.
 bool IsOf(const v1::Launch& launch, const v1::Result& result);
 
-// Whether a block is of the kind that gave a compared result its values.
+// Whether a block's launches count towards the values of a compared result.
 bool GaveValues(const v1::Block& block, const v1::Result& result);
 
 // "2 failures, 1 regressed, 3 improved, 40 unchanged".

@@ -31,7 +31,7 @@ const v1::SideSpec& CandidateOf(const v1::JobSpec& job,
   return job.candidate();
 }
 
-// A folder's path means nothing to another reader.
+// Names a build without a folder's path, which means nothing to other readers.
 std::string NameOf(const v1::Source& build) {
   if (!build.commit().empty()) return build.commit().substr(0, kShortHash);
   if (build.tree().empty() && build.host_path().empty()) return "no build";
@@ -50,7 +50,8 @@ void AddSecrets(const v1::JobSpec& job, std::set<std::string>& names) {
   }
 }
 
-// The reader's own secrets come from their environment.
+// Returns `--env NAME` for each secret, so that whoever runs the command
+// supplies the value from their own environment.
 std::string SecretFlags(const std::set<std::string>& names) {
   std::string flags;
   for (const std::string& name : names)
@@ -191,7 +192,8 @@ std::optional<NextSteps> NextStepsOf(const Model& model, const Row& row) {
   steps.profile = absl::StrCat(
       ShellJoin(words), variables,
       looks_like_flag ? " -- " + ShellQuote(result.benchmark()) : "");
-  // Of a batch, bisect follows the variant that got worst.
+  // Offer no bisect command for a variant. Given a batch, `bisect` follows the
+  // variant that worsened most, which may be another one.
   if (result.variant().empty())
     steps.bisect = BisectWords(model, steps, regression, which);
   if (!steps.bisect.empty()) steps.bisect += variables;

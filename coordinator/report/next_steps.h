@@ -1,4 +1,4 @@
-// Where a report leads: what to look at and to run after a regression.
+// Suggests what to look at and what to run after a regression.
 #pragma once
 
 #include <optional>
@@ -26,7 +26,7 @@ struct NextSteps {
   // Empty where no commit can have made the difference.
   std::string bisect;
 
-  // Those that it has, each after a word for it.
+  // The commands that are not empty, as pairs such as {"bisect", COMMAND}.
   std::vector<std::pair<std::string, std::string>> Commands() const;
   // A line each for the title, the link and the commands.
   std::string Text() const;

@@ -60,8 +60,8 @@ std::string Svg(double width, double height, const std::string& description,
       EscapeHtml(description), width, height, width, height, body);
 }
 
-// The plot of launches is as wide as the screen lets it be, so these two place
-// their marks by percentages.
+// The plot of launches stretches to the page's width, so these two functions
+// give x as a percentage.
 std::string Level(const char* style, double y) {
   return absl::StrFormat(R"(<line class="%s" x2="100%%" y1="%.1f" y2="%.1f"/>)",
                          style, y, y);
@@ -101,7 +101,8 @@ std::vector<Launch> InTimeOrder(const Row& row) {
   return launches;
 }
 
-// Back to back on one spine: the base to its left, the candidate to its right.
+// Draws two histograms back to back on one vertical axis, with the base on the
+// left and the candidate on the right.
 std::string Histograms(const std::vector<Launch>& launches, double least,
                        double span) {
   std::array<std::array<int, kBins>, 2> counts = {};
@@ -158,7 +159,7 @@ std::string IntervalPlot(const v1::Result& result, double reach) {
                     Line("axis", x(0), 0, x(0), 22);
   if (result.has_low())
     svg += Line("interval", x(result.low()), 11, x(result.high()), 11);
-  // Off the scale, an arrow points the way.
+  // A change beyond the axis is drawn as an arrow at its edge.
   svg += std::abs(result.change()) <= reach
              ? Dot("estimate", x(result.change()), 11)
              : absl::StrFormat(
@@ -173,7 +174,7 @@ std::string LaunchPlot(const Row& row) {
   const std::vector<Launch> launches = InTimeOrder(row);
   if (launches.empty()) return "";
   const auto [low, high] = std::ranges::minmax(launches, {}, &Launch::value);
-  // Equal values sit in the middle.
+  // If all values are equal, pad the range so that they sit in the middle.
   const double pad =
       high.value > low.value ? 0 : std::max(std::abs(low.value) / 100, 1e-9);
   const double least = low.value - pad;

@@ -22,8 +22,9 @@ using Function = v1::Profile::Function;
 constexpr size_t kFunctionsOnPage = 10;
 constexpr size_t kLosersShown = 3;
 
-// Those that gained most, and any that clearly lost, as time may have moved.
-// Gains within the noise are shown only if the largest is one of them.
+// Returns the functions that gained most time, and a few that clearly lost
+// some, since time may have moved between functions. Gains within the noise are
+// included only if the largest gain is within the noise too.
 std::vector<const Function*> Shown(const v1::Profile& profile, size_t most) {
   std::vector<const Function*> shown;
   const bool top_is_clear = !profile.functions().empty() &&

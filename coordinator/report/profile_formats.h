@@ -9,7 +9,7 @@
 namespace samerig::report {
 
 Json ProfileJson(const v1::Job& job, const v1::Profile& profile);
-// Those of all its jobs.
+// The profiles of all of the report's jobs.
 Json ProfilesJson(const v1::Report& report);
 
 // A line of totals, the `most` functions that gained most, and the warnings.

@@ -1,4 +1,4 @@
-// The variants of a batch, from the best.
+// Ranks the variants of a batch, best first.
 #pragma once
 
 #include <optional>
@@ -19,8 +19,8 @@ struct Ranked {
   size_t failures = 0;
 };
 
-// Those with a failure come last, as their mean leaves out what failed. Empty
-// unless the batch has variants.
+// Variants with a failure come last, since their mean leaves out what failed.
+// Empty unless the batch has variants.
 std::vector<Ranked> RankVariants(const Model& model);
 
 // The headings, then a row of plain text for each. The second cell is the

@@ -19,9 +19,10 @@ namespace {
 using v1::Regression;
 
 constexpr size_t kCommitDigits = 12;
-// More of one kind than this are only counted.
+// The most regressions, or moved baselines, that the notes list by name.
 constexpr size_t kMostNamed = 10;
-// A later change that differs by less is not worth a mention.
+// A regression's latest change is mentioned only if it differs from the first
+// by more than this.
 constexpr double kNoticeable = 0.02;
 
 Json CommitJson(const v1::Source& build) {
@@ -32,7 +33,7 @@ Json BatchJson(uint64_t batch) {
   return Json::If(batch != 0, BatchName(batch));
 }
 
-// By its commit, or else by its batch.
+// Names a run by its commit, or else by its batch.
 std::string NameOf(const v1::BranchBuild& run) {
   const std::string& commit = run.build().commit();
   if (!commit.empty()) return commit.substr(0, kCommitDigits);

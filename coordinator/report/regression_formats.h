@@ -15,12 +15,13 @@ Json MoveJson(const v1::BaselineMove& move);
 
 TextTable RegressionTable(const v1::ListRegressionsResponse& list);
 
-// What accepting it has done, and what it has left.
+// Tells the user what accepting the regression did, and whether a further
+// slowdown remains.
 std::string AcceptanceText(const v1::Regression& regression);
 
-// What a batch means for its branch, a sentence each: the regressions that it
-// opened, fixed or is held by, the baselines that it moved, and whether it is
-// excluded.
+// Returns sentences about the batch's effect on its branch: the regressions
+// that it opened, fixed or was failed by, the baselines that it moved, and
+// whether it is excluded from history.
 std::vector<std::string> BranchNotes(const v1::Report& report);
 
 }  // namespace samerig::report

@@ -43,7 +43,7 @@ absl::Status NoSuchQuery() {
       "history/series");
 }
 
-// With no project in the query, it is for those of every project.
+// If the query names no project, the request is for every project's batches.
 v1::ListBatchesRequest BatchesRequest(const Fields& query) {
   v1::ListBatchesRequest request;
   if (query.contains("project")) request.set_project(FieldOf(query, "project"));
@@ -136,8 +136,9 @@ absl::StatusOr<Json> Accept(Authenticator& authenticator,
                             absl::string_view name,
                             const http::Request& request) {
   ASSIGN_OR_RETURN(const std::string pass, PassIn(authenticator, request));
-  // A browser adds its cookie to a form that any page posts. Only a page of
-  // this origin can add a header, whatever the browser's age.
+  // Guard against cross-site request forgery. A browser adds its cookie to a
+  // form that any page posts, but even in an old browser only a page of this
+  // origin can add a header.
   if (!absl::StartsWithIgnoreCase(FieldOf(request.headers, "authorization"),
                                   "Bearer ") &&
       !request.headers.contains("x-requested-with")) {

@@ -17,7 +17,7 @@ absl::StatusOr<http::Response> ServeApi(Source& source, absl::string_view path,
 // The one request that changes the lab is a POST to `regressions/ID/accept`.
 // This gives the ID, or nothing for another path.
 std::optional<absl::string_view> RegressionToAccept(absl::string_view path);
-// The gate checks who is asking.
+// Accepts the regression `id`. `authenticator` checks who is asking.
 absl::StatusOr<http::Response> ServeAccept(Authenticator& authenticator,
                                            absl::string_view id,
                                            const http::Request& request);

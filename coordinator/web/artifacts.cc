@@ -16,13 +16,14 @@
 namespace samerig::web {
 namespace {
 
-// A response is held in memory.
+// Artifacts are limited in size because a response is held in memory.
 constexpr uint64_t kMaxBytes = uint64_t{64} << 20;
 constexpr char kSandbox[] =
     "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
     "frame-ancestors 'none'";
 constexpr char kText[] = "text/plain; charset=utf-8";
-// Anything else, HTML included, is a download.
+// The types that are shown in the browser. All others, including HTML, are
+// served as downloads.
 constexpr std::pair<const char*, const char*> kShownTypes[] = {
     {".svg", "image/svg+xml"}, {".png", "image/png"}, {".jpg", "image/jpeg"},
     {".txt", kText},           {".log", kText},       {".out", kText},

@@ -11,8 +11,8 @@ namespace samerig::web {
 absl::StatusOr<Json> ArtifactsJson(Source& source, uint64_t batch,
                                    const std::string& tree);
 
-// A benchmark wrote it, so the browser is told to run and load nothing for it,
-// and to keep it out of the dashboard's origin.
+// Serves one artifact. A benchmark wrote the file, so the response forbids
+// scripts and further loads, and keeps it out of the dashboard's origin.
 absl::StatusOr<http::Response> ServeArtifact(Source& source, uint64_t batch,
                                              const std::string& tree,
                                              const std::string& path);

@@ -18,7 +18,8 @@ constexpr absl::string_view kBearer = "Bearer ";
 // A screen on a wall should stay signed in for as long as its token lives.
 constexpr int kCookieSeconds = 365 * 24 * 3600;
 
-// Cookies ignore the port, and one host may serve several labs.
+// The name depends on the host and port, because cookies ignore the port and
+// one host may serve several labs.
 std::string CookieName(const http::Request& request) {
   return "samerig_" + Digest(FieldOf(request.headers, "host")).substr(0, 8);
 }

@@ -12,37 +12,42 @@
 namespace samerig::web {
 
 struct Reader {
-  // Of their token. Empty for one who has none, in an open lab.
+  // The name of the reader's token. Empty for a reader with no token, which is
+  // allowed only in an open lab.
   std::string name;
-  // That of their requests which name none.
+  // The project used for this reader's requests that name no project.
   std::optional<std::string> project;
   bool may_accept = false;
 };
 
-// Knows the tokens. Thread-safe, and only Accept may block.
+// Checks tokens for the dashboard. Thread-safe, and only Accept may block.
 class Authenticator {
  public:
   virtual ~Authenticator() = default;
 
-  // What a browser keeps in place of `token`. It opens nothing but the pages,
-  // so a cookie never holds an admin's secret.
+  // Returns the "pass" for `token`: the value that a browser's cookie holds
+  // instead of the token. A pass works only for the dashboard, so a cookie
+  // never holds an admin's secret.
   virtual std::string PassFor(const std::string& token) = 0;
-  // Unauthenticated: its token is unknown, expired or revoked.
+  // Unauthenticated: the pass's token is unknown, expired or revoked.
   // PermissionDenied: that token's role may not read.
   virtual absl::StatusOr<Reader> CheckPass(const std::string& pass) = 0;
-  // Checks the pass and its role, and leaves an entry in the audit log.
+  // Accepts regressions if the pass's role allows it, and leaves an entry in
+  // the audit log.
   virtual absl::StatusOr<v1::AcceptRegressionsResponse> Accept(
       const std::string& pass, const std::string& peer,
       const v1::AcceptRegressionsRequest& request) = 0;
 };
 
-// That of the request's bearer token, else the one in its cookie.
+// Returns the pass for the request's bearer token, or else the pass in its
+// cookie. The pass is not checked.
 absl::StatusOr<std::string> PassIn(Authenticator& authenticator,
                                    const http::Request& request);
 absl::StatusOr<Reader> Admit(Authenticator& authenticator,
                              const http::Request& request);
 
-// Answer the two forms. With `secure` the cookie travels only over TLS.
+// These handle the sign-in and sign-out forms. With `secure` the cookie travels
+// only over TLS.
 http::Response SignIn(Authenticator& authenticator,
                       const http::Request& request, bool secure);
 http::Response SignOut(const http::Request& request, bool secure);

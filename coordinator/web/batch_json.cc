@@ -44,7 +44,7 @@ struct Log {
   std::string text;
 };
 
-// What a job came to, in the words of its gravest failure or result.
+// Returns a word or two for a job's outcome, from its worst failure or result.
 std::string StandingOf(const v1::Job& job, std::span<const report::Row> rows,
                        bool group_regressed) {
   using judge::Severity;

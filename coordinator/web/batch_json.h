@@ -6,7 +6,8 @@
 
 namespace samerig::web {
 
-// The JSON report, and how every other format arranges it.
+// The JSON report, plus a `layout` that orders and groups its rows as the other
+// formats do.
 absl::StatusOr<Json> BatchPageJson(Source& source, uint64_t batch);
 
 // Small enough to ask for every second.

@@ -18,10 +18,11 @@ namespace fs = std::filesystem;
 
 constexpr char kData[] = "samerig-data";
 constexpr char kDraft[] = "samerig-data.new";
-// In place of the asset of this name, it tells the pages where their data is.
+// An export replaces the asset of this name with a script that tells the pages
+// where their data is.
 constexpr char kEdition[] = "edition.js";
-// A static page loads every branch that it has, so past this it has only the
-// leading ones.
+// A static page loads every exported branch, so a project with more branches
+// than this exports only its `leading` ones.
 constexpr int kMostBranches = 1000;
 
 absl::StatusOr<std::string> TextOf(const absl::StatusOr<Json>& json) {
@@ -38,8 +39,8 @@ absl::Status WriteData(const Path& folder, const std::string& name,
       absl::StrCat("delivered.set(\"", name, "\", ", *json, ");\n"));
 }
 
-// The names of its files start with `number`, its place among the projects.
-// Returns how many benchmarks it has.
+// Writes one project's data files, whose names start with `number`, its
+// position among the projects. Returns how many benchmarks it has.
 absl::StatusOr<size_t> WriteProject(const Project& project, int number,
                                     const Path& folder) {
   const auto write = [&](const std::string& part,
@@ -74,7 +75,7 @@ absl::StatusOr<size_t> WriteProject(const Project& project, int number,
   return labels.size();
 }
 
-// Never none.
+// Returns at least one project, even if the lab has none that match.
 absl::StatusOr<v1::ListProjectsResponse> ProjectsToExport(
     Source& source, const std::optional<std::string>& only) {
   ASSIGN_OR_RETURN(const v1::ListProjectsResponse all, source.Projects());
@@ -112,7 +113,7 @@ absl::Status CheckExportFolder(const Path& folder) {
     return absl::OkStatus();
   }
   fs::directory_iterator each(folder, error);
-  // The `.git` of a checkout of published pages is in nobody's way.
+  // Ignore hidden entries, such as the `.git` of a checkout of published pages.
   while (!error && each != fs::directory_iterator() &&
          each->path().filename().string().starts_with('.')) {
     each.increment(error);
@@ -129,7 +130,8 @@ absl::StatusOr<size_t> Export(Source& source,
                               const Path& folder) {
   RETURN_IF_ERROR(CheckExportFolder(folder));
   ASSIGN_OR_RETURN(const auto projects, ProjectsToExport(source, only));
-  // A lab that goes away halfway leaves the earlier export as it was.
+  // Write to a draft folder first, so that losing the lab halfway leaves the
+  // earlier export as it was.
   const Path draft = folder / kDraft;
   const absl::Cleanup tidy = [&] { RemoveAll(draft).IgnoreError(); };
   RETURN_IF_ERROR(RemoveAll(draft));

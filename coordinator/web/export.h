@@ -18,7 +18,8 @@ absl::StatusOr<size_t> Export(Source& source,
                               const std::optional<std::string>& only,
                               const Path& folder);
 
-// The same refusal, for before a lab is reached.
+// Fails as Export would for this folder, so that a caller can check it before
+// connecting to a lab.
 absl::Status CheckExportFolder(const Path& folder);
 
 }  // namespace samerig::web

@@ -23,7 +23,7 @@ Json BranchesJson(const v1::ListBranchesResponse& list);
 // The part of a project's history that a page shows.
 struct Branches {
   const Project& project;
-  // With none, all.
+  // Empty means every branch.
   std::vector<std::string> names;
 };
 
@@ -31,19 +31,20 @@ struct Branches {
 // names.
 struct Catalog {
   std::string json;
-  // Each once, in the order of the series.
+  // Each label once, in the order of the series.
   Labels benchmarks;
 };
 
-// These read a page at a time and give JSON text. InvalidArgument: it would be
-// longer than 128 MiB.
+// This and the functions below read history a page at a time, and return JSON
+// text. InvalidArgument: the text would be longer than 128 MiB.
 absl::StatusOr<Catalog> ReadCatalog(const Branches& branches);
 
-// The most that SeriesText takes.
+// The most labels that SeriesText takes.
 inline constexpr size_t kMaxLabels = 20;
 
-// All series of exactly these labels, as `samerig history --json` prints them.
-// With a `page`, which is "" for the first, only those of it, and `next_page`.
+// Returns all series of exactly these labels, as `samerig history --json`
+// prints them. If `page` is given ("" for the first), returns only that page,
+// with a `next_page` token.
 absl::StatusOr<std::string> SeriesText(
     const Branches& branches, std::span<const std::string> labels,
     const std::optional<std::string>& page = std::nullopt);
@@ -51,9 +52,9 @@ absl::StatusOr<std::string> SeriesText(
 // Every change point, with the commits on both sides of it.
 absl::StatusOr<std::string> StepsText(const Branches& branches);
 
-// Every batch and imported run that added a point, newest first. Most
-// runs measure the same series, so each names one of a few `contents`: lists of
-// positions in `series`.
+// Returns every batch and imported run that added a point, newest first. Most
+// runs measure the same series, so each run refers by index to one of a few
+// `contents`, which are lists of positions in `series`.
 absl::StatusOr<std::string> RunsText(const Branches& branches);
 
 }  // namespace samerig::web

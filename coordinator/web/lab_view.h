@@ -7,7 +7,7 @@
 
 namespace samerig::web {
 
-// All that `--http` needs of the coordinator that leads.
+// All that the `--http` server needs from the leading coordinator.
 class LabView : public Source, public Authenticator {
  public:
   // OK unless the store is failing. It does not block.

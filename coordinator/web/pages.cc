@@ -22,11 +22,12 @@ using http::Request;
 using http::Response;
 
 constexpr char kApi[] = "/api/";
-// A token holds a certificate, and anyone may send this much.
+// The limit for the sign-in form, which anyone may post. It must fit a token,
+// which holds a certificate.
 constexpr size_t kSignInBytes = 16 << 10;
 constexpr size_t kAcceptBytes = 64 << 10;
 
-// A response keeps its own where it has one.
+// Added to every response that does not set the same header itself.
 constexpr std::pair<const char*, const char*> kHeaders[] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -47,7 +48,7 @@ const char* TypeOfAsset(const Path& name) {
   return "text/javascript; charset=utf-8";
 }
 
-// By name. They hold nothing of the lab.
+// The static files, by name. They hold no lab data, so they need no token.
 const std::map<std::string, Response>& AssetResponses() {
   static const auto* const responses = [] {
     auto* all = new std::map<std::string, Response>;
@@ -117,7 +118,7 @@ Response Post(Authenticator& authenticator, const SiteOptions& options,
           .headers = {{"Allow", "GET, HEAD"}}};
 }
 
-// Anyone may read an open lab, and a token still says who they are.
+// An open lab admits anyone, but a valid token still identifies its reader.
 absl::StatusOr<Reader> ReaderOf(Authenticator& authenticator,
                                 const SiteOptions& options,
                                 const Request& request) {
@@ -158,7 +159,8 @@ Response Get(Source& source, Authenticator& authenticator,
                : Redirect("login");
   }
   if (path == "login") {
-    // In an open lab the form is only for those who ask for it, to accept.
+    // An open lab needs no sign-in to read. Show the form only if the URL has a
+    // query, as when a reader wants to accept a regression.
     return options.open && request.query.empty()
                ? Redirect("./")
                : ServeAsset("login.html", request);
@@ -183,7 +185,7 @@ http::Admission AdmitToPages(Authenticator& authenticator,
       reader.ok() && reader->may_accept) {
     return {.lane = kTrusted, .body_bytes = kAcceptBytes};
   }
-  // The refusal goes in the audit log.
+  // This request will be refused, but writing that to the audit log may block.
   return {.lane = kPublic};
 }
 

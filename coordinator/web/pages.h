@@ -15,7 +15,8 @@ struct SiteOptions {
   bool secure = false;
 };
 
-// Only a request whose token has the role gets a body read, or the lab's time.
+// Decides how a request is treated. Apart from the sign-in form, only a request
+// with the right role has its body read or gets a trusted worker thread.
 http::Admission AdmitToPages(Authenticator& authenticator,
                              const SiteOptions& options,
                              const http::Request& request);

@@ -9,7 +9,7 @@
 
 namespace samerig::web {
 
-// What frames every page: who is reading, and the projects to switch between.
+// The data that every page needs: who is reading, and the list of projects.
 Json SiteJson(bool open, const Reader& reader,
               const v1::ListProjectsResponse& projects);
 
@@ -19,10 +19,11 @@ Json RegressionEntryJson(const v1::Regression& regression);
 // By rising id. `all` adds those that are accepted or fixed.
 absl::StatusOr<Json> RegressionsJson(const Project& project, bool all);
 
-// With the job that confirmed it, and the commands that lead on from there.
+// One regression, with the job that confirmed it and the commands to
+// investigate it.
 absl::StatusOr<Json> RegressionPageJson(Source& source, uint64_t id);
 
-// Those that were confirmed in the last seven days, newest first.
+// The improvements that were confirmed in the last seven days, newest first.
 absl::StatusOr<Json> ImprovementsJson(const Project& project);
 
 }  // namespace samerig::web

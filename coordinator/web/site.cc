@@ -24,7 +24,7 @@ http::Admission Site::Admit(const http::Request& request) {
   LabView* const lab = lab_;
   if (request.path == "/metrics")
     return {.lane = http::Admission::Lane::kPublic};
-  // Health, like all that a standby says, waits for nothing.
+  // Health checks, and a standby's replies, never block and so need no queue.
   if (lab == nullptr || request.path == "/healthz" ||
       request.path == "/readyz") {
     return {};
@@ -34,7 +34,8 @@ http::Admission Site::Admit(const http::Request& request) {
 
 http::Response Site::Serve(const http::Request& request) {
   LabView* const lab = lab_;
-  // These three name no person, machine or benchmark, and need no token.
+  // /healthz, /metrics and /readyz name no person, machine or benchmark, so
+  // they need no token.
   if (request.path == "/healthz") return {.body = "ok\n"};
   if (request.path == "/metrics") return Metrics(lab);
   if (lab == nullptr) return {.status = 503, .body = "standby\n"};

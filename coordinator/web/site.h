@@ -13,8 +13,8 @@ class Site {
  public:
   explicit Site(const SiteOptions& options) : options_(options) {}
 
-  // Until this, the coordinator is a standby: alive, and not ready. `lab` must
-  // outlive every later call.
+  // Until this is called, the site reports a standby, which is alive but not
+  // ready. `lab` must outlive every later call.
   void Lead(LabView& lab) { lab_ = &lab; }
 
   http::Admission Admit(const http::Request& request);

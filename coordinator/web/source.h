@@ -13,8 +13,9 @@
 
 namespace samerig::web {
 
-// What pages may read of a lab: the coordinator gives its own, and `samerig
-// dashboard` one that it reaches by RPC. Thread-safe, and each call may block.
+// What the dashboard's pages may read from a lab. The coordinator implements it
+// directly, and `samerig dashboard` over RPC. Thread-safe, and each call may
+// block.
 class Source {
  public:
   using LogSink = absl::FunctionRef<void(const v1::ReadLogsResponse&)>;
@@ -23,14 +24,15 @@ class Source {
 
   // By name, with their calibrations.
   virtual absl::StatusOr<std::vector<v1::Machine>> Machines() = 0;
-  // For 0, of every unfinished batch.
+  // Why the batch's jobs are waiting. A `batch` of 0 means every unfinished
+  // one.
   virtual absl::StatusOr<v1::WhyResponse> Why(uint64_t batch) = 0;
 
   virtual absl::StatusOr<std::vector<v1::Batch>> Batches(
       const v1::ListBatchesRequest& request) = 0;
   // The batch and, until it has ended, its estimate and running jobs.
   virtual absl::StatusOr<v1::WatchResponse> Progress(uint64_t batch) = 0;
-  // Without blocks.
+  // The batch's report, without its blocks.
   virtual absl::StatusOr<v1::Report> Report(uint64_t batch) = 0;
   // Gives `sink` each piece that is stored so far, once.
   virtual absl::Status Logs(const v1::ReadLogsRequest& request,
@@ -41,7 +43,7 @@ class Source {
   virtual absl::StatusOr<std::string> File(const std::string& tree,
                                            const std::string& digest) = 0;
 
-  // One page.
+  // Returns one page of history.
   virtual absl::StatusOr<v1::ReadHistoryResponse> History(
       const v1::ReadHistoryRequest& request) = 0;
   virtual absl::StatusOr<v1::ListBranchesResponse> Branches(
@@ -59,7 +61,7 @@ class Source {
 
 // One project of a lab.
 struct Project {
-  // A request that names it.
+  // Returns a request that is empty except for this project's name.
   template <typename Request>
   Request Ask() const {
     Request request;

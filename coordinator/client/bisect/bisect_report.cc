@@ -21,7 +21,8 @@ std::string Title(const std::string& commit) {
   return title.ok() && !title->empty() ? Printable(title->front()) : commit;
 }
 
-// Turns a reading's log ratio into a fraction, as in a result's `change`.
+// Turns the logarithm in a MeasuredChange into a fraction, as in a result's
+// `change`.
 double ChangeOf(const BisectReport& bisect_report, double worse) {
   const bool higher = bisect_report.row.result->better() == v1::BETTER_HIGHER;
   return worse == 0 ? 0 : std::expm1(higher ? -worse : worse);

@@ -15,7 +15,8 @@ struct BisectReport {
   // The comparison of the first commit with the last.
   const bisect::MeasuredChange& ends;
   const bisect::Conclusion& conclusion;
-  // The followed result, in the batch that decided.
+  // The result that the bisection followed, from the batch that confirmed the
+  // finding.
   const report::Row& row;
   size_t comparisons = 0;
 

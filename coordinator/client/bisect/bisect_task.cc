@@ -28,8 +28,9 @@ struct Recorded {
   v1::Source bad;
 };
 
-// With `may_fork`, a good commit that the bad one's line has left gives way to
-// the commit at which it left.
+// Returns the good commit `from`, then the first-parent line up to `to`. If
+// `from` is not on that line, `may_fork` allows starting where the two
+// diverged.
 absl::StatusOr<std::vector<std::string>> ListCommits(const std::string& from,
                                                      const std::string& to,
                                                      bool may_fork) {
@@ -56,7 +57,8 @@ absl::StatusOr<std::vector<std::string>> ListCommits(const std::string& from,
   return commits;
 }
 
-// Has `job` gate on what is to be followed, and drops its builds.
+// Makes `job` gate only on the given benchmark and metric, and clears its
+// builds.
 void Follow(const std::string& benchmark, const std::string& metric,
             v1::JobSpec& job) {
   if (!benchmark.empty() && benchmark != job.name())
@@ -140,7 +142,8 @@ absl::StatusOr<Recorded> ReadRegression(LabClient& lab, uint64_t id) {
         "there is nothing to bisect"));
   }
   ASSIGN_OR_RETURN(v1::JobSpec job, AsPair(response.job().spec(), ""));
-  // The series may have been renamed since.
+  // The series may have been renamed since the job ran, so take the label from
+  // the job's own result.
   const std::array jobs = {&response.job()};
   const WorstResult worst =
       WorstResultOf(jobs, regression.series().benchmark());
@@ -198,7 +201,8 @@ absl::StatusOr<std::string> EndOf(const Recorded& recorded,
       "; give ", flag, " COMMIT"));
 }
 
-// Another person's command runs here only if this user has run it before.
+// Adopts the build command recorded in `first`, but only if the build cache
+// shows that this user has run it before. It may be another person's command.
 void TakeRecipe(const v1::BatchSpec& first, BisectTask& task) {
   if (!task.recipe.command.empty() || first.build_command().empty()) return;
   const BuildRecipe recipe = {first.build_command(), first.build_output(),
@@ -246,7 +250,8 @@ absl::StatusOr<BisectTask> FromLab(Context& context, const BisectFlags& flags,
   return task;
 }
 
-// The lab has the job as it ran, and nothing plans it anew.
+// A recorded job is bisected exactly as it ran, so this refuses the flags that
+// only affect how a suite is expanded.
 absl::Status CheckNothingIsPlanned(const Context& context) {
   static const RE2 kPlanning(
       "(?s)(--(?:with|on|filter|preset|margin|require|prepare|gate|"

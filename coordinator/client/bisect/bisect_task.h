@@ -1,5 +1,5 @@
-// What a bisection is to find out: from a suite and two ends, or from a batch
-// or a regression that the lab knows.
+// The flags of `samerig bisect`. They name either a suite with a good and a bad
+// commit, or a batch or regression that the lab has recorded.
 #pragma once
 
 #include <string>
@@ -20,8 +20,9 @@ struct BisectFlags {
   bool restart = false;
 };
 
+// What a bisection measures, and over which commits.
 struct BisectTask {
-  // It has one job, complete but for its two builds.
+  // A batch of one job, which lacks only its two builds.
   v1::BatchSpec spec;
   // The good commit, then the first-parent line from it to the bad one.
   std::vector<std::string> commits;
@@ -32,7 +33,7 @@ struct BisectTask {
   std::string how_to_build = "--build COMMAND";
 };
 
-// Connects `context` for measuring, once the user's input is checked.
+// Checks the user's input, and only then connects `context` for measuring.
 absl::StatusOr<BisectTask> MakeBisectTask(Context& context,
                                           const BisectFlags& flags);
 

@@ -66,12 +66,12 @@ absl::StatusOr<v1::Source> CommitBuilds::Build(const std::string& commit) {
   ASSIGN_OR_RETURN(v1::Source source,
                    sources.Add(made->folder.native(), ShortCommit(commit)));
   RETURN_IF_ERROR(sources.UploadAll(lab_, &kept_));
-  // A local lab has no network to spare.
+  // Deltas only save network traffic, and a local lab has none.
   if (lab_.local() == nullptr) KeepLargeFiles(sources.last());
   return source;
 }
 
-// A file that cannot be copied only costs its delta.
+// A file that cannot be copied is skipped, so its next version is sent whole.
 void CommitBuilds::KeepLargeFiles(const files::LocalTree& build) {
   namespace fs = std::filesystem;
   kept_.root = scratch_ / "sent";

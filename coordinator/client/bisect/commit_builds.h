@@ -17,7 +17,8 @@ class LabClient;
 // The builds of a repository's commits: stored ones, or else made here.
 class CommitBuilds {
  public:
-  // With no `builder`, only stored builds serve. `scratch` is for it to use.
+  // If `builder` is null, only stored builds are used. `scratch` is a folder to
+  // build in.
   CommitBuilds(LabClient& lab, std::string target, const Builder* builder,
                Path scratch, bisect::Journal& journal)
       : lab_(lab),
@@ -26,14 +27,14 @@ class CommitBuilds {
         scratch_(std::move(scratch)),
         journal_(journal) {}
 
-  // Has Get give `build`, which the lab holds, for its commit.
+  // Makes Get return `build`, which the lab already stores, for its commit.
   absl::Status Use(const v1::Source& build);
 
   // Nothing if the commit has no stored build and cannot be built.
   absl::StatusOr<std::optional<v1::Source>> Get(const std::string& commit);
 
  private:
-  // Each gives a source with no tree if there is none.
+  // These two return a source with no tree if the commit has no build.
   absl::StatusOr<v1::Source> Stored(const std::string& commit);
   absl::StatusOr<v1::Source> Build(const std::string& commit);
   void KeepLargeFiles(const files::LocalTree& build);
@@ -43,8 +44,8 @@ class CommitBuilds {
   const Builder* builder_;
   const Path scratch_;
   bisect::Journal& journal_;
-  // Copies from the last build, which the next one overwrites, to send deltas
-  // against.
+  // Copies of the last build's large files. The next build overwrites the
+  // originals, and is uploaded as deltas against these.
   files::LocalTree kept_;
 };
 

@@ -90,7 +90,8 @@ std::vector<size_t> LabComparer::LikelyReverts(size_t commit) {
 absl::StatusOr<uint64_t> LabComparer::Measure(size_t base, size_t candidate) {
   const std::string key =
       absl::StrCat("batch:", ++comparisons_, ":", base, ":", candidate);
-  // Why a batch says nothing about these commits, or OK.
+  // Waits for the batch. Aborted: it was cancelled or the lab was at fault, so
+  // it says nothing about these commits.
   const auto check = [&](uint64_t batch,
                          OnInterrupt on_interrupt) -> absl::Status {
     ASSIGN_OR_RETURN(const v1::Batch ended, Wait(lab_, batch, on_interrupt));

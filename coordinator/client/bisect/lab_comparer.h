@@ -9,12 +9,12 @@
 
 namespace samerig::cli {
 
-// Answers a bisection's questions with batches of one job. After an
-// interruption it reads the batches that the journal names in place of running
-// new ones.
+// Compares commits for a bisection, by running batches of one job. After an
+// interruption it reads the batches that the journal names instead of running
+// them again.
 class LabComparer : public bisect::CommitComparer {
  public:
-  // `spec` has one job, complete but for its two builds.
+  // `spec` has one job, which lacks only its two builds.
   LabComparer(LabClient& lab, v1::BatchSpec spec,
               std::vector<std::string> commits, CommitBuilds& builds,
               bisect::Journal& journal)
@@ -25,15 +25,15 @@ class LabComparer : public bisect::CommitComparer {
         journal_(journal) {}
 
   absl::StatusOr<bool> HasBuild(size_t commit) override;
-  // The first reading chooses the gating result that worsened most, and the
-  // later ones follow that result alone.
+  // The first comparison chooses the gating result that worsened most, and the
+  // later ones measure only that result.
   absl::StatusOr<std::optional<bisect::MeasuredChange>> Compare(
       size_t base, size_t candidate) override;
   std::vector<size_t> LikelyReverts(size_t commit) override;
 
-  // That result, as first read.
+  // The result that the first comparison chose.
   const v1::Result& followed() const { return followed_; }
-  // Why the last comparison gave no reading.
+  // Why the last comparison gave no measurement.
   const std::string& failure() const { return failure_; }
   size_t comparisons() const { return comparisons_; }
 

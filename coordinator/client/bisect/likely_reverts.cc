@@ -12,14 +12,15 @@
 namespace samerig::cli {
 namespace {
 
-// Each costs a build and a comparison.
+// The limit is low because each possible revert costs a build and a comparison.
 constexpr size_t kMostReverts = 3;
 constexpr size_t kMostFiles = 500;
 
 using Lines = std::vector<std::string>;
 
-// By commit, each line that it added or removed, as "+FILE\nLINE". A file's
-// hash stands as one more line, which is all that a binary file has.
+// Returns, for each commit, the lines that it added ("+FILE\nLINE") or removed
+// ("-FILE\nLINE"). A file's hash counts as one more line, so that changes to
+// binary files show too.
 std::map<std::string, std::set<std::string>> ReadChanges(
     const Path& top, const std::string& range, const Lines& files) {
   Lines arguments = {"--literal-pathspecs",
@@ -87,7 +88,8 @@ std::vector<size_t> FindLikelyReverts(std::span<const std::string> commits,
     const ptrdiff_t undone = std::ranges::count_if(
         changes[commits[later]],
         [&](const std::string& line) { return opposite.contains(line); });
-    // Whichever commit next changes a file removes its hash.
+    // One match means nothing, because any commit that next changes the file
+    // removes its hash.
     if (undone > 1) ranked.emplace(-undone, later);
   }
   std::vector<size_t> likely_reverts;

@@ -6,9 +6,9 @@
 
 namespace samerig::cli {
 
-// The few of `commits`, a first-parent line, that do most to undo the one at
-// `index`: they remove lines that it added, or bring back lines that it
-// removed.
+// Returns the positions of the few later `commits` that do most to undo the one
+// at `index`, by removing lines that it added or restoring lines that it
+// removed. `commits` is a first-parent line.
 std::vector<size_t> FindLikelyReverts(std::span<const std::string> commits,
                                       size_t index);
 

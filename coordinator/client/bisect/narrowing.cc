@@ -7,9 +7,11 @@
 namespace samerig::bisect {
 namespace {
 
-// A descent that noise led astray is tried again within what was confirmed.
+// Noise can send the halving the wrong way, so it is repeated up to this many
+// times, within the narrowest range that was confirmed.
 constexpr int kDescents = 3;
-// The most readings of a commit whose interval holds the halfway mark.
+// The most times that a commit is measured while its interval still includes
+// half of the whole change.
 constexpr int kReadings = 3;
 
 }  // namespace
@@ -19,8 +21,8 @@ absl::StatusOr<Finding> Narrower::Run(Finding found, bool falling) {
   for (int descent = 0; descent < kDescents; ++descent) {
     ASSIGN_OR_RETURN(const std::vector<Range> path, Descend(found));
     if (path.empty()) break;
-    // The path ends at its narrowest range. Verdicts decide, from there
-    // outwards.
+    // Take the narrowest range whose ends are confirmed to differ. The path
+    // ends at its narrowest range, so try it backwards.
     for (const Range& range : std::views::reverse(path)) {
       ASSIGN_OR_RETURN(const auto reading, Compare(range));
       if (!reading || !reading->regressed) continue;
@@ -37,7 +39,8 @@ absl::StatusOr<std::optional<MeasuredChange>> Narrower::Compare(
                   : comparer_.Compare(range.good, range.bad);
 }
 
-// Halves the range for as long as it holds a usable commit.
+// Halves the range until no usable commit lies inside it, and returns the range
+// after each step.
 absl::StatusOr<std::vector<Narrower::Range>> Narrower::Descend(
     const Finding& from) {
   std::vector<Range> path;
@@ -67,8 +70,9 @@ std::optional<size_t> Narrower::Middle(const Range& range) const {
   return std::nullopt;
 }
 
-// Steers by the estimate, not the verdict: on a noisy machine a bad commit is
-// often only inconclusive, and would pass for good.
+// Returns whether `commit` shows over half of the change in `from`, or nothing
+// if it cannot be measured. This goes by the estimate, because on a noisy
+// machine a bad commit's verdict is often only inconclusive.
 absl::StatusOr<std::optional<bool>> Narrower::IsPastHalf(const Finding& from,
                                                          size_t commit) {
   ASSIGN_OR_RETURN(const bool built, comparer_.HasBuild(commit));

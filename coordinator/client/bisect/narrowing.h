@@ -10,7 +10,8 @@
 
 namespace samerig::bisect {
 
-// Halves a range down to one step, through noise and commits that do not run.
+// Narrows a range of commits by halving, to one commit if it can. It tolerates
+// noise, and commits that do not build or run.
 class Narrower {
  public:
   explicit Narrower(CommitComparer& comparer) : comparer_(comparer) {}
@@ -19,7 +20,8 @@ class Narrower {
   absl::StatusOr<Finding> Narrow(const Finding& found) {
     return Run(found, /*falling=*/false);
   }
-  // The same, where it is the earlier end that is the slower.
+  // Like Narrow, but finds a speed-up: the earlier end of `found` is the
+  // slower.
   absl::StatusOr<Finding> NarrowFall(const Finding& found) {
     return Run(found, /*falling=*/true);
   }

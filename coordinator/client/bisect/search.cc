@@ -9,11 +9,12 @@
 namespace samerig::bisect {
 namespace {
 
-// The most slowdowns that may turn out to have been reverted.
+// The search gives up after finding this many slowdowns that were reverted.
 constexpr size_t kMostReversals = 6;
-// A step within this share of the whole change explains it.
+// A step explains the whole change if it differs from it by at most this
+// fraction.
 constexpr double kNegligible = 0.1;
-// A step of which less than this share lasted was reverted.
+// A step counts as reverted if less than this fraction of it lasted.
 constexpr double kLasting = 0.25;
 
 bool Holds(const Finding& outer, const Finding& inner) {
@@ -43,8 +44,8 @@ class Searcher {
   }
 
  private:
-  // Finds a step in `range`, and whether it lasted to the bad end. The rest of
-  // the range is left open wherever it regressed.
+  // Finds a step in `range`, and returns whether it lasted to the bad end.
+  // Other parts of the range that regressed are queued to be searched.
   absl::StatusOr<bool> SearchIn(const Finding& range) {
     ASSIGN_OR_RETURN(const Finding rise, narrower_.Narrow(range));
     const double whole = ends_.reading.change;
@@ -82,8 +83,8 @@ class Searcher {
     return absl::OkStatus();
   }
 
-  // Where things got faster again after `rise`. The bad end shows that only if
-  // no later slowdown hides it, so the commits that undo its lines are tried.
+  // Looks for a speed-up after `rise`. A later slowdown could hide it from a
+  // comparison with the bad end, so likely reverts of `rise` are tried first.
   absl::StatusOr<std::optional<Finding>> FindFall(const Finding& rise,
                                                   bool suspected) {
     for (const Reversal& known : conclusion_.reverted) {
@@ -102,7 +103,8 @@ class Searcher {
       ASSIGN_OR_RETURN(const bool built, comparer_.HasBuild(fast));
       if (!built) continue;
       ASSIGN_OR_RETURN(const auto reading, comparer_.Compare(fast, slow));
-      // Less than a margin may be all that shows of a large fall.
+      // A large speed-up may be mostly hidden by later slowdowns, so follow up
+      // any clear difference, even one below the margin.
       if (!reading || (!reading->regressed && reading->low <= 0)) continue;
       ASSIGN_OR_RETURN(const Finding fall,
                        narrower_.NarrowFall({slow, fast, *reading}));

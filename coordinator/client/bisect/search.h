@@ -1,6 +1,6 @@
-// Finds the commit at which a benchmark got worse. It does no I/O, and given
-// the same answers it asks the same questions, which is how a bisection
-// resumes.
+// Finds the commit at which a benchmark got worse. The search does no I/O and
+// is deterministic, so a bisection resumes by replaying its earlier
+// comparisons.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -10,7 +10,8 @@
 
 namespace samerig::bisect {
 
-// One comparison. Changes are logarithms, turned so that above 0 is worse.
+// The result of one comparison. Changes are logarithms of ratios, signed so
+// that above 0 is worse.
 struct MeasuredChange {
   double change = 0;
   double low = 0;
@@ -19,13 +20,15 @@ struct MeasuredChange {
   uint64_t batch = 0;
 };
 
-// Commits are numbered from the good one, 0, to the bad one.
+// Measures commits for the search. They are numbered from the good one, 0, to
+// the bad one.
 class CommitComparer {
  public:
   virtual ~CommitComparer() = default;
   // Whether the commit has a build, or can be built.
   virtual absl::StatusOr<bool> HasBuild(size_t commit) = 0;
-  // Always a fresh comparison. Nothing if the benchmark does not run there.
+  // Measures anew on every call. Returns nothing if the benchmark does not run
+  // at these commits.
   virtual absl::StatusOr<std::optional<MeasuredChange>> Compare(
       size_t base, size_t candidate) = 0;
   // A few later commits that may have undone this one, the likeliest first.
@@ -38,27 +41,28 @@ struct Finding {
   size_t bad = 0;
   MeasuredChange reading;
 
-  // `bad` is the guilty commit.
+  // Whether the range is narrow enough to blame the commit `bad`.
   bool is_one_commit() const { return bad == good + 1; }
 };
 
-// A slowdown that later commits took back. The reading of `fall` has its later
-// end as the base.
+// A slowdown (`rise`) and the later speed-up (`fall`) that undid it. `fall` was
+// measured with its later commit as the base.
 struct Reversal {
   Finding rise;
   Finding fall;
 };
 
+// What a search found.
 struct Conclusion {
   // The narrowest range that regressed, and whose slowdown lasted.
   Finding found;
-  // Where a part of that was taken back, if one was.
+  // The later range that undid a part of `found`, if any.
   std::optional<Finding> taken_back;
   std::vector<Reversal> reverted;
   // Other ranges that regressed.
   std::vector<Finding> others;
-  // The change between the ends that `found` leaves over; 0 if that is within
-  // the noise.
+  // The part of the change between the ends that `found` does not explain, or 0
+  // if that is within the noise.
   double unexplained = 0;
 };
 

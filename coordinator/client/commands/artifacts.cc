@@ -24,7 +24,8 @@ struct ArtifactFlags {
   bool list = false;
 };
 
-// `name` as one folder, which cannot lead elsewhere or look like an option.
+// Turns `name` into a single path component that cannot escape its parent or
+// look like an option.
 std::string FolderName(const std::string& name) {
   std::string safe = name.substr(0, kLongestName);
   for (char& letter : safe) {

@@ -31,7 +31,7 @@ struct ListFlags {
   bool running = false;
 };
 
-// Its name, else what followed `samerig` on its command line.
+// The batch's name, or else the arguments of the command that submitted it.
 std::string Title(const v1::BatchSpec& spec) {
   const auto& words = spec.command_line();
   if (!spec.name().empty() || words.empty()) return spec.name();

@@ -71,7 +71,8 @@ absl::StatusOr<int> Conclude(const Context& context, LabClient& lab,
   return kNoSingleCommit;
 }
 
-// The same question to the same lab finds the same folder.
+// Returns a folder named after the task and the lab, so that repeating the
+// command finds its journal.
 absl::StatusOr<Path> ScratchFor(LabClient& lab, const BisectTask& task) {
   ASSIGN_OR_RETURN(const Path home, Home());
   const std::string text = absl::StrJoin(

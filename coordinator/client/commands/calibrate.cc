@@ -22,13 +22,15 @@
 namespace samerig::cli {
 namespace {
 
-// With no suite: some tens of milliseconds of work that any machine can do.
+// The command used when no suite is given. Any machine can run it, in some tens
+// of milliseconds.
 constexpr char kProcessorWork[] = "head -c 16777216 /dev/zero | md5sum";
 
-// Two pairs can clear a result, but tell little of its noise.
+// Two pairs can be enough for a verdict, but are too few to measure noise.
 constexpr uint32_t kNoisePairs = 8;
 
-// One batch for one device, so that each has the suite's own false alarm share.
+// The calibration of one device. Each is a batch of its own, so that its jobs
+// get the same share of the false alarm rate as in a normal run of the suite.
 struct Trial {
   std::string machine;
   v1::Device device;
@@ -37,11 +39,11 @@ struct Trial {
 };
 
 struct Figures {
-  // Of the gating result whose noise is the median. The detectable change is
-  // absent where the settings could flag nothing.
+  // These two are of the gating result with the median noise. `detectable` is
+  // absent if the job's settings could never flag a change.
   double noise = 0;
   std::optional<double> detectable;
-  // What the suite takes when nothing has changed.
+  // The machine time that the suite takes when nothing has changed.
   double seconds = 0;
   std::string noisiest;
   double worst_noise = -1;
@@ -56,8 +58,9 @@ void Pin(v1::JobSpec& job, const std::string& key, const std::string& value) {
   need.add_any_of(value);
 }
 
-// A job that takes several devices cannot be pinned to one, and counts for the
-// first.
+// Adds a calibration for each device of `machine` that is in service and can
+// run jobs of `spec`. A job that takes several devices cannot be pinned to one,
+// so it is counted under the first that matches.
 void AddTrials(const v1::Machine& machine, const v1::BatchSpec& spec,
                std::vector<Trial>& trials) {
   const schedule::Host host = {
@@ -95,7 +98,7 @@ void AddTrials(const v1::Machine& machine, const v1::BatchSpec& spec,
   }
 }
 
-// A local lab's agent has only just been started.
+// Waits a little for a local lab's agent, which has only just been started.
 absl::StatusOr<v1::ListMachinesResponse> ListMachines(LabClient& lab) {
   const absl::Time deadline = absl::Now() + kBriefly;
   while (true) {
@@ -157,7 +160,8 @@ Figures Summarize(const report::Model& model) {
     settings.push_back({noise, result->margin(),
                         method.alpha() / std::max(1U, method.gating_metrics()),
                         judge::BlockLimit(method.block_limit())});
-    // A run of slow launches stops sooner than the calibration did.
+    // Calibration forces kNoisePairs pairs. A normal run of a slow job would
+    // stop sooner, so scale its time down.
     const bool held = result->pairs() == kNoisePairs &&
                       outcome.seconds() > judge::kCheapSeconds;
     const double share =

@@ -32,8 +32,9 @@ struct DashboardFlags {
   bool no_browser = false;
 };
 
-// Keeps the machine's other users out. Whoever has the secret acts with this
-// command's token, so the lab checks the role and keeps the audit log.
+// Admits only holders of one random secret, to keep out the machine's other
+// users. They act with this command's token, so the lab still checks the role
+// and keeps the audit log.
 class OneSecret : public web::Authenticator {
  public:
   OneSecret(LabClient& lab, web::Reader reader)
@@ -77,7 +78,7 @@ web::Reader ReaderOf(const LabClient& lab, const v1::TokenInfo& token) {
   return reader;
 }
 
-// The link is printed too, so a machine with no browser loses nothing.
+// A failure is ignored, because the link is printed too.
 void OpenBrowser(std::string url) {
   if (const auto pid = Spawn({.argv = {"xdg-open", std::move(url)}});
       pid.ok()) {
@@ -85,8 +86,8 @@ void OpenBrowser(std::string url) {
   }
 }
 
-// Any user can read a browser's command line, so a link that holds a secret
-// reaches it in a private page, which is returned.
+// Any user can read a browser's command line, and `url` holds a secret. So this
+// opens a private file that redirects to `url`, and returns its path.
 absl::StatusOr<Path> OpenBrowserPrivately(const std::string& url, int port) {
   ASSIGN_OR_RETURN(const Path home, Home());
   RETURN_IF_ERROR(MakeFolders(home));
@@ -156,7 +157,8 @@ absl::StatusOr<int> Export(const Context& context, const std::string& folder,
                    ". Open ", index, ", or publish the folder."));
 }
 
-// A coordinator speaks plain HTTP only on its own loopback.
+// Whether a browser on this machine can reach `url`. A coordinator serves plain
+// HTTP only on its own loopback.
 bool InReach(const std::string& url, LabClient& lab) {
   return absl::StartsWith(url, "https://") ||
          (!url.empty() && lab.connection().IsLocal());

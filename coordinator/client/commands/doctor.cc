@@ -31,7 +31,8 @@ size_t CountLocalAgents() {
   return count;
 }
 
-// Asks an agent that joins no lab and ends at once.
+// Examines this machine by running `samerig-agent --describe`, which needs no
+// lab.
 absl::StatusOr<v1::Machine> ThisMachine() {
   const std::string agent = InstallPrefix() / "bin/samerig-agent";
   ASSIGN_OR_RETURN(const Fd output, MemoryFile());
@@ -81,7 +82,7 @@ void AddNeighbours(const v1::ListMachinesResponse& all, v1::Machine& machine) {
 absl::StatusOr<v1::Machine> NamedMachine(Context& context,
                                          const std::string& name) {
   ASSIGN_OR_RETURN(LabClient * lab, context.Connect());
-  // Asked for by name, the lab explains a name that it does not know.
+  // Ask by name first, so that the lab itself explains an unknown name.
   v1::ListMachinesRequest request;
   request.set_name(ValidUtf8(name));
   ASSIGN_OR_RETURN(const v1::ListMachinesResponse one,

@@ -23,14 +23,16 @@ flags::Setter Into(std::string* field) {
   };
 }
 
-// A day alone means its start, or with `end` its last moment.
+// Parses a time or an age. A date with no time means the start of that day, or
+// its last millisecond if `end` is set.
 absl::StatusOr<int64_t> ParseMoment(const std::string& text, bool end) {
   absl::Time time;
   if (absl::ParseTime("%E4Y-%m-%d", text, &time, nullptr)) {
     if (end) time += absl::Hours(24) - absl::Milliseconds(1);
   } else if (absl::ParseTime(absl::RFC3339_full, text, &time, nullptr) ||
              absl::ParseTime("%E4Y-%m-%d%ET%H:%M:%E*S", text, &time, nullptr)) {
-    // Times are shown in whole seconds, and a shown one must find its point.
+    // Times are printed in whole seconds, so include the whole second. A
+    // printed time then matches its own point.
     if (end) time += absl::Milliseconds(999);
   } else if (const auto ago = ParseDuration(text); ago.ok()) {
     time = absl::FromUnixMillis(ReadClock().unix_ms) - *ago;
@@ -67,7 +69,8 @@ struct HistoryFlags {
   std::string format = "table";
 };
 
-// Returns the notes. After a broken connection it goes on from the last page.
+// Calls `visit` on each series, and returns the responses' notes. After a
+// broken connection it resumes from the last page.
 absl::StatusOr<std::vector<std::string>> EachSeries(
     LabClient& lab, v1::ReadHistoryRequest request,
     absl::FunctionRef<void(const v1::Series&)> visit) {
@@ -90,7 +93,8 @@ absl::StatusOr<int> History(Context& context, HistoryFlags& flags) {
   flags.request.set_all_metrics(flags.all);
   ASSIGN_OR_RETURN(LabClient * lab, context.Connect());
   const std::string format = context.json() ? "json" : flags.format;
-  // Nothing is printed before the end, so that no part passes for the whole.
+  // Print nothing until the end, so that a partial answer cannot be mistaken
+  // for a complete one.
   LongJsonList json("series", /*indent=*/true);
   std::string csv = report::HistoryCsvHeading();
   report::HistoryTable table;
@@ -121,7 +125,8 @@ struct CompareFlags {
   bool all = false;
 };
 
-// Only git knows tags and HEAD. Returns whether any subject was one.
+// Replaces subjects that are git tags or start with HEAD, which the lab does
+// not know, by their commits. Returns whether it replaced any.
 bool ReplaceGitNames(v1::CompareRequest& request) {
   bool replaced = false;
   for (std::string& subject : *request.mutable_subjects()) {

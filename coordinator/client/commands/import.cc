@@ -57,11 +57,11 @@ struct Tally {
   size_t results = 0;
   size_t left_out = 0;
   Json refused = Json::List();
-  // Of every run that was read, whether or not --run chose it.
+  // The name of every run that was read, whether or not --run chose it.
   std::set<std::string> names;
 };
 
-// A dashboard's folder also holds its own scripts.
+// Skips other .js files, because a dashboard's folder also holds its scripts.
 bool HoldsResults(const Path& file) {
   const std::string name = absl::AsciiStrToLower(file.filename().string());
   return name.ends_with(".json") ||
@@ -108,7 +108,7 @@ absl::Status ImportRun(Context& context, const ImportFlags& flags,
   return absl::OkStatus();
 }
 
-// Fails only if the lab does.
+// A bad file is only recorded in `tally`. This fails only if the lab does.
 absl::Status ImportFile(Context& context, const ImportFlags& flags,
                         const Path& path, Tally& tally) {
   absl::Status connected;
@@ -145,8 +145,9 @@ std::string Listed(const std::set<std::string>& names) {
          (names.size() > kMostListed ? ", ..." : "");
 }
 
-// The scripts keep every device's runs, and pull requests', in one folder.
-// Returns whether each --run was found.
+// Warns if runs of several names now share one history, since the intel/llvm
+// scripts keep the runs of all devices and pull requests in one folder. Returns
+// whether each --run was found.
 bool CheckNames(const ImportFlags& flags, const Tally& tally) {
   if (flags.runs.empty() && tally.names.size() > 1 && !flags.branch.empty() &&
       !flags.target.empty() && !flags.device_model.empty()) {

@@ -12,7 +12,7 @@
 namespace samerig::cli {
 namespace {
 
-// A line with no end is printed in pieces of this size.
+// An unfinished line is printed anyway once it is longer than this.
 constexpr size_t kLongestLine = 64 << 10;
 
 struct LogFlags {

@@ -20,7 +20,8 @@
 namespace samerig::cli {
 namespace {
 
-// How much larger a second look's block limit and time budget are.
+// The factor by which `rerun --inconclusive` raises a job's block limit and
+// time budget.
 constexpr int kLargerBy = 4;
 constexpr size_t kMostExplained = 2000;
 constexpr size_t kMostExplainedValues = 500'000;
@@ -43,8 +44,8 @@ struct RerunFlags {
   OutputFlags output;
 };
 
-// The label most like the one that was typed, or else that one. A batch's
-// results are too many to hold.
+// Returns the batch's label that is most like the typed one, or the typed one
+// if none is close. It streams the report, which may be too large to hold.
 absl::StatusOr<std::string> NearestLabel(LabClient& lab,
                                          const ExplainFlags& flags) {
   v1::GetReportRequest request;
@@ -79,7 +80,8 @@ absl::Status NothingToExplain(LabClient& lab, const ExplainFlags& flags) {
           : ""));
 }
 
-// The name of a job stands for all of its results, and all their launches.
+// Refuses a request that is too large to explain. A job's name selects all of
+// its results, each with all of its launches.
 absl::Status CheckSize(LabClient& lab, const ExplainFlags& flags) {
   ASSIGN_OR_RETURN(
       const v1::Report named,
@@ -178,7 +180,8 @@ v1::BatchSpec RerunSpec(const v1::Report& first,
       continue;
     v1::JobSpec& job = *spec.add_jobs() =
         WithBase(WorstResultOf({&chosen, 1}, flags.benchmark));
-    // History has moved on, and only pairs show what they showed.
+    // Rerun a named benchmark in pairs. History has changed since the first
+    // batch, so screening would not repeat the same comparison.
     if (job.has_base() && !flags.benchmark.empty()) job.clear_against();
     if (targets.insert(job.target()).second) spec.add_targets(job.target());
     if (undecided) {

@@ -16,7 +16,7 @@ namespace {
 
 using Admin = v1::LabService::Stub;
 
-// Returns the archive's size.
+// Writes the backup archive to `fd`, and returns its size.
 absl::StatusOr<uint64_t> Receive(LabClient& lab, int fd) {
   uint64_t bytes = 0;
   bool restarted = false;

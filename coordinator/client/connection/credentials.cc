@@ -11,7 +11,8 @@ namespace samerig::cli {
 
 absl::StatusOr<rpc::Token> ReadOwnToken(const Path& file) {
   ASSIGN_OR_RETURN(rpc::Token token, rpc::ReadTokenFile(file));
-  // Where this cannot be done, `doctor` says so for the agents that it affects.
+  // A failure is ignored here, and `samerig doctor` reports it for the agents
+  // that it affects.
   secrets::KeepFromJobs(file).IgnoreError();
   return token;
 }

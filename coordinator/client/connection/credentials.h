@@ -7,18 +7,19 @@
 
 namespace samerig::cli {
 
-// Reads a token's file, which this user's agents hide from jobs from then on.
+// Reads a token file, and registers it so that this user's agents hide it from
+// jobs.
 absl::StatusOr<rpc::Token> ReadOwnToken(const Path& file);
 
-// If a token passes through this descriptor, and it is a file, this user's
-// agents hide that file from jobs from now on.
+// Call this when a token is read from or written to `descriptor`. If that is a
+// file, this user's agents will hide it from jobs.
 void HideTokenAt(int descriptor);
 
 // Where `samerig login` keeps its token.
 absl::StatusOr<Path> LoginPath();
 
-// From --token-file or SAMERIG_TOKEN, in that order. One that is set but empty
-// is an error, never a reason to go on without.
+// Returns the token from --token-file, or else from SAMERIG_TOKEN. If one is
+// set but empty, that is an error and not the same as having no token.
 absl::StatusOr<std::optional<rpc::Token>> GivenToken(
     const CommonOptions& options);
 

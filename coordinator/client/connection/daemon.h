@@ -20,16 +20,16 @@ class Daemon {
   // `role` is `coordinator` or `agent`.
   Daemon(Path home, std::string role);
 
-  // Runs it in `home`, out of reach of the terminal's signals, until every
-  // write end of the pipe `lifeline` has closed. Waits for an earlier one to
-  // go.
+  // Starts the daemon in `home`, where the terminal's signals do not reach it.
+  // It runs until every write end of the pipe `lifeline` has closed. This first
+  // waits for any earlier instance to exit.
   absl::Status Start(std::vector<std::string> arguments, const Fd& lifeline);
 
-  // Internal, quoting its log, if it is not running.
+  // Returns an Internal error that quotes the log if the daemon is not running.
   absl::Status CheckAlive() const;
 
-  // For after its lifeline has closed. One that we started is killed if it
-  // stays too long.
+  // Waits for the daemon to exit; close its lifeline first. If this object
+  // started it and it takes too long, it is killed.
   absl::Status AwaitExit();
 
  private:

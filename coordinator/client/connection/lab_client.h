@@ -17,7 +17,7 @@ namespace samerig::cli {
 
 class LocalLab;
 
-// How long a lab that has gone away is waited for.
+// How long to keep retrying a lab that cannot be reached.
 inline constexpr absl::Duration kBriefly = absl::Seconds(30);
 inline constexpr absl::Duration kPatiently = absl::Minutes(15);
 
@@ -31,14 +31,15 @@ struct StreamOptions {
   std::function<absl::Status()> tick;
 };
 
+// Calls the lab, retrying through outages and filling in the project.
 class LabClient {
  public:
   LabClient(std::shared_ptr<rpc::Connection> connection,
             std::unique_ptr<LocalLab> local);
   ~LabClient();
 
-  // The project of every request that can name one. With none, it is the
-  // token's.
+  // Sets the project of every request that can name one. With none, the lab
+  // uses the token's default project.
   void set_project(std::optional<std::string> project) {
     project_ = std::move(project);
   }
@@ -46,12 +47,12 @@ class LabClient {
 
   // Null for a real lab.
   LocalLab* local() const { return local_.get(); }
-  // For calls that must not be repeated.
+  // The bare connection, with no retries, for calls that must not be repeated.
   rpc::Connection& connection() const { return *connection_; }
 
-  // Repeats `attempt` while it fails transiently, until it has done so for
-  // `patience`, and says so on stderr. An attempt may set `progressed` to start
-  // that time afresh. Cancelled: the user interrupted (interrupt.h).
+  // Repeats `attempt` while it fails transiently, for up to `patience`, and
+  // says so on stderr. An attempt may set `progressed` to restart that time.
+  // Cancelled: the user interrupted (see console/interrupt.h).
   absl::Status Retry(
       const std::function<absl::Status(bool& progressed)>& attempt,
       absl::Duration patience = kBriefly);

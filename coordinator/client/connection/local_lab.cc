@@ -16,11 +16,11 @@
 namespace samerig::cli {
 namespace {
 
-// A socket's path has room for 107 bytes and a home's may be longer, so each
-// process names the home through /proc.
+// A socket's path is limited to 107 bytes and the home's path may be longer, so
+// each process reaches the home through /proc.
 constexpr char kSocket[] = "lab.socket";
 constexpr char kDaemonsHome[] = "unix:/proc/self/cwd/";
-// Held while joining or leaving.
+// Held while a process starts or stops using the coordinator.
 constexpr char kDoorLock[] = "door.lock";
 constexpr char kMembersLock[] = "members.lock";
 constexpr char kTurnLock[] = "turn.lock";
@@ -64,7 +64,8 @@ LocalLab::~LocalLab() {
 
 absl::Status LocalLab::ShareOrStartCoordinator() {
   ASSIGN_OR_RETURN(const Fd door, TakeLock(home_ / kDoorLock, LOCK_EX));
-  // Opened before looking for others, so that it stays up if they then die.
+  // Open the lifeline before looking for other users, so that the coordinator
+  // stays up even if they all exit right after the check.
   absl::StatusOr<Fd> lifeline =
       OpenFile(home_ / kLifeline, O_WRONLY | O_NONBLOCK);
   if (lifeline.ok()) coordinator_lifeline_ = *std::move(lifeline);
@@ -130,7 +131,7 @@ absl::Status LocalLab::WriteAgentToken() {
   const absl::StatusOr<rpc::Token> old =
       rpc::ReadTokenFile(home_ / kAgentToken);
   if (old.ok() && old->authority == token_.authority) return absl::OkStatus();
-  // Whatever is there belongs to a coordinator that is gone.
+  // Any existing agent data belongs to an earlier coordinator.
   RETURN_IF_ERROR(RemoveAll(home_ / "agent"));
   v1::CreateTokenRequest request;
   request.set_name("local-agent-" + RandomHex(4));

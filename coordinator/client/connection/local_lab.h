@@ -30,11 +30,11 @@ class LocalLab {
   // once it has joined. Does nothing the second time.
   absl::Status StartAgent();
 
-  // Internal, quoting its log, if a daemon has died.
+  // Returns an Internal error that quotes the log if a daemon has died.
   absl::Status CheckAlive() const;
 
   const Path& home() const { return home_; }
-  // An admin's.
+  // The local lab's admin token.
   const rpc::Token& token() const { return token_; }
   const std::shared_ptr<rpc::Connection>& connection() const {
     return connection_;
@@ -57,7 +57,7 @@ class LocalLab {
   Daemon agent_;
   // A shared lock that every user of the coordinator holds.
   Fd membership_;
-  // The lock that the measuring one holds.
+  // An exclusive lock, held by the one `samerig` that is measuring.
   Fd turn_;
   Fd coordinator_lifeline_;
   Fd agent_lifeline_;

@@ -7,8 +7,8 @@
 
 namespace samerig::cli {
 
-// Reads `lab`, which must outlive it, for the dashboard. No call is repeated:
-// the pages say that the lab is away, and ask again.
+// Returns a source for the dashboard that reads `lab`, which must outlive it.
+// Calls are not retried, because the pages report an outage and poll again.
 std::unique_ptr<web::Source> MakeRemoteSource(LabClient& lab);
 
 }  // namespace samerig::cli

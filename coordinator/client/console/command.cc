@@ -77,7 +77,7 @@ void ShowProgress(absl::string_view text) {
   }
   const size_t width = TerminalWidth(STDERR_FILENO);
   if (width == 0) return;
-  // A line that wrapped could not be erased.
+  // Cut the line to the terminal's width, since a wrapped one cannot be erased.
   std::string line = Printable(text.substr(0, 4 * width));
   while (DisplayWidth(line) >= width) {
     while ((line.back() & 0xC0) == 0x80) line.pop_back();

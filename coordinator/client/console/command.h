@@ -39,7 +39,7 @@ enum class LabUse {
   // Starts the local agent too, after waiting for any other local run. Refused
   // where `CI` is set, unless `--local` was given.
   kMeasure,
-  // Refused.
+  // Needs a real lab, and fails without a token.
   kRealLab,
 };
 
@@ -53,7 +53,8 @@ struct CommonOptions {
   bool json = false;
 };
 
-// One run of `samerig`. Its end stops the local lab.
+// The state of one run of `samerig`. Destroying it stops the local lab, unless
+// another `samerig` is using that.
 class Context {
  public:
   Context(CommonOptions options, std::vector<std::string> words);
@@ -64,8 +65,9 @@ class Context {
   // What was typed after the program's name.
   const std::vector<std::string>& words() const { return words_; }
 
-  // Reaches the lab (lab.h) on the first call, and fails promptly if it cannot.
-  // Check the user's input first, so that a mistake starts nothing.
+  // Connects to the lab (connection/lab_client.h) on the first call, and fails
+  // promptly if it cannot. Check the user's input first, so that a mistake
+  // starts no local lab.
   absl::StatusOr<LabClient*> Connect(LabUse use = LabUse::kQuery);
 
  private:

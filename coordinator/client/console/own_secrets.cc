@@ -20,7 +20,8 @@ secrets::Redactor& Known() {
   return redactor;
 }
 
-// The values, as they lie in `command`, that a shell would give to secrets.
+// Returns the parts of the shell command that are values assigned to variables
+// with a secret's name.
 std::vector<absl::string_view> AssignedIn(absl::string_view command) {
   static const RE2 kAssignment(
       R"((?s)\b(\w+)=((?:"[^"]*"|'[^']*'|[^\s;&|"'])+))");
@@ -34,7 +35,8 @@ std::vector<absl::string_view> AssignedIn(absl::string_view command) {
   return values;
 }
 
-// A word such as --env=NAME=VALUE has one value, spaces and all.
+// Returns the secret values in one command-line word. In a word such as
+// --env=NAME=VALUE, the value is all of the rest, including any spaces.
 std::vector<absl::string_view> SecretsIn(absl::string_view word) {
   static const RE2 kVariable(R"((?s)(?:--[a-z-]+=)?[\w.+:-]*?(\w+)=(.+))");
   std::string name;
@@ -68,7 +70,7 @@ void LearnSecrets(std::span<char* const> words) {
       std::fill_n(word + (value.data() - typed.data()), value.size(), '*');
     }
   }
-  // As in `NPM_TOKEN=$NPM_TOKEN make`, which holds no secret.
+  // Drop mere references to a variable, as in `NPM_TOKEN=$NPM_TOKEN make`.
   std::erase_if(values, [](const std::string& value) {
     static const RE2 kReference(R"("?\$\{?[A-Z_]+\}?"?)");
     return RE2::FullMatch(value, kReference);

@@ -8,9 +8,9 @@
 
 namespace samerig::cli {
 
-// Finds them in the environment, and in each NAME=VALUE of the command line.
-// There it overwrites them, as every user of the machine can read that. Call it
-// before any thread starts.
+// Finds secrets in the environment, and in each NAME=VALUE of the command line
+// `words`. It overwrites them in `words`, because every user of the machine can
+// read a command line. Call it before any thread starts.
 void LearnSecrets(std::span<char* const> words);
 
 const secrets::Redactor& OwnSecrets();

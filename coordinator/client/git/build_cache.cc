@@ -1,5 +1,6 @@
-// A key's place holds `lock`, a numbered folder, and, once that is whole,
-// `whole`: its number and its size. The date of `whole` is its last use.
+// Each key has a folder, called its place. That holds the file `lock` and a
+// numbered folder to build in. When the build has finished, the file `whole`
+// records its number and size, and the date of `whole` is its last use.
 #include "coordinator/client/git/build_cache.h"
 
 #include <absl/strings/numbers.h>
@@ -66,7 +67,8 @@ std::vector<Path> Children(const Path& folder) {
   return children;
 }
 
-// Not valid if another process holds it, or has just removed the place.
+// The result is not valid if another process holds the lock, or has just
+// removed the place.
 absl::StatusOr<Fd> TryLock(const Path& place, int operation) {
   absl::StatusOr<Fd> lock = OpenFile(place / "lock", O_RDWR | O_CREAT, 0600);
   if (absl::IsNotFound(lock.status())) return Fd();
@@ -80,7 +82,8 @@ absl::StatusOr<Fd> TryLock(const Path& place, int operation) {
   return lock;
 }
 
-// Takes `place` for this process alone. Not valid if `needless` turns true.
+// Waits for an exclusive lock on `place`. Gives up, and returns an Fd that is
+// not valid, once `needless` returns true.
 absl::StatusOr<Fd> AwaitLock(const Path& place,
                              const std::function<bool()>& needless) {
   for (int tries = 0; !needless(); ++tries) {
@@ -107,7 +110,8 @@ uint64_t Empty(const Path& place) {
   return highest;
 }
 
-// The build of a killed samerig may still be writing to the last number.
+// Empties `place` and makes a folder with a new number, because the build of a
+// killed samerig may still be writing to the old one.
 absl::StatusOr<Path> FreshFolder(const Path& place) {
   Path folder = place / absl::StrCat(Empty(place) + 1);
   RETURN_IF_ERROR(MakeFolders(folder));
@@ -123,7 +127,7 @@ absl::StatusOr<BuildCache> BuildCache::Open() {
   const absl::StatusOr<uint64_t> bytes =
       size == nullptr || *size == '\0' ? kDefaultBytes : ParseBytes(size);
   RETURN_IF_ERROR(Annotate(bytes.status(), kSizeVariable));
-  // A build records the real path that it was made at.
+  // Resolve links, because a build records the real path that it was made at.
   std::error_code error;
   return BuildCache(fs::weakly_canonical(home / "builds", error), *bytes);
 }

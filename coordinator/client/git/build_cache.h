@@ -24,26 +24,30 @@ class BuildCache {
   };
   using Fill = std::function<absl::Status(const Path& folder)>;
 
-  // Under SAMERIG_HOME, within the size that SAMERIG_BUILD_CACHE gives.
+  // Opens the cache under SAMERIG_HOME. SAMERIG_BUILD_CACHE sets its size.
   static absl::StatusOr<BuildCache> Open();
   BuildCache(Path folder, uint64_t max_bytes)
       : folder_(std::move(folder)), max_bytes_(max_bytes) {}
 
-  // What an earlier call made of `key`. It never waits.
+  // Returns the finished folder for `key`, if there is one. It never waits.
   absl::StatusOr<std::optional<Entry>> Find(const std::string& key) const;
 
-  // That, or else what `fill` makes of an empty folder, which is kept only if
-  // it returns OK. Waits while another process fills it.
+  // Returns the finished folder for `key`. If there is none, calls `fill` on an
+  // empty folder, and keeps that only if `fill` returns OK. Waits while another
+  // process fills it.
   absl::StatusOr<Entry> Make(const std::string& key, const Fill& fill) const;
 
-  // Calls `fill` on the folder as its last call left it, unless that call was
-  // killed or Cancelled. Waits while another process holds it.
+  // Calls `fill` on the folder that the last Update of `key` left, or on an
+  // empty one if that call was killed or Cancelled. Waits while another process
+  // holds the folder.
   absl::StatusOr<Entry> Update(const std::string& key, const Fill& fill) const;
 
-  // Has the next Make or Update start afresh. Waits as Update does.
+  // Makes the next Make or Update of `key` start from an empty folder. Waits
+  // while another process holds the folder.
   absl::Status Forget(const std::string& key) const;
 
-  // Removes what was used longest ago and is not in use, down to the size.
+  // Removes the least recently used entries that are not in use, until the
+  // cache is within its size.
   void Trim() const;
 
  private:

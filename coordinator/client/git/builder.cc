@@ -33,7 +33,9 @@ std::string ValueOf(const std::string& variable) {
   return value == nullptr ? "" : value;
 }
 
-// A base kept from before a new compiler or flag would be blamed on the change.
+// Describes the compilers and variables that `command` may depend on, for the
+// cache key. Otherwise a base cached before they changed would be reused, and
+// the difference would be blamed on the candidate.
 std::string DescribeTools(const std::string& command) {
   if (command.empty()) return "";
   std::set<std::string> variables = {"CC",
@@ -72,7 +74,8 @@ std::string DescribeTools(const std::string& command) {
   return tools;
 }
 
-// Relative to the top of a checkout, with no `..` and no slash at its end.
+// Returns `typed` relative to the top of a checkout, with no `..` and no slash
+// at its end.
 absl::StatusOr<std::string> NormalOutput(const std::string& typed,
                                          const Path& top) {
   std::error_code error;
@@ -88,8 +91,9 @@ absl::StatusOr<std::string> NormalOutput(const std::string& typed,
       "own, so give a folder relative to its top, as in `build`"));
 }
 
-// As in `cmake -S $PWD`, once the user's shell has filled that in. Both sides
-// would be built from the working tree, and no change could show.
+// Refuses a command that names the user's source folder by its absolute path,
+// as `cmake -S $PWD` does once their shell expands it. Both sides would be
+// built from the working tree, so no change could show.
 absl::Status CheckNamesNoSources(const std::string& command, const Path& top) {
   for (size_t at = command.find(top.native()); at != std::string::npos;
        at = command.find(top.native(), at + 1)) {
@@ -109,7 +113,8 @@ absl::Status CheckNamesNoSources(const std::string& command, const Path& top) {
   return absl::OkStatus();
 }
 
-// For a user who expects the command to run where they are.
+// Returns a hint for a user in a subfolder, who may expect the command to run
+// there and not at the top of the checkout.
 std::string WhereItRan(const Path& top) {
   std::error_code error;
   const Path here = fs::current_path(error).lexically_relative(top);
@@ -154,11 +159,13 @@ Path Builder::OutputIn(const Path& checkout) const {
 
 absl::Status Builder::Run(const Path& checkout, const std::string& commit,
                           const std::string& name) const {
-  // An interrupted git may have been taken for one with nothing to say.
+  // Some callers treat a failed git command as empty output, so after an
+  // interrupt the checkout may be incomplete.
   if (Interrupted()) return absl::CancelledError("the build was interrupted");
   if (!recipe_.command.empty()) {
     Note(absl::StrCat("Building ", name));
-    // A step that failed unseen would leave the last build to be measured.
+    // ShellWords makes the command fail if any step fails. Otherwise the
+    // previous build could be left in place and measured.
     const absl::StatusOr<int> code = RunChild(
         {.argv = ShellWords(recipe_.command),
          .folder = checkout,

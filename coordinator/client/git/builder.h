@@ -15,7 +15,7 @@ namespace samerig::cli {
 struct BuildRecipe {
   // For `sh -c`, at the top of a checkout. Empty means nothing to build.
   std::string command;
-  // The folder that it fills, relative to that top.
+  // The folder that the command fills, relative to the top of the checkout.
   std::string output = ".";
   // Use no build that was made earlier.
   bool afresh = false;
@@ -25,36 +25,41 @@ struct MadeBuild {
   // The recipe's output. It stays as it is while `lock` is held.
   Path folder;
   Fd lock;
-  // For the working tree its HEAD, if it has one.
+  // The commit that was built. For the working tree it is HEAD, if there is
+  // one.
   std::string commit;
-  // It is of the working tree, which differs from `commit`.
+  // The build is of the working tree, and that differs from `commit`.
   bool changed = false;
 };
 
-// Whether a failure of Builder is the build command's, and not git's or ours.
+// Whether an error from Builder means that the build itself failed, as opposed
+// to git or samerig.
 bool IsFailedBuild(const absl::Status& status);
 
-// A build's output goes to stderr. Cancelled: it was interrupted.
+// Runs a recipe in private checkouts, with its output on stderr. A call returns
+// Cancelled if the user interrupted it.
 class Builder {
  public:
-  // For the repository that the user is in.
+  // Opens a builder for the repository that holds the current folder.
   static absl::StatusOr<Builder> Open(BuildRecipe recipe);
 
-  // From a clean checkout, once for each commit and recipe. `name` is what the
-  // user knows it by.
+  // Builds `commit` in a clean checkout, or reuses the cached build of the same
+  // commit and recipe. `name` is what messages call the commit.
   absl::StatusOr<MadeBuild> BuildCommit(const std::string& commit,
                                         const std::string& name) const;
-  // On top of its last build, with whatever is not committed.
+  // Builds a copy of the working tree with its uncommitted changes, on top of
+  // the previous such build.
   absl::StatusOr<MadeBuild> BuildWorkingTree() const;
-  // What BuildCommit has kept, or else a build on top of the last one that was
-  // made under `scratch`, which the caller alone uses and later removes.
+  // Returns the cached build of `commit`, or else builds it on top of the
+  // previous build under `scratch`. The caller must be the only user of
+  // `scratch`, and removes it afterwards.
   absl::StatusOr<MadeBuild> BuildInTurn(const std::string& commit,
                                         const Path& scratch) const;
 
   // The build of `commit` by this recipe, if BuildCommit has kept one.
   std::optional<MadeBuild> FindKept(const std::string& commit) const;
 
-  // Where the user's own build would be.
+  // The top folder of the user's own checkout.
   const Path& top() const { return top_; }
   Path OutputIn(const Path& checkout) const;
 
@@ -67,7 +72,7 @@ class Builder {
   BuildRecipe recipe_;
   Path top_;
   BuildCache cache_;
-  // All that decides a build, but for its sources.
+  // The start of each cache key: all that affects a build except its sources.
   std::string key_;
 };
 

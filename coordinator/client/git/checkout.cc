@@ -38,7 +38,7 @@ absl::Status Set(const Path& folder, const std::string& name,
   return GitIn(folder, {"config", "--", name, value}).status();
 }
 
-// By path.
+// Maps each submodule's path to its name.
 std::map<std::string, std::string> SubmoduleNames(const Path& folder) {
   std::map<std::string, std::string> names;
   for (const std::string& entry :
@@ -58,7 +58,8 @@ absl::Status CheckOutSubmodule(const Path& origin, const Path& folder,
                                const std::string& commit) {
   const std::string key = "submodule." + name;
   if (Setting(origin, key + ".update") == "none") return absl::OkStatus();
-  // The user's git keeps a submodule that their working tree no longer has.
+  // Look in the user's git folder too, which keeps submodules that their
+  // working tree no longer has.
   ASSIGN_OR_RETURN(const Path kept, GitPath(origin, "modules/" + name));
   for (const auto& [own, sign] :
        {std::pair(origin / path, ".git"), std::pair(kept, "HEAD")}) {
@@ -83,7 +84,8 @@ absl::Status CheckOutSubmodule(const Path& origin, const Path& folder,
 
 absl::Status CheckOutSubmodules(const Path& origin, const Path& folder) {
   for (const auto& [path, name] : SubmoduleNames(folder)) {
-    // "160000 COMMIT 0\tPATH". Only what git lists is sure to lie inside.
+    // An entry is "160000 COMMIT 0\tPATH". .gitmodules could name any path, and
+    // only one that is in the index is sure to lie inside the checkout.
     const std::vector<std::string> entries =
         SplitEntries(GitIn(folder, {"--literal-pathspecs", "ls-files",
                                     "--stage", "-z", "--", path})
@@ -99,7 +101,8 @@ absl::Status CheckOutSubmodules(const Path& origin, const Path& folder) {
 
 }  // namespace
 
-// `git clone --shared` would copy a shallow clone, and only its branches.
+// This does not use `git clone --shared`, which copies the objects of a shallow
+// clone, and only those of its branches.
 absl::Status Borrow(const Path& origin, const Path& folder) {
   const Path git = folder / ".git";
   const Path alternates = git / "objects/info/alternates";
@@ -116,7 +119,7 @@ absl::Status Borrow(const Path& origin, const Path& folder) {
                                    sha256 ? "--object-format=sha256"
                                           : "--object-format=sha1"})
                         .status());
-    // Relative addresses of submodules start from it.
+    // Relative submodule URLs are resolved against this URL.
     const std::string url = Setting(origin, "remote.origin.url");
     RETURN_IF_ERROR(
         Set(folder, "remote.origin.url", url.empty() ? origin.native() : url));
@@ -127,7 +130,7 @@ absl::Status Borrow(const Path& origin, const Path& folder) {
   if (const auto shallow = ReadFile(objects.parent_path() / "shallow");
       shallow.ok())
     RETURN_IF_ERROR(WriteFile(git / "shallow", *shallow));
-  // For `git describe`, which many builds take their version from.
+  // Copy the tags, because many builds take their version from `git describe`.
   ASSIGN_OR_RETURN(
       const std::string tags,
       GitIn(origin, {"for-each-ref", "--format=update %(refname) %(objectname)",
@@ -139,7 +142,8 @@ absl::Status Borrow(const Path& origin, const Path& folder) {
 absl::Status CheckOut(const Path& origin, const std::string& commit,
                       const Path& folder) {
   RETURN_IF_ERROR(Borrow(origin, folder));
-  // A partial clone fetches the files of a commit when it first reads them.
+  // A partial clone fetches a commit's files only when it first reads them, so
+  // make `origin` read them all with a diff.
   if (GitIn(origin, {"config", "--get-regexp", R"(^remote\..*\.promisor$)"})
           .ok()) {
     const std::string nothing =

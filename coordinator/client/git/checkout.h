@@ -10,8 +10,8 @@
 
 namespace samerig::cli {
 
-// Makes `folder` such a repository, with the tags of the one at `origin`, and
-// with no file checked out. Repeating it keeps what is there.
+// Makes `folder` a repository that shares the objects and has the tags of the
+// one at `origin`, with no file checked out. Repeating it keeps what is there.
 absl::Status Borrow(const Path& origin, const Path& folder);
 
 // Puts `commit` of the checkout `origin` in `folder`, with its submodules. Only

@@ -48,10 +48,10 @@ std::vector<std::string> EnvironmentOf(const Child& child) {
   return env;
 }
 
-// Passes on what a child prints, less our secrets.
+// Copies a child's output to our stderr, with our secrets masked.
 class Relay {
  public:
-  // Returns the end for the child.
+  // Makes the pipe, and returns the end for the child to write to.
   absl::StatusOr<int> Open() {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoError("pipe");
@@ -62,8 +62,9 @@ class Relay {
     return theirs_.get();
   }
 
-  // It takes all that the pipe can hold, so one call after the child's end is
-  // enough, whatever that has left running.
+  // Forwards what is in the pipe, without blocking. One read can empty it, so
+  // one call after the child exits is enough, even if a process that it left
+  // running keeps writing.
   void Pass() {
     const ssize_t size = read(ours_.get(), buffer_.data(), buffer_.size());
     if (size > 0) Write(stream_.Add(absl::string_view(buffer_.data(), size)));
@@ -92,7 +93,7 @@ class Relay {
 absl::StatusOr<int> RunChild(Child child) {
   const CatchInterrupts catching;
   std::optional<Relay> relay;
-  // With nothing to remove, it keeps our terminal.
+  // If there are no secrets to mask, let the child write to the terminal.
   if (child.redacted && !OwnSecrets().empty()) {
     ASSIGN_OR_RETURN(child.output, relay.emplace().Open());
     child.errors = child.output;
@@ -109,7 +110,7 @@ absl::StatusOr<int> RunChild(Child child) {
   }
   bool told = false;
   absl::StatusOr<int> code = AwaitChild(*pid, [&] {
-    // A terminal's Ctrl-C has reached it too, but not a signal sent to us.
+    // Ctrl-C reaches the child too, but a signal sent only to us does not.
     if (Interrupted() && !std::exchange(told, true)) kill(*pid, SIGTERM);
     if (relay) relay->Pass();
   });

@@ -9,25 +9,27 @@
 namespace samerig::cli {
 
 struct Child {
-  // The first is looked for on the PATH.
+  // argv[0] is looked up on the PATH.
   std::vector<std::string> argv;
-  // Empty means ours.
+  // The working folder. Empty means that of this process.
   std::string folder;
-  // KEY=VALUE, over ours.
+  // KEY=VALUE entries that override this process's environment.
   std::vector<std::string> env;
-  // Drops GIT_DIR, GIT_INDEX_FILE and their like. Git sets them for a hook, and
-  // they would turn a command in a private checkout on the user's own.
+  // Drops GIT_DIR, GIT_INDEX_FILE and similar variables. Git sets them for a
+  // hook, and they would make a command in a private checkout act on the user's
+  // repository.
   bool other_repository = false;
-  // Descriptors of ours. An input of -1 is empty.
+  // The descriptors to give the child as stdin, stdout and stderr. An input of
+  // -1 is empty.
   int input = -1;
   int output = 2;
   int errors = 2;
-  // In place of those two, all that it prints goes to our stderr, less the
-  // secrets of this process.
+  // Sends all that the child prints to our stderr with our secrets masked,
+  // instead of to `output` and `errors`.
   bool redacted = false;
 };
 
-// Waits for it, and returns its exit code, or 128 plus the signal that ended
+// Runs the child, and returns its exit code, or 128 plus the signal that ended
 // it. Cancelled: we were interrupted. FailedPrecondition: it could not start.
 absl::StatusOr<int> RunChild(Child child);
 

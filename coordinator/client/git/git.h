@@ -1,4 +1,4 @@
-// Asking git. A failure is FailedPrecondition, and has git's own words.
+// Runs git commands. A failure is FailedPrecondition, and quotes git's message.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -16,12 +16,13 @@ namespace samerig::cli {
 absl::StatusOr<std::vector<std::string>> Git(
     const std::vector<std::string>& arguments);
 
-// All that it prints in the repository at `folder`, where it runs no hook.
+// Returns all that git prints when run in the repository at `folder`, with
+// hooks disabled.
 absl::StatusOr<std::string> GitIn(const Path& folder,
                                   const std::vector<std::string>& arguments,
                                   const std::string& input = "");
 
-// The first line of that, or "" if it fails.
+// Returns the first line of GitIn's output, or "" if git fails.
 std::string GitValueIn(const Path& folder,
                        const std::vector<std::string>& arguments);
 
@@ -32,7 +33,7 @@ std::vector<std::string> SplitEntries(const std::string& output);
 // such commit, no repository or no git.
 std::optional<std::string> GitCommit(const std::string& revision);
 
-// As a commit is shown to people.
+// Abbreviates a hash for messages.
 inline std::string ShortCommit(const std::string& commit) {
   return commit.substr(0, 12);
 }

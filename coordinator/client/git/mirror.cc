@@ -23,7 +23,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A file this young could change again and keep its dates.
+// A file changed this recently could change again without getting a new
+// timestamp, so the next update compares its bytes.
 constexpr absl::Duration kTooYoung = absl::Seconds(2);
 
 // A file's state in the origin and in the copy, when they were last made equal.
@@ -35,7 +36,7 @@ struct CopiedStates {
 using Stat = struct stat;
 
 struct FileInfo : Stat {
-  // A string, as parsing a Path for each file costs more than its lstat.
+  // Takes a string, because parsing a Path for each file costs more than lstat.
   explicit FileInfo(const std::string& path) : Stat() {
     if (lstat(path.c_str(), this) != 0) st_mode = 0;
   }
@@ -87,7 +88,8 @@ class Copier {
 
   absl::StatusOr<bool> Run() {
     RETURN_IF_ERROR(List(""));
-    // These go first, as a file may have become a folder, or the reverse.
+    // Remove deleted files first, since a file may have become a folder, or the
+    // reverse.
     for (const auto& [name, copied] : before_) {
       if (!files_.contains(name)) RemoveWithEmptyParents(name);
     }
@@ -105,11 +107,11 @@ class Copier {
 
  private:
   struct File {
-    // By git.
+    // Whether git tracks the file.
     bool tracked;
     FileInfo origin;
   };
-  // The top one, or a submodule.
+  // The top repository, or a submodule.
   struct Repository {
     Path path;
     // As `git ls-files --stage -z` has it.
@@ -150,8 +152,9 @@ class Copier {
     return absl::OkStatus();
   }
 
-  // Git still lists the files of a folder that has become a link. Their copies
-  // would be written to wherever that leads.
+  // Whether a parent folder of `name` is a symbolic link. Git still lists the
+  // files of a folder that has become a link, and their copies would be written
+  // to wherever it leads.
   bool IsBehindLink(const std::string& name) {
     const size_t slash = name.rfind('/');
     if (slash == std::string::npos) return false;
@@ -164,8 +167,9 @@ class Copier {
     return linked_[folder];
   }
 
-  // What the user built earlier would pass for a build of today's sources, or
-  // lead ours back into their checkout.
+  // Whether an untracked file is a product of the user's own build. If copied,
+  // it could be mistaken for a build of the current sources, or point our build
+  // at the user's checkout.
   bool IsBuilt(const Path& name) {
     const Path path = mirror_.origin / name;
     return IsBuildFolder(name) ||
@@ -206,7 +210,8 @@ class Copier {
       return known;
     const Path from = mirror_.origin / name;
     const Path to = mirror_.folder / name;
-    // An untracked file that the build has rewritten is the build's.
+    // An untracked file that our build has rewritten is a build output, so keep
+    // it while the original is unchanged.
     const bool is_output = !file.tracked && copy.exists() &&
                            !known.copy.empty() && known.copy != copy.State();
     if (is_output && known.origin.starts_with(origin.State())) return known;
@@ -217,7 +222,8 @@ class Copier {
              ? fs::read_symlink(from, error) == fs::read_symlink(to, error)
              : HaveEqualBytes(from, to));
     if (!equal) RETURN_IF_ERROR(Copy(from, to));
-    // A source that came back with an old date must still be built again.
+    // Keep the original's date, unless a changed source is older than the last
+    // build. That one keeps the time of copying, so that it is rebuilt.
     if (!equal && (is_output || origin.modified() > last_build_)) {
       const std::array times = {origin.st_atim, origin.st_mtim};
       utimensat(AT_FDCWD, to.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
@@ -262,10 +268,10 @@ class Copier {
   }
 
   const Mirror& mirror_;
-  // The epoch, if there was none.
+  // When the last build ended, or the epoch if there was none.
   const absl::Time last_build_;
   std::map<std::string, CopiedStates> before_;
-  // Those to copy.
+  // The files to copy.
   std::map<std::string, File> files_;
   std::vector<Repository> repositories_;
   std::map<std::string, bool> build_folders_;

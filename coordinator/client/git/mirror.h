@@ -13,16 +13,16 @@ struct Mirror {
   // The user's checkout, which is only read.
   Path origin;
   Path folder;
-  // Where it notes what it copied, outside `folder`.
+  // The file that records what was copied. It lies outside `folder`.
   Path record;
-  // Folders of `origin` whose untracked files are no sources.
+  // Folders of `origin` whose untracked files are not copied.
   std::vector<Path> not_sources;
 };
 
-// Brings the copy up to date: the tracked files as they now are, submodules
-// included, and the untracked ones that git does not ignore and no build made.
-// A build's own files in the copy stay, and just what changed is newer than
-// them. Returns whether the sources differ from HEAD.
+// Brings the copy up to date with the tracked files, submodules included, and
+// with the untracked files that are neither ignored nor build products. What
+// earlier builds left in the copy stays, and only changed sources get a newer
+// date than that. Returns whether the sources differ from HEAD.
 absl::StatusOr<bool> UpdateMirror(const Mirror& mirror);
 
 // Call it when a build in the copy has ended.

@@ -14,7 +14,7 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-// With `origin` first.
+// Returns the names of the remotes, with `origin` first.
 Lines Remotes() {
   Lines remotes = Git({"remote"}).value_or(Lines());
   std::ranges::partition(
@@ -56,7 +56,8 @@ absl::StatusOr<std::string> FindCommit(const std::string& revision) {
   if (const Lines tips = RemoteTips(revision); !tips.empty()) return tips[0];
   const auto asked = Git(
       {"rev-parse", "--verify", "--end-of-options", revision + "^{commit}"});
-  // `:/TEXT` takes the suffix for a part of its text.
+  // Try again without ^{commit}, which a `:/TEXT` revision would take as part
+  // of its text.
   const auto plain =
       Git({"rev-parse", "--verify", "--end-of-options", revision});
   if (plain.ok() && plain->size() == 1) {
@@ -97,8 +98,9 @@ absl::StatusOr<std::string> DefaultBranch() {
 
 absl::StatusOr<std::string> MergeBase(const std::string& branch,
                                       const std::string& head) {
-  // Either may be behind the other, so the newest shared commit counts. But on
-  // the branch itself, commits that are not pushed are the change.
+  // The local branch and a remote's copy may each be behind the other, so use
+  // the newest commit shared with any of them. If the user is on the branch
+  // itself, skip the local one: their unpushed commits are the change.
   Lines tips = RemoteTips(branch);
   const bool is_on_it =
       Git({"symbolic-ref", "--quiet", "HEAD"}).value_or(Lines()) ==

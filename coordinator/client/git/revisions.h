@@ -1,5 +1,5 @@
-// From what the user typed to commits of the repository that they are in. Each
-// failure has its cause and its remedy.
+// Resolves what the user typed to commits of the current repository. Each error
+// gives its cause and a remedy.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -19,11 +19,12 @@ absl::StatusOr<std::string> FindCommit(const std::string& revision);
 // The branch that a remote's HEAD names, else main, master or the like.
 absl::StatusOr<std::string> DefaultBranch();
 
-// Where the commit `head` left `branch`, be that the local one or a remote's.
+// Returns the commit at which `head` diverged from `branch`, considering both
+// the local branch and the remotes' copies of it.
 absl::StatusOr<std::string> MergeBase(const std::string& branch,
                                       const std::string& head);
 
-// `cause`, and in a shallow clone how to deepen it.
+// Returns `cause`, followed in a shallow clone by advice on how to deepen it.
 std::string UnlessShallow(const std::string& cause);
 
 }  // namespace samerig::cli

@@ -21,7 +21,7 @@
 namespace samerig::importer {
 namespace {
 
-// The lab takes no more results in a run.
+// The lab refuses a run with more results than this.
 constexpr int kMaxResults = 20'000;
 constexpr size_t kMaxRunBytes = size_t{32} << 20;
 constexpr int kMaxTags = 100;
@@ -53,8 +53,8 @@ absl::StatusOr<JsonDocument> ParseJson(absl::string_view text) {
                    cause.empty() ? "" : "; ", cause));
 }
 
-// A file's runs, and what it says of their benchmarks. The views lie in the
-// documents.
+// A file's runs, and its metadata about their benchmarks. The views point into
+// `documents`.
 struct Contents {
   std::map<std::string, JsonDocument> documents;
   // One run, or a list of them.
@@ -135,7 +135,8 @@ absl::StatusOr<int64_t> ParseDate(const std::string& text) {
                    "; give one like 2025-08-04T01:59:20+00:00"));
 }
 
-// False if it has too many tags.
+// Fills in the suite, group and tags of `value`. Returns false if there are too
+// many tags.
 bool Describe(JsonView result, const Contents& contents,
               v1::ImportedRun::Value& value) {
   const auto found = contents.metadata.find(value.sample().benchmark());

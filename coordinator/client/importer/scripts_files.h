@@ -15,11 +15,11 @@ namespace samerig::importer {
 // The results that hold no measurement, such as failed ones.
 struct LeftOut {
   size_t count = 0;
-  // Which the first is, and why.
+  // The label of the first such result, and why it was left out.
   std::string first;
 };
 
-// An error ends the reading, and is its result.
+// Receives each run. If it returns an error, reading stops with that error.
 using TakeRun = absl::FunctionRef<absl::Status(v1::ImportedRun)>;
 
 // The file is one run, encoded once or twice; a list of runs; an object with

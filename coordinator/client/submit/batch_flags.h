@@ -50,11 +50,11 @@ void DefineWork(flags::Command& command, BatchFlags* flags);
 // --build, --build-output and --rebuild.
 void DefineRecipe(flags::Command& command, BuildRecipe* recipe);
 
-// The work, and all the rest.
+// All the flags of BatchFlags, including those of DefineWork and DefineRecipe.
 void DefineBatch(flags::Command& command, BatchFlags* flags);
 
-// The command line that would run the same batch again, for a report: without
-// what concerns only this caller, and with secrets masked.
+// Returns a command line that would run the same batch again, for a report. It
+// masks secrets, and drops flags that concern only this caller, such as --key.
 std::vector<std::string> Reproduction(const std::vector<std::string>& words);
 
 }  // namespace samerig::cli

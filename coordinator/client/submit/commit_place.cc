@@ -52,7 +52,8 @@ std::optional<v1::CommitPlace> GitPlace(const std::string& commit) {
   if (!full) return std::nullopt;
   const auto lines = Git({"rev-list", "--timestamp", *full, "--"});
   if (!lines.ok()) return std::nullopt;
-  // Clocks disagree, and a commit must never come before its parent.
+  // Take the latest time of any ancestor. Committers' clocks disagree, and a
+  // commit must never sort before its parent.
   int64_t latest = 1;
   for (const std::string& line : *lines) {
     int64_t seconds = 0;

@@ -11,8 +11,8 @@
 
 namespace samerig::cli {
 
-// Milliseconds, from a date, a time as git or a forge prints it, or Unix
-// seconds.
+// Returns Unix milliseconds for a date, for a time as git or a hosting service
+// such as GitHub prints it, or for Unix seconds.
 absl::StatusOr<int64_t> ParseCommitTime(const std::string& text);
 
 // None unless the working folder's repository has the commit.

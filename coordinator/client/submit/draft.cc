@@ -95,7 +95,8 @@ v1::BatchSpec Describe(const BatchFlags& flags, const suite::Plan& plan,
   }
   for (const std::string& word : Reproduction(words))
     spec.add_command_line(word);
-  // The lab knows only of the secrets that the jobs have.
+  // Mask this process's secrets here, because the lab can mask only those that
+  // the jobs carry.
   secrets::RedactBatch(OwnSecrets(), spec);
   return spec;
 }
@@ -136,7 +137,7 @@ absl::Status SetSource(const std::string& flag, const std::string* typed,
   const absl::StatusOr<v1::Source> added =
       draft.builder.Add(*typed, draft.sources);
   if (added.ok()) source = *added;
-  // A build's own message says which side it is.
+  // A failed build's message already names the side, so do not add the flag.
   return IsFailedBuild(added.status()) ? added.status()
                                        : Annotate(added.status(), flag);
 }
@@ -171,7 +172,7 @@ class Resolver {
         *spec_.mutable_place() = *place;
     }
     refs_.clear();
-    // By target.
+    // The jobs that still need a base, by target.
     std::map<std::string, std::vector<v1::JobSpec*>> without_base;
     for (v1::JobSpec& job : *spec_.mutable_jobs()) {
       const bool held =
@@ -291,7 +292,8 @@ absl::StatusOr<Draft> DraftBatch(const BatchFlags& flags,
 absl::StatusOr<v1::BatchSpec> Ship(LabClient& lab, Draft draft) {
   v1::BatchSpec& spec = draft.spec;
   RETURN_IF_ERROR(Resolver(lab, spec).Run());
-  // A stored base may have been built here, and then serves for deltas.
+  // If the build cache has the stored base, changed files can be uploaded as
+  // deltas against it.
   std::set<std::string> commits;
   for (const v1::JobSpec& job : spec.jobs())
     commits.insert(job.base().build().commit());

@@ -13,14 +13,16 @@
 
 namespace samerig::cli {
 
-// A batch that is checked and scanned. Only its stored builds are left to find.
+// A batch whose flags are checked and whose folders are scanned. Its stored
+// builds are not looked up yet, and nothing is uploaded.
 struct Draft {
   v1::BatchSpec spec;
   Sources sources;
   SideBuilder builder;
 };
 
-// Needs no lab, and runs --build. Every failure is the user's to mend.
+// Expands the suites, runs --build and scans the folders, all without a lab.
+// Any error is one that the user must fix.
 absl::StatusOr<Draft> DraftBatch(const BatchFlags& flags,
                                  const std::vector<std::string>& words);
 
@@ -28,7 +30,8 @@ absl::StatusOr<Draft> DraftBatch(const BatchFlags& flags,
 // agent to fill in.
 absl::StatusOr<std::vector<std::string>> SplitProfile(const std::string& text);
 
-// Finds the stored builds, and uploads the rest.
+// Looks up the draft's stored builds, uploads its folders, and returns the spec
+// to submit.
 absl::StatusOr<v1::BatchSpec> Ship(LabClient& lab, Draft draft);
 
 // Queues the batch once, however often the call must be repeated, and says so

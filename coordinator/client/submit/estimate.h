@@ -14,8 +14,9 @@ struct Estimate {
   size_t known_jobs = 0;
 };
 
-// Nothing if no job has run before, or if there is no lab to ask: none is made
-// for this, and one that cannot be reached gets only a note.
+// Returns nothing if no job has run before, or if there is no lab to ask. It
+// does not create a local lab, and only prints a note if the lab is
+// unreachable.
 std::optional<Estimate> EstimateTime(Context& context, const suite::Plan& plan);
 
 }  // namespace samerig::cli

@@ -1,6 +1,6 @@
-// Running a job of an earlier batch again, from what the lab holds: for a
-// second look, a profile or a bisection. It needs no file of the first
-// submitter's.
+// Helpers for running a job of an earlier batch again, for `rerun`, `profile`
+// and `bisect`. They use only what the lab stores, and need none of the
+// original submitter's files.
 #pragma once
 
 #include <span>
@@ -12,8 +12,8 @@
 
 namespace samerig::cli {
 
-// The lab's later requests are then in that batch's project.
-// FailedPrecondition: it is still running.
+// Fetches a batch's report, and switches `lab` to that batch's project.
+// FailedPrecondition: the batch is still running.
 absl::StatusOr<v1::Report> FetchEndedReport(LabClient& lab, uint64_t batch);
 
 // The jobs that `benchmark` names, else those with a result or failure of that
@@ -22,10 +22,10 @@ absl::StatusOr<std::vector<const v1::Job*>> JobsNamed(
     const v1::Report& report, const std::string& benchmark,
     const std::string& target);
 
-// A job and what got worst in it.
+// A job, and its result that worsened most.
 struct WorstResult {
   const v1::Job* job = nullptr;
-  // Null if it compared nothing.
+  // Null if the job compared nothing.
   const v1::Result* result = nullptr;
 };
 // Prefers a result that regressed, then one that gates. Only results of the
@@ -38,8 +38,8 @@ WorstResult WorstResultOf(std::span<const v1::Job* const> jobs,
 // NotFound: it has no such variant.
 absl::StatusOr<v1::JobSpec> AsPair(v1::JobSpec job, const std::string& variant);
 
-// The spec of the job, with the baseline that the result was held to, if any,
-// as its base.
+// Returns the job's spec. If the result was compared with a stored baseline,
+// that build becomes the base.
 v1::JobSpec WithBase(const WorstResult& worst);
 
 // Sets each KEY=VALUE of `env` wherever `job` has that key, else for both

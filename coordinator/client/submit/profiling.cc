@@ -13,7 +13,8 @@
 namespace samerig::cli {
 namespace {
 
-// perf slows a launch, and then writes what it took.
+// The timeout is raised because perf slows a launch, and then needs time to
+// write its samples.
 constexpr double kTimeoutFactor = 3;
 constexpr double kTimeoutSlackSeconds = 60;
 

@@ -1,4 +1,4 @@
-// The batch that profiles a job of a finished one.
+// Plans the batch that profiles one job of a finished batch.
 #pragma once
 
 #include <absl/time/time.h>
@@ -21,14 +21,14 @@ struct ProfileFlags {
 };
 
 struct Profiling {
-  // In `first`.
+  // The job to profile. It points into the report given to PlanProfile.
   const v1::Job* job = nullptr;
   std::string variant;
   v1::BatchSpec spec;
 };
 
-// Of several jobs or variants that fit, it takes the one that got worst. The
-// profile is kept to that job's devices while their machine is in service.
+// If several jobs or variants match, this takes the one that worsened most. The
+// profile runs on that job's devices if their machine is in service.
 absl::StatusOr<Profiling> PlanProfile(LabClient& lab, const v1::Report& first,
                                       const ProfileFlags& flags);
 

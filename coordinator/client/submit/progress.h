@@ -12,7 +12,7 @@ namespace samerig::cli {
 // "3 of 12 jobs done, 2 running, 1 regressed, about 40 s left".
 std::string DescribeProgress(const v1::Batch& batch);
 
-// How a cancel left it: "is cancelled, with 3 of 12 jobs done".
+// Describes a batch after a cancel: "is cancelled, with 3 of 12 jobs done".
 std::string DescribeCancelled(const v1::Batch& batch);
 
 // Decides what to say while a batch runs. Times are since the wait began.
@@ -22,8 +22,9 @@ class Progress {
 
   // For a terminal: a bar, the counts, the estimate and what is running.
   std::string LiveLine(absl::Duration now) const;
-  // For a log: a line if one is due. News is told at most every few seconds,
-  // and silence is broken every minute, since CI ends a job that seems hung.
+  // Returns a line for a log, if one is due: at most every few seconds when
+  // jobs finish, and otherwise every minute, since CI kills a job that seems
+  // hung.
   std::optional<std::string> PlainLine(absl::Duration now);
   // Whether to ask the lab why nothing is running.
   bool TimeToAskWhy(absl::Duration now);

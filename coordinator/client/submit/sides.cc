@@ -65,7 +65,8 @@ absl::StatusOr<std::vector<TypedSide>> ReadVariants(const BatchFlags& flags) {
     ASSIGN_OR_RETURN(TypedSide * variant, Variant(name, flags, variants));
     variant->env[key] = value;
   }
-  // No variant would use it, and it must not go unmeasured.
+  // If every variant has its own build, nothing would measure --candidate, so
+  // make it a variant too.
   if (!variants.empty() && !flags.candidate.empty() &&
       std::ranges::none_of(variants, [](const TypedSide& variant) {
         return variant.builds.empty();
@@ -138,7 +139,8 @@ absl::Status SideBuilder::OpenBuilder() {
   return absl::OkStatus();
 }
 
-// Taken as it is, such a folder would hold the build from before the edit.
+// With --build, naming the checkout (or for the candidate, its build folder)
+// means the working tree. Used as it is, that folder would hold a stale build.
 bool SideBuilder::MeansWorkingTree(const std::string& folder,
                                    bool is_candidate) const {
   std::error_code error;
@@ -213,7 +215,8 @@ absl::StatusOr<v1::Source> SideBuilder::Add(const std::string& typed,
   const MadeBuild& made = made_[side.commit];
   ASSIGN_OR_RETURN(v1::Source source,
                    sources.Add(made.folder.native(), side.description));
-  // History would store the changed code as that commit's build.
+  // Leave out the commit if there are uncommitted changes, or history would
+  // store this as that commit's build.
   if (!made.changed) source.set_commit(made.commit);
   source.set_description(made.changed && !made.commit.empty()
                              ? absl::StrCat(side.description, " (",

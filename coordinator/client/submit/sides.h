@@ -19,7 +19,7 @@ inline constexpr size_t kMaxVariants = 16;
 struct TypedSide {
   // For messages, as in "--variant fast".
   std::string flag;
-  // Empty but in a batch of variants.
+  // Empty except in a batch of variants.
   std::string variant;
   // Each `[TARGET=]BUILD`. None means an empty build.
   std::vector<std::string> builds;
@@ -37,20 +37,24 @@ struct TypedSides {
 // Applies the defaults. It reads no file, and does not ask git.
 absl::StatusOr<TypedSides> ChooseSides(const BatchFlags& flags);
 
-// Turns any BUILD into a v1::Source: `git:` ones here, the rest by Sources. It
-// must live until they are uploaded.
+// Turns a BUILD argument into a v1::Source. It builds `git:` ones itself, and
+// passes the rest to Sources. It locks the folders that it built, so it must
+// live until they are uploaded.
 class SideBuilder {
  public:
   explicit SideBuilder(BuildRecipe recipe = {}) : recipe_(std::move(recipe)) {}
 
-  // Finds the commit of `typed`, so that a wrong name fails before any build.
-  // A merge base is the candidate's, if only one was found, else HEAD's.
+  // Resolves `typed` to a commit, so that a wrong name fails before any build
+  // starts. A merge base is taken from the candidate's commit if that is the
+  // only one found so far, and otherwise from HEAD.
   absl::Status Find(const std::string& typed, bool is_candidate);
-  // After every Find: FailedPrecondition if the recipe has nothing to build.
+  // Call this after the last Find. FailedPrecondition: a recipe was given, but
+  // no side is built with it.
   absl::Status CheckRecipeIsUsed() const;
   absl::StatusOr<v1::Source> Add(const std::string& typed, Sources& sources);
 
-  // A build of `commit` that is no side here, but that an earlier run has kept.
+  // Returns the cached build of `commit` from an earlier run, unless that
+  // commit is a side of this batch.
   std::optional<MadeBuild> FindKept(const std::string& commit) const;
 
   // What a reader of the report should know.
@@ -69,7 +73,7 @@ class SideBuilder {
 
   BuildRecipe recipe_;
   std::optional<Builder> builder_;
-  // By what was typed.
+  // Keyed by the argument as it was typed.
   std::map<std::string, GitSide> git_sides_;
   std::string head_;
   // By commit.

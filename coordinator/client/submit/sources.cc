@@ -25,8 +25,8 @@ Path DigestFolder() {
   return home.ok() ? *home / "digests" : Path();
 }
 
-// A toolchain bakes in a folder's real path, or the one that the shell shows,
-// which may lead through links.
+// Adds both the folder's real path and the path that the shell shows, which may
+// go through links, because a toolchain may embed either in a build.
 void AddPaths(const Path& typed, v1::Source& source) {
   namespace fs = std::filesystem;
   std::error_code error;
@@ -44,8 +44,8 @@ void AddPaths(const Path& typed, v1::Source& source) {
   }
 }
 
-// The longest target that `text` starts with, before an `=`. A target made with
-// --on has one in its own name.
+// Returns the TARGET of `[TARGET=]BUILD`, or "". The longest match wins,
+// because a target made with --on has an `=` in its own name.
 absl::StatusOr<std::string> TargetOf(const std::string& text,
                                      const std::set<std::string>& targets) {
   std::string longest;
@@ -208,8 +208,9 @@ absl::StatusOr<v1::Source> Sources::Add(const std::string& typed,
     source.set_tree(tree.digest);
     source.set_content(tree.content);
     AddPaths(typed, source);
-    // A base is added after its candidates, but sent and fetched before them.
-    // The client's deltas are then the ones that agents need.
+    // Insert at the front, so that a base, which is added after its candidates,
+    // is uploaded before them. Agents fetch in that order too, so they need the
+    // same deltas that the client sends.
     scanned_.insert(scanned_.begin(), {source.description(), std::move(tree)});
   }
   return by_text_[typed] = source;
@@ -217,7 +218,8 @@ absl::StatusOr<v1::Source> Sources::Add(const std::string& typed,
 
 absl::StatusOr<v1::Source> Sources::Add(
     std::span<const suite::ShippedFile> shipped) {
-  // An included file names its `files` from its own folder.
+  // An included suite's `files` are relative to that suite's own folder, so
+  // scan each such folder separately.
   std::map<Path, std::vector<std::string>> names_by_root;
   for (const suite::ShippedFile& file : shipped) {
     std::error_code error;
@@ -235,7 +237,8 @@ absl::StatusOr<v1::Source> Sources::Add(
   }
   v1::Source source;
   if (trees.empty()) return source;
-  // It comes last, so its files have all been sent by then.
+  // The merged tree has no folder to read from. It is uploaded last, when the
+  // lab already has all of its files.
   if (trees.size() > 1) {
     ASSIGN_OR_RETURN(trees.emplace_back(), Merge(trees));
   }

@@ -1,4 +1,5 @@
-// The folders that a batch uses, from what the user typed to a v1::Source.
+// Turns the folders that the user named for a batch into v1::Sources, and
+// uploads them.
 #pragma once
 
 #include <map>
@@ -28,7 +29,8 @@ const std::string* BuildFor(const BuildsByTarget& builds,
 // Adds the folders of --built-at, which need not exist, to a build's paths.
 absl::Status AddBuiltAt(std::span<const std::string> typed, v1::Source& build);
 
-// Sends what the lab lacks of `tree`, through outages and with progress.
+// Uploads the files of `tree` that the lab lacks. It shows progress, and
+// retries through outages.
 absl::Status Upload(LabClient& lab, const files::LocalTree& tree,
                     const std::string& description,
                     transfer::Relatives relatives = {});
@@ -36,14 +38,16 @@ absl::Status Upload(LabClient& lab, const files::LocalTree& tree,
 // Scans each folder once, with no lab, and later sends them all.
 class Sources {
  public:
-  // `typed` is DIR, host:/PATH or @REF. The last gives only a description,
-  // which starts with `@`. `description` stands for a DIR that was not typed.
+  // `typed` is DIR, host:/PATH or @REF. For @REF the source has only that text
+  // as its description, to be resolved later. `description`, if given, is shown
+  // in place of `typed`.
   absl::StatusOr<v1::Source> Add(const std::string& typed,
                                  const std::string& description = "");
   // One suite's `files`.
   absl::StatusOr<v1::Source> Add(std::span<const suite::ShippedFile> shipped);
 
-  // A changed file goes as a delta against another of the folders, or `also`.
+  // Uploads every scanned folder. A changed file is sent as a delta against its
+  // version in another of the folders, or in `also`.
   absl::Status UploadAll(LabClient& lab,
                          const files::LocalTree* also = nullptr) const;
   // The DIR that was added last.

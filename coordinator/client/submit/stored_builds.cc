@@ -144,7 +144,7 @@ absl::Status SetBranchBases(LabClient& lab, const std::string& candidate_commit,
     named.set_name(job->name());
   }
   ASSIGN_OR_RETURN(const v1::FindBuildResponse found, Find(lab, request));
-  // By batch.
+  // A description of each chosen base, by batch.
   std::map<uint64_t, std::string> bases;
   size_t dropped = 0;
   size_t unknown = 0;

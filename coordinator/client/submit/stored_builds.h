@@ -12,11 +12,11 @@ namespace samerig::cli {
 
 v1::Source SourceOf(const v1::StoredBuild& build);
 
-// The build that `@ref` means for `target`: what the lab knows by that name,
-// else what the local git repository does, such as a tag. For a base,
-// `candidate` is its batch: a branch never means that batch's commit, and
-// `merge-base:BRANCH` starts from it if git has it, else from HEAD. Adds to
-// `notes` what a reader of the report should know about the choice.
+// Returns the build that `@ref` means for `target`. The lab is asked first, and
+// then the local git repository, which knows tags. When resolving a base, pass
+// its batch as `candidate`: a branch then never resolves to that batch's
+// commit, and `merge-base:BRANCH` starts from that commit if git has it, else
+// from HEAD. Adds remarks about the choice to `notes`, for the report.
 absl::StatusOr<v1::Source> ResolveRef(LabClient& lab, const std::string& ref,
                                       const std::string& target,
                                       std::vector<std::string>& notes,
@@ -27,9 +27,10 @@ absl::Status WithGitFallback(
     const std::string& ref,
     const std::function<absl::Status(const std::string&)>& ask);
 
-// Gives each of `jobs`, which share a target and an `against` branch, the build
-// of that branch's newest commit that ran it, but for `candidate_commit`, as
-// its base. `notes` tells which, and of any job with none.
+// Sets the base of each of `jobs`, which share a target and an `against`
+// branch. It is the build of the branch's newest commit that ran the job, other
+// than `candidate_commit`. Adds to `notes` which builds were chosen, and how
+// many jobs got none.
 absl::Status SetBranchBases(LabClient& lab, const std::string& candidate_commit,
                             const std::vector<v1::JobSpec*>& jobs,
                             std::vector<std::string>& notes);

@@ -12,7 +12,7 @@
 namespace samerig::cli {
 namespace {
 
-// Gives NAME=VALUE.
+// Returns NAME=VALUE. For a NAME alone, the value comes from the environment.
 absl::StatusOr<std::string> WithValue(const std::string& typed) {
   if (typed.empty() || typed.starts_with('='))
     return absl::InvalidArgumentError("it must be KEY=VALUE, or KEY alone");

@@ -20,7 +20,7 @@ namespace {
 
 using Batches = v1::BatchService::Stub;
 
-// For calls that someone is watching.
+// The deadline for calls that a user is waiting on, which are not retried.
 constexpr absl::Duration kQuickly = absl::Seconds(5);
 
 class Watcher {
@@ -64,7 +64,7 @@ class Watcher {
     return absl::OkStatus();
   }
 
-  // Once for each target; `samerig why` has the latest.
+  // Says why jobs are waiting, only once for each target.
   void TellWhy() {
     v1::WhyRequest request;
     request.set_batch(batch_);
@@ -85,7 +85,7 @@ class Watcher {
 
   LabClient& lab_;
   const uint64_t batch_;
-  // Say where the batch stands when it is first heard of.
+  // Whether to print the batch's progress when the first response arrives.
   bool announce_;
   const absl::Duration start_ = ReadClock().steady;
   const bool live_ = TerminalWidth(STDERR_FILENO) != 0 && !InCi();
@@ -102,7 +102,7 @@ std::string StillRunning(uint64_t batch) {
                       name, "` stops it");
 }
 
-// Returns what became of the batch.
+// Cancels the batch or leaves it running, and returns a message that says so.
 std::string Abandon(LabClient& lab, uint64_t batch, OnInterrupt on_interrupt) {
   const std::string name = BatchName(batch);
   if (on_interrupt == OnInterrupt::kLeaveRunning)

@@ -14,7 +14,7 @@ absl::StatusOr<v1::Batch> Wait(LabClient& lab, uint64_t batch,
                                OnInterrupt on_interrupt);
 
 // Submits (draft.h) and waits. Ctrl-C cancels the batch, unless its key was
-// known, which makes it an earlier caller's.
+// used before, in which case the batch belongs to an earlier caller.
 absl::StatusOr<v1::Batch> SubmitAndWait(LabClient& lab, v1::BatchSpec spec);
 
 // The batch as it stands. `benchmark` is as in GetReportRequest.

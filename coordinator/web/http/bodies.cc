@@ -25,7 +25,7 @@ uint64_t DeclaredLength(const Request& request) {
              : 0;
 }
 
-// Empty for none.
+// Returns the body's content encoding, or "" if it has none.
 std::string EncodingOf(const Request& request) {
   std::string encoding =
       absl::AsciiStrToLower(FieldOf(request.headers, "content-encoding"));

@@ -8,13 +8,15 @@
 
 namespace samerig::http {
 
-// Its head says that a body follows.
+// Whether the request's headers say that a body follows.
 bool HasBody(const Request& request);
 
-// These give the refusal, if there is one. The first goes by the head alone.
+// Checks the body's declared length and encoding. Returns the response to
+// refuse it with, or nothing if they are acceptable.
 std::optional<Response> CheckDeclaredBody(const Request& request,
                                           size_t max_bytes);
-// Adds the fields of a form to the request's query.
+// Inflates the body and, if it is a form, adds its fields to the request's
+// query. Returns the response to refuse it with, or nothing on success.
 std::optional<Response> TakeBody(std::string body, size_t max_bytes,
                                  Request& request);
 

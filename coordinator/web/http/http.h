@@ -12,7 +12,7 @@ namespace samerig::http {
 using Fields = std::multimap<std::string, std::string>;
 
 struct Request {
-  // GET, which stands for HEAD too, or POST.
+  // GET or POST. A HEAD request appears as GET.
   std::string method;
   // These two are decoded. `query` also holds the fields of a posted form.
   std::string path;
@@ -38,7 +38,7 @@ struct Response {
   int status = 200;
   std::string content_type = "text/plain; charset=utf-8";
   std::string body;
-  // In place of `body`.
+  // If set, this is sent instead of `body`.
   const SharedBody* shared_body = nullptr;
   Fields headers;
 };
@@ -46,11 +46,13 @@ struct Response {
 // How a request is treated. It is decided before any of its body is read.
 struct Admission {
   enum class Lane {
-    // On the thread that serves every connection, so it must not block.
+    // Served on the thread that handles every connection, so the handler must
+    // not block.
     kAtOnce,
-    // It may block, and anyone may ask: it waits only for others of its kind.
+    // For requests that anyone may send and that may block. They have their own
+    // queue, so they cannot delay trusted requests.
     kPublic,
-    // It may block, and its sender has the role for it.
+    // For requests that may block, from a sender whose role allows them.
     kTrusted,
   };
 

@@ -23,15 +23,18 @@ namespace {
 
 using Lane = Admission::Lane;
 
-// A client has this long for TLS and a head, and as long again for a body.
+// A client has this long for the TLS handshake and the headers, and as long
+// again for a body.
 constexpr absl::Duration kRequestTime = absl::Seconds(10);
-// A response may stall for this long, and must keep up the rate on average.
+// A client may stop reading a response for this long, and must read at least
+// kLeastBytesASecond on average.
 constexpr unsigned kStallSeconds = 30;
 constexpr size_t kLeastBytesASecond = 16 << 10;
 constexpr size_t kHeadBytes = 32 << 10;
 constexpr size_t kUnsentBytes = 256 << 20;
-// The library cannot answer halfway through a body of unknown length, so that
-// much of one is thrown away for the sake of a refusal in words.
+// The library cannot respond partway through a body of unknown length. So up to
+// this much excess is read and discarded, to be able to send an error message
+// instead of just closing the connection.
 constexpr size_t kDiscardedBytes = 1 << 20;
 // Else the kernel would take megabytes for each client that reads nothing.
 constexpr int kUnsentInKernelBytes = 64 << 10;
@@ -39,8 +42,9 @@ constexpr size_t kWaitingClients = 512;
 constexpr size_t kTrustedThreads = 16;
 constexpr char kTlsVersions[] = "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2";
 
-// With the queues and the slack, which go by it, HTTP takes under a third of
-// the process's files.
+// The most connections that may be waiting on their clients. The other limits
+// derive from this, so that HTTP uses under a third of the process's file
+// descriptors.
 size_t MostWaiting() {
   return std::clamp<size_t>(net::FileLimit() / 8, 8, kWaitingClients);
 }
@@ -51,7 +55,7 @@ struct Exchange {
   std::string body;
   size_t received = 0;
   std::optional<Response> response;
-  // What is sent of it.
+  // The bytes of the response's body to send, possibly compressed.
   absl::string_view encoded;
 
   void Respond(Response given) {
@@ -74,7 +78,8 @@ struct Queue {
   loop::WorkerPool workers;
 };
 
-// A connection is suspended while it has a place in a queue, however that ends.
+// Counts a request in `queue` and suspends its connection. Destruction undoes
+// both, whether or not the request was served.
 class Place {
  public:
   Place(Queue& queue, MHD_Connection* connection)
@@ -121,8 +126,9 @@ Fields FieldsOf(MHD_Connection* connection, MHD_ValueKind values) {
   return fields;
 }
 
-// The library wants a certificate at its start, when a standby may have none.
-// Each connection is given its own, and this fails those that found none.
+// The library needs a certificate or a callback at its start, when a standby
+// may have no certificate. Each connection is given its own credentials, and
+// this callback fails the connections that got none.
 int NoCertificate(gnutls_session_t, const gnutls_datum_t*, int,
                   const gnutls_pk_algorithm_t*, int, gnutls_pcert_st**,
                   unsigned*, gnutls_privkey_t*) {
@@ -156,7 +162,8 @@ class MicroServer : public Server {
   absl::Status Start(Fd listener) {
     std::vector<MHD_OptionItem> options = {
         {MHD_OPTION_LISTEN_SOCKET, listener.Release(), nullptr},
-        // Beside those that wait: the two queues, and those just cut.
+        // Twice the waiting connections, to leave room for those in the two
+        // queues and those that the watchdog has just cut.
         {MHD_OPTION_CONNECTION_LIMIT, static_cast<intptr_t>(2 * most_waiting_),
          nullptr},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, kHeadBytes, nullptr},
@@ -264,7 +271,8 @@ class MicroServer : public Server {
                         .body = "there is no such method here\n",
                         .headers = {{"Allow", "GET, HEAD, POST"}}});
     }
-    // An answer that comes this early closes the connection.
+    // With no body, respond in the next call, because the library closes the
+    // connection after a response to the first one.
     if (!HasBody(request)) return MHD_YES;
     if (const size_t most = exchange.admission.body_bytes; most > 0) {
       std::optional<Response> refusal = CheckDeclaredBody(request, most);

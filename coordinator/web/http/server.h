@@ -14,7 +14,8 @@ namespace samerig::http {
 struct ServerOptions {
   std::string host;
   int port = 0;
-  // With these it speaks TLS. They are read again for each connection.
+  // If these are set, the server uses TLS. They are read again for each
+  // connection.
   std::string chain_file;
   std::string key_file;
 };

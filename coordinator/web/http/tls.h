@@ -16,8 +16,8 @@ class TlsFiles {
   TlsFiles(std::string chain_file, std::string key_file)
       : chain_file_(std::move(chain_file)), key_file_(std::move(key_file)) {}
 
-  // What the files hold now. While they are absent or half renewed, it is the
-  // last good pair, or null.
+  // Returns the credentials that the files hold now. While they are absent or
+  // half renewed, returns the last good pair, or null if there was none.
   Credentials Current();
 
  private:

@@ -17,7 +17,8 @@ constexpr size_t kDrainStepBytes = 256 << 10;
 
 // Returns whether more may come.
 bool Discard(int socket) {
-  // With MSG_TRUNC nothing is written to it.
+  // With MSG_TRUNC the kernel discards the data, and never writes to this
+  // buffer.
   static std::array<char, kDrainStepBytes> nowhere;
   const ssize_t got =
       recv(socket, nowhere.data(), nowhere.size(), MSG_TRUNC | MSG_DONTWAIT);

@@ -22,19 +22,22 @@ class Watchdog {
  public:
   struct Limits {
     size_t connections = 0;
-    // Of the responses that wait for their readers.
+    // The total size of the responses that are waiting for clients to read
+    // them.
     size_t bytes = 0;
-    // Of those that Drain has.
+    // The most connections that Drain keeps open at once.
     size_t draining = 0;
   };
 
   explicit Watchdog(Limits limits);
   ~Watchdog();
 
-  // Replaces any earlier wait. `bytes` are in memory until this one ends.
+  // Gives the client on `socket` until `patience` has passed, replacing any
+  // earlier deadline. `bytes` is the memory that its response holds until then.
   void AwaitClient(int socket, const std::string& host, absl::Duration patience,
                    size_t bytes = 0);
-  // While the client waits for the server, and before the socket is closed.
+  // Cancels the socket's deadline. Call it when the client starts waiting for
+  // the server, and before closing the socket.
   void Forget(int socket);
 
   // Keeps a connection that is about to be closed open for a moment, and throws
