@@ -117,7 +117,8 @@ bool HostSuits(const Demand& demand, const Host& host, std::string* why) {
   return true;
 }
 
-std::string DescribeSick(const Host& host, const std::vector<int>& matched) {
+std::string DescribeUnhealthy(const Host& host,
+                              const std::vector<int>& matched) {
   std::vector<std::string> sick;
   for (const int index : matched) {
     const v1::Device& device = host.info.devices(index);
@@ -220,7 +221,7 @@ DeviceFit FindSeat(const Demand& demand, const Host& host,
     return host.info.devices(index).health() != v1::Device::HEALTH_UNSPECIFIED;
   });
   if (OfOneModel(host, usable, demand.devices).empty()) {
-    if (why != nullptr) *why = DescribeSick(host, matched);
+    if (why != nullptr) *why = DescribeUnhealthy(host, matched);
     return {Fit::kUnavailable, {}};
   }
   const bool shares =

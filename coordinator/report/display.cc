@@ -90,7 +90,7 @@ std::string GroupName(const Summary& summary) {
   return absl::StrJoin(parts, " / ");
 }
 
-std::vector<std::string> Places(const Model& model) {
+std::vector<std::string> MachineDescriptions(const Model& model) {
   std::set<std::string> places;
   for (const v1::Job& job : model.report.jobs()) {
     const v1::Fingerprint& found = job.outcome().fingerprint();

@@ -36,7 +36,7 @@ std::vector<Row> ShownRows(const std::vector<Row>& rows, bool all);
 std::string GroupName(const Summary& summary);
 // "rack1 (NVIDIA H100, driver 550.54)", for each machine and device model that
 // measured something.
-std::vector<std::string> Places(const Model& model);
+std::vector<std::string> MachineDescriptions(const Model& model);
 
 // For the text or a quoted attribute of HTML, on one line.
 std::string EscapeHtml(absl::string_view text, bool keep_lines = false);

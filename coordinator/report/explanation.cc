@@ -157,7 +157,7 @@ std::string Launches(const Row& row, bool color) {
   for (const v1::Block& block : row.job->blocks()) {
     std::vector<std::string> launches;
     for (const v1::Launch& launch : block.launches()) {
-      if (!IsOf(launch, result)) continue;
+      if (!LaunchBelongsTo(launch, result)) continue;
       const auto value = ValueOf(launch, result);
       launches.push_back(
           absl::StrCat(launch.side() == v1::SIDE_BASE ? "b " : "c ",
@@ -175,7 +175,7 @@ std::string Launches(const Row& row, bool color) {
                          : "shuffled",
                  line},
                 warmup ? Tone::kFaint : Tone::kPlain);
-    } else if (!GaveValues(block, result)) {
+    } else if (!BlockCountsFor(block, result)) {
       table.Add({"pair", line, "not counted: its state was not fresh"},
                 Tone::kFaint);
     } else {
@@ -220,7 +220,7 @@ Json ExplainResultJson(const Row& row) {
   Json launches = Json::List();
   for (const v1::Block& block : row.job->blocks()) {
     for (const v1::Launch& launch : block.launches()) {
-      if (!IsOf(launch, *row.result)) continue;
+      if (!LaunchBelongsTo(launch, *row.result)) continue;
       launches.Add(
           Json::Object({{"index", launch.index()},
                         {"side", Word(launch.side())},

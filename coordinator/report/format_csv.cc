@@ -16,10 +16,12 @@ std::string NumberIf(bool present, double value) {
 }
 
 // A line for a failure or a skip, which has no measurement.
-std::string Remark(const std::string& batch, const v1::Job& job,
-                   const std::string& benchmark, const std::string& target,
-                   absl::string_view verdict, const std::string& detail,
-                   const std::string& variant = "") {
+std::string LineWithoutValues(const std::string& batch, const v1::Job& job,
+                              const std::string& benchmark,
+                              const std::string& target,
+                              absl::string_view verdict,
+                              const std::string& detail,
+                              const std::string& variant = "") {
   return CsvLine({CsvText(benchmark),
                   "",
                   "",
@@ -81,15 +83,16 @@ std::string RenderCsv(const Model& model, const Style& style) {
   }
   for (const FailureRow& row : model.failures) {
     const std::string& allowed = row.failure->allowed();
-    text += Remark(
+    text += LineWithoutValues(
         batch, *row.job, row.benchmark(), row.job->spec().target(), "failed",
         absl::StrCat(KindText(*row.failure), ": ", row.failure->detail(),
                      allowed.empty() ? "" : " (allowed: " + allowed + ")"),
         row.failure->variant());
   }
   for (const v1::Skip& skip : model.skipped) {
-    text += Remark(batch, v1::Job::default_instance(), skip.benchmark(),
-                   skip.target(), "skipped", skip.reason());
+    text +=
+        LineWithoutValues(batch, v1::Job::default_instance(), skip.benchmark(),
+                          skip.target(), "skipped", skip.reason());
   }
   return text;
 }

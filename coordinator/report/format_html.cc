@@ -145,7 +145,7 @@ bool IsCompared(const Row& row) { return !row.result->base().values().empty(); }
 std::string Results(const std::vector<Row>& rows, bool with_target) {
   if (rows.empty()) return "";
   const bool compared = std::ranges::any_of(rows, IsCompared);
-  const double reach = IntervalReach(rows);
+  const double reach = IntervalAxisLimit(rows);
   std::vector<std::string> titles = {"benchmark", "metric"};
   if (with_target) titles.emplace_back("target");
   titles.emplace_back("verdict");
@@ -288,7 +288,7 @@ std::string Skipped(const Model& model) {
 }
 
 std::string Context(const Model& model) {
-  const std::vector<std::string> places = Places(model);
+  const std::vector<std::string> places = MachineDescriptions(model);
   const std::string command = CommandToReproduce(model);
   return absl::StrCat(
       Paragraph(absl::StrCat(

@@ -28,7 +28,7 @@ void StartCounts(pugi::xml_node node) {
 }
 
 // Increments the attribute `count` on the test's suite and on the root.
-void Tick(pugi::xml_node test, const char* count) {
+void IncrementCount(pugi::xml_node test, const char* count) {
   for (const pugi::xml_node node : {test.parent(), test.parent().parent()}) {
     node.attribute(count) = node.attribute(count).as_uint() + 1;
   }
@@ -41,7 +41,8 @@ void Mark(pugi::xml_node test, const std::string& element,
   if (!type.empty()) Set(mark, "type", type);
   Set(mark, "message", message);
   if (!body.empty()) mark.text() = Printable(body, true).c_str();
-  Tick(test, element == "skipped" ? "skipped" : (element + "s").c_str());
+  IncrementCount(test,
+                 element == "skipped" ? "skipped" : (element + "s").c_str());
 }
 
 class JunitWriter {
@@ -103,7 +104,7 @@ class JunitWriter {
     const pugi::xml_node test = suite.append_child("testcase");
     Set(test, "classname", suite_name);
     Set(test, "name", seen == 1 ? name : absl::StrCat(name, " (", seen, ")"));
-    Tick(test, "tests");
+    IncrementCount(test, "tests");
     return test;
   }
 

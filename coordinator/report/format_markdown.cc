@@ -56,7 +56,7 @@ Rank RankOf(const Row& row) {
   return row.severity == judge::Severity::kAside ? kAside : kQuiet;
 }
 
-absl::string_view Sign(const Model& model) {
+absl::string_view OutcomeEmoji(const Model& model) {
   const v1::Outcome outcome = model.batch.outcome();
   const bool suspect = std::ranges::any_of(model.rows, [](const Row& row) {
     return row.result->verdict() == v1::VERDICT_SUSPECT;
@@ -83,12 +83,12 @@ class MarkdownWriter {
     Failures();
     const std::vector<Row> rows = ByImportance(model_.rows);
     Ranking();
-    Moved("Regressions", rows, {judge::Severity::kRegressed});
+    ResultsSection("Regressions", rows, {judge::Severity::kRegressed});
     Next();
     RegressedGroups();
-    Moved("Undecided", rows,
-          {judge::Severity::kBlocking, judge::Severity::kSuspect});
-    Moved("Improvements", rows, {judge::Severity::kImproved});
+    ResultsSection("Undecided", rows,
+                   {judge::Severity::kBlocking, judge::Severity::kSuspect});
+    ResultsSection("Improvements", rows, {judge::Severity::kImproved});
     Notices("Warnings", model_.warnings);
     Groups();
     Skipped();
@@ -103,8 +103,8 @@ class MarkdownWriter {
 
  private:
   // Users' text as HTML code, in which nothing is markup, a link or a mention.
-  std::string Tagged(absl::string_view text,
-                     size_t max_bytes = kTextBytes) const {
+  std::string CodeTag(absl::string_view text,
+                      size_t max_bytes = kTextBytes) const {
     const bool cut = !full_ && text.size() > max_bytes;
     const std::string escaped =
         absl::StrReplaceAll(EscapeHtml(cut ? text.substr(0, max_bytes) : text),
@@ -123,7 +123,7 @@ class MarkdownWriter {
     return absl::StrCat("<code>", escaped, cut ? "…" : "", "</code>");
   }
 
-  // Like Tagged, but uses the shorter `code span` where that is safe in a
+  // Like CodeTag, but uses the shorter `code span` where that is safe in a
   // table.
   std::string Code(absl::string_view text,
                    size_t max_bytes = kTextBytes) const {
@@ -131,7 +131,7 @@ class MarkdownWriter {
     const std::string shown = Printable(text);
     if (shown.size() > max_bytes ||
         shown.find_first_of("`|<>@\\[&") != std::string::npos)
-      return Tagged(text, max_bytes);
+      return CodeTag(text, max_bytes);
     return absl::StrCat("`", shown, "`");
   }
 
@@ -159,8 +159,8 @@ class MarkdownWriter {
 
   void Headline() {
     text_.Section(
-        absl::StrCat("## ", Sign(model_), " ", HeadlineOf(model_).Text(),
-                     "\n\n", Tally(model_), "\n"),
+        absl::StrCat("## ", OutcomeEmoji(model_), " ",
+                     HeadlineOf(model_).Text(), "\n\n", Tally(model_), "\n"),
         "", kHeadline);
     text_.Section("\n", "");
     for (const std::string& remark : model_.remarks)
@@ -225,8 +225,8 @@ class MarkdownWriter {
     text_.Row(TableRow(cells), rank);
   }
 
-  void Moved(absl::string_view title, const std::vector<Row>& rows,
-             const std::set<judge::Severity>& severities) {
+  void ResultsSection(absl::string_view title, const std::vector<Row>& rows,
+                      const std::set<judge::Severity>& severities) {
     const bool with_verdict = title == "Undecided";
     text_.Section(absl::StrCat("\n### ", title, "\n\n",
                                ResultsHead(several_targets_, with_verdict)),
@@ -301,7 +301,7 @@ class MarkdownWriter {
       const std::vector<Row> rows =
           ByImportance(ShownRows(summary.rows, style_.all));
       const std::string title = absl::StrCat(
-          Tagged(GroupName(summary)), ": ", Count(rows.size(), "result"),
+          CodeTag(GroupName(summary)), ": ", Count(rows.size(), "result"),
           summary.mean ? ", geometric mean " + MeanText(summary) : "");
       if (rows.empty() || summary.whole_target ||
           RankOf(rows.back()) <= kImproved) {
@@ -331,7 +331,7 @@ class MarkdownWriter {
 
   void Context() {
     const v1::Batch& batch = model_.batch;
-    const std::vector<std::string> places = Places(model_);
+    const std::vector<std::string> places = MachineDescriptions(model_);
     text_.Section("\n---\n", "");
     text_.Row(
         absl::StrCat("\nSamerig batch ", BatchName(batch.id()),

@@ -210,7 +210,7 @@ class TableWriter {
   }
 
   std::string Footer() const {
-    const std::vector<std::string> places = Places(model_);
+    const std::vector<std::string> places = MachineDescriptions(model_);
     if (places.empty()) return "";
     const std::string line = absl::StrCat(
         HumanDuration(absl::Seconds(model_.batch.machine_seconds())),

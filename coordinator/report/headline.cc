@@ -69,7 +69,7 @@ Findings Gather(const Model& model) {
   return found;
 }
 
-std::string Cleared(const Findings& found, bool others) {
+std::string DescribeRuledOut(const Findings& found, bool others) {
   const auto results = [&](size_t count, const std::string& kind) {
     return Count(count, absl::StrCat(others ? "other " : "", kind, "result"));
   };
@@ -135,7 +135,7 @@ std::string Claim(const Model& model) {
   std::vector<std::string> parts = Faults(model, found);
   if (found.quiet.count + found.noisy.count > 0) {
     parts.push_back(
-        Cleared(found, found.regressed.count + found.open.count > 0));
+        DescribeRuledOut(found, found.regressed.count + found.open.count > 0));
   }
   const auto add = [&](size_t count, absl::string_view noun,
                        absl::string_view rest) {

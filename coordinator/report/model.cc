@@ -98,7 +98,7 @@ std::vector<Summary> Summarize(const std::vector<Row>& rows,
 }
 
 // `text` without what differs between failures of one cause.
-std::string Gist(absl::string_view text, const FailureRow& row) {
+std::string WithoutVaryingParts(absl::string_view text, const FailureRow& row) {
   static const RE2 kAddressOrPid("0x[0-9a-fA-F]+|[0-9]{4,}");
   // As in "SubmitKernel(api=sycl Ioq=0)", a tool's own name for the benchmark.
   static const RE2 kTestName(R"(\w+\(\w+=[^()]*\))");
@@ -124,10 +124,12 @@ std::vector<Cause> GroupByCause(const std::vector<FailureRow>& failures) {
         absl::StripTrailingAsciiWhitespace(failure.output_tail());
     // Drop all digits from the last line of output, which often holds sizes and
     // times. The detail keeps its short numbers, such as an exit code.
-    std::string last = Gist(tail.substr(tail.rfind('\n') + 1), row);
+    std::string last =
+        WithoutVaryingParts(tail.substr(tail.rfind('\n') + 1), row);
     std::erase_if(last, absl::ascii_isdigit);
     groups[{Word(failure.kind()), Word(failure.side()), failure.variant(),
-            failure.allowed(), Gist(failure.detail(), row), last}]
+            failure.allowed(), WithoutVaryingParts(failure.detail(), row),
+            last}]
         .push_back(row);
   }
   return SortedBy(std::move(causes), [](const Cause& cause) {
@@ -247,11 +249,11 @@ bool IsIncidental(const Row& row) {
          !std::ranges::all_of(row.job->outcome().results(), aside);
 }
 
-bool IsOf(const v1::Launch& launch, const v1::Result& result) {
+bool LaunchBelongsTo(const v1::Launch& launch, const v1::Result& result) {
   return launch.side() == v1::SIDE_BASE || launch.variant() == result.variant();
 }
 
-bool GaveValues(const v1::Block& block, const v1::Result& result) {
+bool BlockCountsFor(const v1::Block& block, const v1::Result& result) {
   const bool paired = block.kind() == v1::Block::KIND_UNSPECIFIED ||
                       block.kind() == v1::Block::KIND_SHUFFLED;
   return paired && block.disturbed().empty() &&

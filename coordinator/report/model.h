@@ -88,10 +88,10 @@ std::vector<Row> ByImportance(std::vector<Row> rows);
 bool IsIncidental(const Row& row);
 
 // Whether a launch is of the result's base or of its own candidate.
-bool IsOf(const v1::Launch& launch, const v1::Result& result);
+bool LaunchBelongsTo(const v1::Launch& launch, const v1::Result& result);
 
 // Whether a block's launches count towards the values of a compared result.
-bool GaveValues(const v1::Block& block, const v1::Result& result);
+bool BlockCountsFor(const v1::Block& block, const v1::Result& result);
 
 // "2 failures, 1 regressed, 3 improved, 40 unchanged".
 std::string Tally(const Model& model);

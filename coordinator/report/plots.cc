@@ -62,7 +62,7 @@ std::string Svg(double width, double height, const std::string& description,
 
 // The plot of launches stretches to the page's width, so these two functions
 // give x as a percentage.
-std::string Level(const char* style, double y) {
+std::string HorizontalLine(const char* style, double y) {
   return absl::StrFormat(R"(<line class="%s" x2="100%%" y1="%.1f" y2="%.1f"/>)",
                          style, y, y);
 }
@@ -91,9 +91,10 @@ std::vector<Launch> InTimeOrder(const Row& row) {
       launches.push_back({base, sides[side]->Get(next[side]++)});
   };
   for (const v1::Block& block : row.job->blocks()) {
-    if (!GaveValues(block, *row.result)) continue;
+    if (!BlockCountsFor(block, *row.result)) continue;
     for (const v1::Launch& launch : block.launches()) {
-      if (IsOf(launch, *row.result)) take(launch.side() == v1::SIDE_BASE);
+      if (LaunchBelongsTo(launch, *row.result))
+        take(launch.side() == v1::SIDE_BASE);
     }
   }
   while (next[1] < sides[1]->size()) take(true);
@@ -128,7 +129,7 @@ std::string Histograms(const std::vector<Launch>& launches, double least,
 
 }  // namespace
 
-double IntervalReach(const std::vector<Row>& rows) {
+double IntervalAxisLimit(const std::vector<Row>& rows) {
   double reach = 0.01;
   for (const Row& row : rows) {
     const v1::Result& result = *row.result;
@@ -186,14 +187,15 @@ std::string LaunchPlot(const Row& row) {
 
   std::string svg;
   for (const double value : {least, least + span / 2, least + span}) {
-    absl::StrAppend(&svg, Level("grid", y(value)),
+    absl::StrAppend(&svg, HorizontalLine("grid", y(value)),
                     Text("end", -8, y(value) + 4,
                          stats::FormatValue(value, result.unit(), high.value)));
   }
   for (const auto& [side, style] :
        {std::pair(&result.base(), "median base"),
         {&result.candidate(), "median candidate"}}) {
-    if (!side->values().empty()) svg += Level(style, y(side->median()));
+    if (!side->values().empty())
+      svg += HorizontalLine(style, y(side->median()));
   }
   const double step = 100 / static_cast<double>(launches.size());
   for (size_t i = 0; i < launches.size(); ++i) {

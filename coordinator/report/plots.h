@@ -10,7 +10,7 @@
 namespace samerig::report {
 
 // The half-width of an axis of changes that suits these rows.
-double IntervalReach(const std::vector<Row>& rows);
+double IntervalAxisLimit(const std::vector<Row>& rows);
 std::string IntervalAxis(double reach);
 // The change, its interval and the margin, on an axis from -reach to +reach.
 std::string IntervalPlot(const v1::Result& result, double reach);

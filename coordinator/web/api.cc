@@ -32,7 +32,8 @@ absl::StatusOr<http::Response> Respond(const absl::StatusOr<Json>& json) {
 }
 
 // The first part of a path, and the rest.
-std::pair<absl::string_view, absl::string_view> Head(absl::string_view path) {
+std::pair<absl::string_view, absl::string_view> SplitFirstSegment(
+    absl::string_view path) {
   return absl::StrSplit(path, absl::MaxSplits('/', 1));
 }
 
@@ -86,9 +87,9 @@ absl::StatusOr<Json> BatchesJson(Source& source, const Fields& query) {
 absl::StatusOr<http::Response> ServeBatch(Source& source,
                                           absl::string_view path,
                                           const Fields& query) {
-  const auto [name, tail] = Head(path);
+  const auto [name, tail] = SplitFirstSegment(path);
   ASSIGN_OR_RETURN(const uint64_t batch, ParseBatchName(name));
-  const auto [part, rest] = Head(tail);
+  const auto [part, rest] = SplitFirstSegment(tail);
   if (tail.empty()) return Respond(BatchPageJson(source, batch));
   if (tail == "progress") return Respond(ProgressJson(source, batch));
   if (tail == "logs") {
@@ -100,7 +101,7 @@ absl::StatusOr<http::Response> ServeBatch(Source& source,
     return ServeFlamegraph(source, batch, profile);
   }
   if (part != "artifacts") return NoSuchQuery();
-  const auto [tree, file] = Head(rest);
+  const auto [tree, file] = SplitFirstSegment(rest);
   if (file.empty()) {
     return Respond(ArtifactsJson(source, batch, std::string(tree)));
   }
@@ -135,7 +136,8 @@ absl::StatusOr<std::string> QueryHistory(const Project& project,
 absl::StatusOr<Json> Accept(Authenticator& authenticator,
                             absl::string_view name,
                             const http::Request& request) {
-  ASSIGN_OR_RETURN(const std::string pass, PassIn(authenticator, request));
+  ASSIGN_OR_RETURN(const std::string pass,
+                   PassFromRequest(authenticator, request));
   // Guard against cross-site request forgery. A browser adds its cookie to a
   // form that any page posts, but even in an old browser only a page of this
   // origin can add a header.

@@ -51,8 +51,8 @@ std::string PassOf(Authenticator& authenticator, absl::string_view token) {
 
 }  // namespace
 
-absl::StatusOr<std::string> PassIn(Authenticator& authenticator,
-                                   const http::Request& request) {
+absl::StatusOr<std::string> PassFromRequest(Authenticator& authenticator,
+                                            const http::Request& request) {
   const std::string authorization = FieldOf(request.headers, "authorization");
   if (absl::StartsWithIgnoreCase(authorization, kBearer)) {
     return PassOf(authenticator, authorization.substr(kBearer.size()));
@@ -68,7 +68,8 @@ absl::StatusOr<std::string> PassIn(Authenticator& authenticator,
 
 absl::StatusOr<Reader> Admit(Authenticator& authenticator,
                              const http::Request& request) {
-  ASSIGN_OR_RETURN(const std::string pass, PassIn(authenticator, request));
+  ASSIGN_OR_RETURN(const std::string pass,
+                   PassFromRequest(authenticator, request));
   return authenticator.CheckPass(pass);
 }
 

@@ -41,8 +41,8 @@ class Authenticator {
 
 // Returns the pass for the request's bearer token, or else the pass in its
 // cookie. The pass is not checked.
-absl::StatusOr<std::string> PassIn(Authenticator& authenticator,
-                                   const http::Request& request);
+absl::StatusOr<std::string> PassFromRequest(Authenticator& authenticator,
+                                            const http::Request& request);
 absl::StatusOr<Reader> Admit(Authenticator& authenticator,
                              const http::Request& request);
 

@@ -45,8 +45,9 @@ struct Log {
 };
 
 // Returns a word or two for a job's outcome, from its worst failure or result.
-std::string StandingOf(const v1::Job& job, std::span<const report::Row> rows,
-                       bool group_regressed) {
+std::string JobOutcomeWord(const v1::Job& job,
+                           std::span<const report::Row> rows,
+                           bool group_regressed) {
   using judge::Severity;
   if (job.state() != v1::JOB_STATE_DONE) return report::Word(job.state());
   if (judge::HasFailed(job)) return "failed";
@@ -66,7 +67,7 @@ std::string StandingOf(const v1::Job& job, std::span<const report::Row> rows,
              : report::Word(gravest->result->verdict());
 }
 
-Json StandingsJson(const report::Model& model) {
+Json JobOutcomesJson(const report::Model& model) {
   absl::flat_hash_map<const v1::Job*, std::vector<report::Row>> rows;
   for (const report::Row& row : model.rows) rows[row.job].push_back(row);
   absl::flat_hash_set<const v1::Job*> in_regressed_group;
@@ -77,7 +78,8 @@ Json StandingsJson(const report::Model& model) {
     }
   }
   return Json::List(model.report.jobs(), [&](const v1::Job& job) {
-    return Json(StandingOf(job, rows[&job], in_regressed_group.contains(&job)));
+    return Json(
+        JobOutcomeWord(job, rows[&job], in_regressed_group.contains(&job)));
   });
 }
 
@@ -105,7 +107,7 @@ Json LayoutJson(const report::Model& model) {
                        {"main", std::move(main)},
                        {"incidental", std::move(incidental)},
                        {"causes", Json::List(model.causes, cause_json)},
-                       {"standings", StandingsJson(model)}});
+                       {"standings", JobOutcomesJson(model)}});
 }
 
 Json RunningJson(const v1::RunningJob& job) {

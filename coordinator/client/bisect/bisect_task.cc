@@ -18,7 +18,7 @@ namespace samerig::cli {
 namespace {
 
 // A slowdown as the lab recorded it.
-struct Recorded {
+struct RecordedSlowdown {
   std::string name;
   v1::Batch batch;
   v1::JobSpec job;
@@ -42,7 +42,7 @@ absl::StatusOr<std::vector<std::string>> ListCommits(const std::string& from,
   const std::optional<std::string> start =
       commits.empty() ? std::nullopt : GitCommit(commits.front() + "^");
   if (!start || (start != good && !may_fork)) {
-    return absl::InvalidArgumentError(UnlessShallow(absl::StrCat(
+    return absl::InvalidArgumentError(WithShallowCloneHint(absl::StrCat(
         "--good ", from, " is not among the first-parent ancestors of --bad ",
         to,
         "; check their order, or choose a good commit on that branch's own "
@@ -123,11 +123,11 @@ absl::StatusOr<BisectTask> FromSuite(Context& context,
   RETURN_IF_ERROR(ChooseJob(flags, draft.spec));
   Follow(flags.benchmark, flags.metric, *draft.spec.mutable_jobs(0));
   ASSIGN_OR_RETURN(LabClient * lab, context.Connect(LabUse::kMeasure));
-  ASSIGN_OR_RETURN(task.spec, Ship(*lab, std::move(draft)));
+  ASSIGN_OR_RETURN(task.spec, UploadDraft(*lab, std::move(draft)));
   return task;
 }
 
-absl::StatusOr<Recorded> ReadRegression(LabClient& lab, uint64_t id) {
+absl::StatusOr<RecordedSlowdown> ReadRegression(LabClient& lab, uint64_t id) {
   v1::GetRegressionRequest request;
   request.set_id(id);
   ASSIGN_OR_RETURN(const v1::GetRegressionResponse response,
@@ -148,18 +148,19 @@ absl::StatusOr<Recorded> ReadRegression(LabClient& lab, uint64_t id) {
   const WorstResult worst =
       WorstResultOf(jobs, regression.series().benchmark());
   const bool has_step = !regression.good().build().commit().empty();
-  return Recorded{name,
-                  response.batch(),
-                  std::move(job),
-                  worst.result != nullptr ? worst.result->benchmark()
-                                          : regression.series().benchmark(),
-                  regression.series().metric(),
-                  has_step ? regression.good().build() : regression.base(),
-                  regression.bad().build()};
+  return RecordedSlowdown{
+      name,
+      response.batch(),
+      std::move(job),
+      worst.result != nullptr ? worst.result->benchmark()
+                              : regression.series().benchmark(),
+      regression.series().metric(),
+      has_step ? regression.good().build() : regression.base(),
+      regression.bad().build()};
 }
 
-absl::StatusOr<Recorded> ReadBatch(LabClient& lab, uint64_t id,
-                                   const BisectFlags& flags) {
+absl::StatusOr<RecordedSlowdown> ReadBatch(LabClient& lab, uint64_t id,
+                                           const BisectFlags& flags) {
   const std::vector<std::string>& targets = flags.batch.selection.targets;
   ASSIGN_OR_RETURN(const v1::Report report, FetchEndedReport(lab, id));
   ASSIGN_OR_RETURN(
@@ -178,7 +179,7 @@ absl::StatusOr<Recorded> ReadBatch(LabClient& lab, uint64_t id,
   }
   if (const v1::Regression* known = report::RegressionOf(report, *job, *result))
     return ReadRegression(lab, known->id());
-  Recorded recorded = {BatchName(id), report.batch()};
+  RecordedSlowdown recorded = {BatchName(id), report.batch()};
   ASSIGN_OR_RETURN(recorded.job,
                    AsPair(WithBase({job, result}), result->variant()));
   recorded.benchmark = result->benchmark();
@@ -188,7 +189,7 @@ absl::StatusOr<Recorded> ReadBatch(LabClient& lab, uint64_t id,
   return recorded;
 }
 
-absl::StatusOr<std::string> EndOf(const Recorded& recorded,
+absl::StatusOr<std::string> EndOf(const RecordedSlowdown& recorded,
                                   const v1::Source& build,
                                   const std::string& flag,
                                   const std::string& typed) {
@@ -218,9 +219,9 @@ absl::StatusOr<BisectTask> FromLab(Context& context, const BisectFlags& flags,
                                    bool is_regression, uint64_t id) {
   RETURN_IF_ERROR(WorkingTreeTop().status());
   ASSIGN_OR_RETURN(LabClient * lab, context.Connect(LabUse::kMeasure));
-  ASSIGN_OR_RETURN(Recorded recorded, is_regression
-                                          ? ReadRegression(*lab, id)
-                                          : ReadBatch(*lab, id, flags));
+  ASSIGN_OR_RETURN(RecordedSlowdown recorded, is_regression
+                                                  ? ReadRegression(*lab, id)
+                                                  : ReadBatch(*lab, id, flags));
   ASSIGN_OR_RETURN(const std::string good,
                    EndOf(recorded, recorded.good, "--good", flags.good));
   ASSIGN_OR_RETURN(const std::string bad,
@@ -252,7 +253,7 @@ absl::StatusOr<BisectTask> FromLab(Context& context, const BisectFlags& flags,
 
 // A recorded job is bisected exactly as it ran, so this refuses the flags that
 // only affect how a suite is expanded.
-absl::Status CheckNothingIsPlanned(const Context& context) {
+absl::Status CheckNoSuiteFlags(const Context& context) {
   static const RE2 kPlanning(
       "(?s)(--(?:with|on|filter|preset|margin|require|prepare|gate|"
       "allow-failure|max-blocks|budget|built-at))(?:=.*)?");
@@ -280,7 +281,7 @@ absl::StatusOr<BisectTask> MakeBisectTask(Context& context,
                              !RE2::FullMatch(suites[0], kName, &kind, &id) ||
                              std::filesystem::is_regular_file(suites[0], error))
     return FromSuite(context, flags);
-  RETURN_IF_ERROR(CheckNothingIsPlanned(context));
+  RETURN_IF_ERROR(CheckNoSuiteFlags(context));
   return FromLab(context, flags, kind == "r" || kind == "R", id);
 }
 

@@ -56,7 +56,7 @@ absl::StatusOr<v1::Source> CommitBuilds::Stored(const std::string& commit) {
 
 absl::StatusOr<v1::Source> CommitBuilds::Build(const std::string& commit) {
   const absl::StatusOr<MadeBuild> made =
-      builder_->BuildInTurn(commit, scratch_);
+      builder_->BuildIncrementally(commit, scratch_);
   if (IsFailedBuild(made.status())) {
     Note(made.status().message());
     return v1::Source();

@@ -35,7 +35,7 @@ const v1::Result* MostWorsened(const v1::AttemptOutcome& outcome) {
   return worst;
 }
 
-std::string WhyNone(const v1::AttemptOutcome& outcome, uint64_t batch) {
+std::string WhyNoResult(const v1::AttemptOutcome& outcome, uint64_t batch) {
   if (!outcome.failures().empty()) return outcome.failures(0).detail();
   if (std::ranges::any_of(outcome.results(), &v1::Result::gates))
     return "the base has no value above 0 to take a change from";
@@ -43,7 +43,8 @@ std::string WhyNone(const v1::AttemptOutcome& outcome, uint64_t batch) {
                       BatchName(batch), "` lists the labels for --benchmark");
 }
 
-bisect::MeasuredChange ReadingOf(const v1::Result& result, uint64_t batch) {
+bisect::MeasuredChange MeasuredChangeOf(const v1::Result& result,
+                                        uint64_t batch) {
   const auto worse = [&](double change) {
     // A fall to zero has no logarithm.
     const double logarithm = std::log1p(std::max(change, -0.999));
@@ -73,14 +74,14 @@ absl::StatusOr<std::optional<bisect::MeasuredChange>> LabComparer::Compare(
                    " against ", commits_[base].substr(0, 12), ": ");
   const v1::Result* result = MostWorsened(outcome);
   if (result == nullptr) {
-    failure_ = what + WhyNone(outcome, batch);
+    failure_ = what + WhyNoResult(outcome, batch);
     Note(failure_);
     return std::nullopt;
   }
   Note(absl::StrCat(what, report::OneLine(*result), ", ",
                     report::VerdictText(*result)));
   if (followed_.metric().empty()) Follow(*result);
-  return ReadingOf(*result, batch);
+  return MeasuredChangeOf(*result, batch);
 }
 
 std::vector<size_t> LabComparer::LikelyReverts(size_t commit) {

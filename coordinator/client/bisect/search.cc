@@ -17,7 +17,7 @@ constexpr double kNegligible = 0.1;
 // A step counts as reverted if less than this fraction of it lasted.
 constexpr double kLasting = 0.25;
 
-bool Holds(const Finding& outer, const Finding& inner) {
+bool ContainsRange(const Finding& outer, const Finding& inner) {
   return outer.good <= inner.good && inner.bad <= outer.bad;
 }
 
@@ -39,7 +39,7 @@ class Searcher {
       ASSIGN_OR_RETURN(const bool lasted, SearchIn(range));
       if (lasted) break;
     }
-    Settle();
+    ComputeUnexplained();
     return conclusion_;
   }
 
@@ -53,11 +53,12 @@ class Searcher {
         std::abs(rise.reading.change - whole) <= kNegligible * whole;
     ASSIGN_OR_RETURN(const std::optional<Finding> fall,
                      FindFall(rise, /*suspected=*/!explains));
-    if (fall || !explains) RETURN_IF_ERROR(Open(range.good, rise.good));
+    if (fall || !explains)
+      RETURN_IF_ERROR(QueueIfRegressed(range.good, rise.good));
     if (fall) {
-      RETURN_IF_ERROR(Open(rise.bad, fall->good));
-      RETURN_IF_ERROR(
-          Open(fall->bad, fall->bad > range.bad ? ends_.bad : range.bad));
+      RETURN_IF_ERROR(QueueIfRegressed(rise.bad, fall->good));
+      RETURN_IF_ERROR(QueueIfRegressed(
+          fall->bad, fall->bad > range.bad ? ends_.bad : range.bad));
       const double left = rise.reading.change - fall->reading.change;
       const bool outweighed = std::ranges::any_of(
           conclusion_.others,
@@ -68,14 +69,14 @@ class Searcher {
         return false;
       }
     } else if (!explains) {
-      RETURN_IF_ERROR(Open(rise.bad, range.bad));
+      RETURN_IF_ERROR(QueueIfRegressed(rise.bad, range.bad));
     }
     conclusion_.found = rise;
     conclusion_.taken_back = fall;
     return true;
   }
 
-  absl::Status Open(size_t good, size_t bad) {
+  absl::Status QueueIfRegressed(size_t good, size_t bad) {
     if (good >= bad) return absl::OkStatus();
     ASSIGN_OR_RETURN(const auto reading, comparer_.Compare(good, bad));
     if (reading && reading->regressed)
@@ -111,18 +112,19 @@ class Searcher {
       if (!fall.reading.regressed) continue;
       // A speed-up that already explains one reverted slowdown cannot explain
       // another.
-      if (std::ranges::none_of(
-              conclusion_.reverted,
-              [&](const Reversal& known) { return Holds(fall, known.fall); }))
+      if (std::ranges::none_of(conclusion_.reverted,
+                               [&](const Reversal& known) {
+                                 return ContainsRange(fall, known.fall);
+                               }))
         return fall;
     }
     return std::nullopt;
   }
 
-  void Settle() {
+  void ComputeUnexplained() {
     const Finding& found = conclusion_.found;
     std::erase_if(conclusion_.others, [&](const Finding& other) {
-      return Holds(other, found) || Holds(found, other);
+      return ContainsRange(other, found) || ContainsRange(found, other);
     });
     std::ranges::sort(conclusion_.others, {}, &Finding::good);
     const double rest =

@@ -21,8 +21,8 @@ struct Answer {
   bisect::Conclusion conclusion;
 };
 
-absl::StatusOr<Answer> Investigate(const BisectTask& task,
-                                   LabComparer& comparer) {
+absl::StatusOr<Answer> RunBisection(const BisectTask& task,
+                                    LabComparer& comparer) {
   const size_t last = task.commits.size() - 1;
   for (const size_t end : {size_t{0}, last}) {
     ASSIGN_OR_RETURN(const bool built, comparer.HasBuild(end));
@@ -45,10 +45,10 @@ absl::StatusOr<Answer> Investigate(const BisectTask& task,
   return answer;
 }
 
-absl::StatusOr<int> Conclude(const Context& context, LabClient& lab,
-                             const BisectTask& task,
-                             const LabComparer& comparer,
-                             const Answer& answer) {
+absl::StatusOr<int> PrintConclusion(const Context& context, LabClient& lab,
+                                    const BisectTask& task,
+                                    const LabComparer& comparer,
+                                    const Answer& answer) {
   const bisect::Finding& found = answer.conclusion.found;
   ASSIGN_OR_RETURN(const v1::Report proof,
                    FetchReport(lab, found.reading.batch));
@@ -104,7 +104,7 @@ absl::StatusOr<int> Bisect(Context& context, const BisectFlags& flags) {
   for (const v1::Source& build : task.builds)
     RETURN_IF_ERROR(builds.Use(build));
   LabComparer comparer(*lab, task.spec, task.commits, builds, journal);
-  const absl::StatusOr<Answer> answer = Investigate(task, comparer);
+  const absl::StatusOr<Answer> answer = RunBisection(task, comparer);
   const bool resumable = absl::IsCancelled(answer.status()) ||
                          absl::IsAborted(answer.status()) ||
                          rpc::IsTransient(answer.status());
@@ -115,7 +115,7 @@ absl::StatusOr<int> Bisect(Context& context, const BisectFlags& flags) {
                      "; the same command carries on from here"));
   RETURN_IF_ERROR(RemoveAll(scratch));
   RETURN_IF_ERROR(answer.status());
-  return Conclude(context, *lab, task, comparer, *answer);
+  return PrintConclusion(context, *lab, task, comparer, *answer);
 }
 
 }  // namespace

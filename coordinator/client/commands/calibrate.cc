@@ -31,7 +31,7 @@ constexpr uint32_t kNoisePairs = 8;
 
 // The calibration of one device. Each is a batch of its own, so that its jobs
 // get the same share of the false alarm rate as in a normal run of the suite.
-struct Trial {
+struct DeviceCalibration {
   std::string machine;
   v1::Device device;
   v1::BatchSpec spec;
@@ -61,8 +61,8 @@ void Pin(v1::JobSpec& job, const std::string& key, const std::string& value) {
 // Adds a calibration for each device of `machine` that is in service and can
 // run jobs of `spec`. A job that takes several devices cannot be pinned to one,
 // so it is counted under the first that matches.
-void AddTrials(const v1::Machine& machine, const v1::BatchSpec& spec,
-               std::vector<Trial>& trials) {
+void AddCalibrations(const v1::Machine& machine, const v1::BatchSpec& spec,
+                     std::vector<DeviceCalibration>& calibrations) {
   const schedule::Host host = {
       machine.name(),
       machine.info(),
@@ -90,7 +90,7 @@ void AddTrials(const v1::Machine& machine, const v1::BatchSpec& spec,
                             machine.state() == v1::Machine::STATE_BUSY;
     if (in_service && device.health() == v1::Device::HEALTH_UNSPECIFIED &&
         host.info.blocked().empty()) {
-      trials.push_back({machine.name(), device, std::move(own)});
+      calibrations.push_back({machine.name(), device, std::move(own)});
     } else {
       Note(absl::StrCat("Leaving out ", device.id(), " of ", machine.name(),
                         ", which takes no work now."));
@@ -100,7 +100,7 @@ void AddTrials(const v1::Machine& machine, const v1::BatchSpec& spec,
 
 // Waits a little for a local lab's agent, which has only just been started.
 absl::StatusOr<v1::ListMachinesResponse> ListMachines(LabClient& lab) {
-  const absl::Time deadline = absl::Now() + kBriefly;
+  const absl::Time deadline = absl::Now() + kShortPatience;
   while (true) {
     ASSIGN_OR_RETURN(auto listed, lab.Call(&v1::LabService::Stub::ListMachines,
                                            v1::ListMachinesRequest()));
@@ -113,23 +113,25 @@ absl::StatusOr<v1::ListMachinesResponse> ListMachines(LabClient& lab) {
   }
 }
 
-absl::Status RunAll(LabClient& lab, std::vector<Trial>& trials) {
+absl::Status RunAll(LabClient& lab,
+                    std::vector<DeviceCalibration>& calibrations) {
   const CatchInterrupts catching;
   const auto run = [&]() -> absl::Status {
-    for (Trial& trial : trials) {
+    for (DeviceCalibration& calibration : calibrations) {
       ASSIGN_OR_RETURN(const v1::SubmitResponse submitted,
-                       Submit(lab, trial.spec));
-      trial.batch = submitted.batch().id();
+                       Submit(lab, calibration.spec));
+      calibration.batch = submitted.batch().id();
     }
-    for (const Trial& trial : trials)
-      RETURN_IF_ERROR(Wait(lab, trial.batch, OnInterrupt::kCancel).status());
+    for (const DeviceCalibration& calibration : calibrations)
+      RETURN_IF_ERROR(
+          Wait(lab, calibration.batch, OnInterrupt::kCancel).status());
     return absl::OkStatus();
   };
   absl::Status status = run();
-  for (const Trial& trial : trials) {
-    if (!absl::IsCancelled(status) || trial.batch == 0) continue;
+  for (const DeviceCalibration& calibration : calibrations) {
+    if (!absl::IsCancelled(status) || calibration.batch == 0) continue;
     v1::CancelRequest request;
-    request.set_batch(trial.batch);
+    request.set_batch(calibration.batch);
     lab.connection()
         .Call(&v1::BatchService::Stub::Cancel, request, absl::Seconds(5))
         .IgnoreError();
@@ -182,8 +184,9 @@ Figures Summarize(const report::Model& model) {
   return figures;
 }
 
-absl::StatusOr<int> ShowFigures(const Context& context, LabClient& lab,
-                                const std::vector<Trial>& trials) {
+absl::StatusOr<int> ShowFigures(
+    const Context& context, LabClient& lab,
+    const std::vector<DeviceCalibration>& calibrations) {
   const auto percent = [](std::optional<double> share) {
     return share ? absl::StrFormat("%.2f%%", 100 * *share) : "-";
   };
@@ -192,22 +195,24 @@ absl::StatusOr<int> ShowFigures(const Context& context, LabClient& lab,
                    "batch"});
   Json devices = Json::List();
   int exit_code = 0;
-  for (const Trial& trial : trials) {
-    ASSIGN_OR_RETURN(const v1::Report fetched, FetchReport(lab, trial.batch));
+  for (const DeviceCalibration& calibration : calibrations) {
+    ASSIGN_OR_RETURN(const v1::Report fetched,
+                     FetchReport(lab, calibration.batch));
     const report::Model model(fetched);
     const Figures figures = Summarize(model);
     const bool measured = figures.results != 0;
     const bool complete = judge::ExitCode(model.batch.outcome()) != kDidNotRun;
-    const std::string batch = BatchName(trial.batch);
+    const std::string batch = BatchName(calibration.batch);
     if (!complete) {
       exit_code = kDidNotRun;
-      Note(absl::StrCat("Not everything ran on ", trial.machine, ": ",
+      Note(absl::StrCat("Not everything ran on ", calibration.machine, ": ",
                         report::Tally(model), "; see `samerig report ", batch,
                         "`."));
     }
     table.Add(
-        {trial.machine, trial.device.id(), trial.device.model(),
-         measured ? percent(figures.noise) : "-", percent(figures.detectable),
+        {calibration.machine, calibration.device.id(),
+         calibration.device.model(), measured ? percent(figures.noise) : "-",
+         percent(figures.detectable),
          HumanDuration(absl::Seconds(figures.seconds)),
          absl::StrCat(figures.inconclusive, " of ", figures.results),
          absl::StrCat(figures.alarms),
@@ -216,9 +221,9 @@ absl::StatusOr<int> ShowFigures(const Context& context, LabClient& lab,
                              : "",
          batch},
         complete ? Tone::kPlain : Tone::kBad);
-    devices.Add(Json::Object({{"machine", trial.machine},
-                              {"device", trial.device.id()},
-                              {"model", trial.device.model()},
+    devices.Add(Json::Object({{"machine", calibration.machine},
+                              {"device", calibration.device.id()},
+                              {"model", calibration.device.model()},
                               {"batch", batch},
                               {"complete", complete},
                               {"noise", Json::If(measured, figures.noise)},
@@ -243,22 +248,22 @@ absl::StatusOr<int> Calibrate(Context& context, BatchFlags flags) {
   ASSIGN_OR_RETURN(Draft draft, DraftBatch(flags, context.words()));
   draft.spec.set_purpose(v1::BatchSpec::PURPOSE_CALIBRATION);
   ASSIGN_OR_RETURN(LabClient * lab, context.Connect(LabUse::kMeasure));
-  ASSIGN_OR_RETURN(v1::BatchSpec spec, Ship(*lab, std::move(draft)));
+  ASSIGN_OR_RETURN(v1::BatchSpec spec, UploadDraft(*lab, std::move(draft)));
   for (v1::JobSpec& job : *spec.mutable_jobs()) {
     *job.mutable_base() = job.candidate();
     job.set_least_pairs(kNoisePairs);
   }
 
   ASSIGN_OR_RETURN(const v1::ListMachinesResponse listed, ListMachines(*lab));
-  std::vector<Trial> trials;
+  std::vector<DeviceCalibration> calibrations;
   for (const v1::Machine& machine : listed.machines())
-    AddTrials(machine, spec, trials);
-  if (trials.empty())
+    AddCalibrations(machine, spec, calibrations);
+  if (calibrations.empty())
     return absl::UnavailableError(
         "no device in service can run these jobs; `samerig machines` lists "
         "what there is");
-  RETURN_IF_ERROR(RunAll(*lab, trials));
-  return ShowFigures(context, *lab, trials);
+  RETURN_IF_ERROR(RunAll(*lab, calibrations));
+  return ShowFigures(context, *lab, calibrations);
 }
 
 }  // namespace

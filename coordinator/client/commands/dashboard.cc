@@ -35,9 +35,9 @@ struct DashboardFlags {
 // Admits only holders of one random secret, to keep out the machine's other
 // users. They act with this command's token, so the lab still checks the role
 // and keeps the audit log.
-class OneSecret : public web::Authenticator {
+class SecretAuthenticator : public web::Authenticator {
  public:
-  OneSecret(LabClient& lab, web::Reader reader)
+  SecretAuthenticator(LabClient& lab, web::Reader reader)
       : lab_(lab), reader_(std::move(reader)) {}
 
   const std::string& secret() const { return secret_; }
@@ -117,7 +117,7 @@ bool Announce(const Context& context, const DashboardFlags& flags,
 absl::StatusOr<int> Serve(const Context& context, const DashboardFlags& flags,
                           LabClient& lab, const web::Reader& reader) {
   const std::unique_ptr<web::Source> source = MakeRemoteSource(lab);
-  OneSecret authenticator(lab, reader);
+  SecretAuthenticator authenticator(lab, reader);
   const CatchInterrupts interrupts;
   const auto server = http::Server::Listen(
       {.host = "127.0.0.1", .port = static_cast<int>(flags.port)},
@@ -159,7 +159,7 @@ absl::StatusOr<int> Export(const Context& context, const std::string& folder,
 
 // Whether a browser on this machine can reach `url`. A coordinator serves plain
 // HTTP only on its own loopback.
-bool InReach(const std::string& url, LabClient& lab) {
+bool IsReachable(const std::string& url, LabClient& lab) {
   return absl::StartsWith(url, "https://") ||
          (!url.empty() && lab.connection().IsLocal());
 }
@@ -175,7 +175,7 @@ absl::StatusOr<int> Dashboard(Context& context, const DashboardFlags& flags) {
       lab->Call(&v1::LabService::Stub::Identify, v1::IdentifyRequest()));
   const web::Reader reader = ReaderOf(*lab, identity.token());
   if (flags.folder) return Export(context, *flags.folder, *lab, reader);
-  if (!InReach(identity.dashboard_url(), *lab) || flags.serve ||
+  if (!IsReachable(identity.dashboard_url(), *lab) || flags.serve ||
       flags.port != 0) {
     return Serve(context, flags, *lab, reader);
   }

@@ -103,14 +103,15 @@ absl::StatusOr<int> Logs(Context& context, const LogFlags& flags) {
     for (const auto& [job, position] : read) *request.add_after() = position;
   };
   LogPrinter printer(context.json(), flags.raw);
-  RETURN_IF_ERROR(lab->Stream(
-      &v1::BatchService::Stub::ReadLogs, request,
-      [&](const v1::ReadLogsResponse& chunk) {
-        read[chunk.position().job()] = chunk.position();
-        printer.Add(chunk);
-        return absl::OkStatus();
-      },
-      {.patience = flags.follow ? kPatiently : kBriefly, .begin = resume}));
+  RETURN_IF_ERROR(
+      lab->Stream(&v1::BatchService::Stub::ReadLogs, request,
+                  [&](const v1::ReadLogsResponse& chunk) {
+                    read[chunk.position().job()] = chunk.position();
+                    printer.Add(chunk);
+                    return absl::OkStatus();
+                  },
+                  {.patience = flags.follow ? kLongPatience : kShortPatience,
+                   .begin = resume}));
   printer.Finish(flags.batch);
   return 0;
 }

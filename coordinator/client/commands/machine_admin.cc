@@ -21,8 +21,8 @@ struct DrainFlags {
   bool wait = false;
 };
 
-int Say(const Context& context, const std::string& name, const char* state,
-        absl::string_view more) {
+int ReportState(const Context& context, const std::string& name,
+                const char* state, absl::string_view more) {
   return Done(context, Json::Object({{"machine", name}, {"state", state}}),
               absl::StrCat(name, " is ", state, more));
 }
@@ -61,19 +61,20 @@ absl::StatusOr<int> Drain(Context& context, const DrainFlags& flags) {
   list.set_name(flags.name);
   for (bool told = false;; absl::SleepFor(absl::Milliseconds(500))) {
     ASSIGN_OR_RETURN(const v1::ListMachinesResponse found,
-                     lab->Call(&Admin::ListMachines, list, kPatiently));
+                     lab->Call(&Admin::ListMachines, list, kLongPatience));
     if (found.machines().empty() || !found.machines(0).has_drain_reason()) {
       return absl::AbortedError(
           absl::StrCat(flags.name, " was resumed before it had drained"));
     }
     const size_t jobs = found.machines(0).work_size();
     if (jobs == 0) {
-      return Say(context, flags.name, "drained",
-                 absl::StrCat("; `samerig resume ", ShellQuote(flags.name),
-                              "` puts it back to work."));
+      return ReportState(
+          context, flags.name, "drained",
+          absl::StrCat("; `samerig resume ", ShellQuote(flags.name),
+                       "` puts it back to work."));
     }
     const std::string left = absl::StrCat(": ", Count(jobs, "job"), " to go.");
-    if (!flags.wait) return Say(context, flags.name, "draining", left);
+    if (!flags.wait) return ReportState(context, flags.name, "draining", left);
     if (!std::exchange(told, true))
       Note(absl::StrCat("Waiting for ", flags.name, left));
   }
@@ -110,7 +111,7 @@ Action DefineResume(flags::Command& command) {
   return [request](Context& context) -> absl::StatusOr<int> {
     ASSIGN_OR_RETURN(LabClient * lab, context.Connect());
     RETURN_IF_ERROR(lab->Call(&Admin::ResumeMachine, *request).status());
-    return Say(context, request->name(), "resumed", ".");
+    return ReportState(context, request->name(), "resumed", ".");
   };
 }
 
@@ -124,7 +125,7 @@ Action DefineRemove(flags::Command& command) {
     ASSIGN_OR_RETURN(LabClient * lab, context.Connect());
     RETURN_IF_ERROR(
         lab->connection().Call(&Admin::RemoveMachine, *request).status());
-    return Say(context, request->name(), "removed", ".");
+    return ReportState(context, request->name(), "removed", ".");
   };
 }
 

@@ -23,7 +23,7 @@ using report::LabelsOf;
 using report::Word;
 
 // Why the whole machine takes no work.
-std::string Hindrance(const v1::Machine& machine) {
+std::string WhyUnavailable(const v1::Machine& machine) {
   std::vector<std::string> parts;
   if (machine.state() == v1::Machine::STATE_OFFLINE &&
       machine.last_seen_ms() != 0)
@@ -49,7 +49,7 @@ void AddRows(const v1::Machine& machine, TextTable& table) {
   std::vector<std::string> cells = {
       machine.name(), Word(machine.state()),
       Word(machine.info().fingerprint().isolation())};
-  std::string hindrance = Hindrance(machine);
+  std::string hindrance = WhyUnavailable(machine);
   if (machine.info().devices().empty()) table.Add(cells);
   for (const v1::Device& device : machine.info().devices()) {
     const v1::Calibration* calibration = CalibrationOf(machine, device);

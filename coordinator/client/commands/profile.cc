@@ -20,7 +20,7 @@ struct Flags {
   std::string flamegraph;
 };
 
-absl::Status WhyNone(const v1::Job& job) {
+absl::Status NoProfileError(const v1::Job& job) {
   const std::string batch = BatchName(job.batch());
   if (job.outcome().failures().empty())
     return absl::AbortedError(batch + " ended with no profile");
@@ -46,7 +46,7 @@ absl::StatusOr<int> Profile(Context& context, const Flags& flags) {
   ASSIGN_OR_RETURN(const v1::Batch batch, SubmitAndWait(*lab, plan.spec));
   ASSIGN_OR_RETURN(const v1::Report taken, FetchReport(*lab, batch.id()));
   const v1::Job& job = taken.jobs(0);
-  if (!job.outcome().has_profile()) return WhyNone(job);
+  if (!job.outcome().has_profile()) return NoProfileError(job);
   v1::Profile profile = job.outcome().profile();
   profile.set_batch(batch.id());
   profile.set_variant(plan.variant);

@@ -222,7 +222,7 @@ absl::StatusOr<int> Rerun(Context& context, const RerunFlags& flags) {
   for (v1::JobSpec& job : *spec.mutable_jobs())
     RETURN_IF_ERROR(SetVariables(first.batch(), flags.env, job));
   ASSIGN_OR_RETURN(const v1::Batch batch, SubmitAndWait(*lab, std::move(spec)));
-  return Deliver(context, *lab, batch.id(), flags.output);
+  return OutputReport(context, *lab, batch.id(), flags.output);
 }
 
 }  // namespace

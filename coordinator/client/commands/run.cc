@@ -31,15 +31,15 @@ absl::StatusOr<int> Run(Context& context, const RunFlags& flags) {
   RETURN_IF_ERROR(CheckOutput(context, flags.output));
   ASSIGN_OR_RETURN(Draft draft, DraftBatch(flags.batch, context.words()));
   ASSIGN_OR_RETURN(LabClient * lab, context.Connect(LabUse::kMeasure));
-  ASSIGN_OR_RETURN(v1::BatchSpec spec, Ship(*lab, std::move(draft)));
+  ASSIGN_OR_RETURN(v1::BatchSpec spec, UploadDraft(*lab, std::move(draft)));
   ASSIGN_OR_RETURN(const v1::Batch batch, SubmitAndWait(*lab, std::move(spec)));
-  return Deliver(context, *lab, batch.id(), flags.output);
+  return OutputReport(context, *lab, batch.id(), flags.output);
 }
 
 absl::StatusOr<int> SubmitOnly(Context& context, const BatchFlags& flags) {
   ASSIGN_OR_RETURN(Draft draft, DraftBatch(flags, context.words()));
   ASSIGN_OR_RETURN(LabClient * lab, context.Connect(LabUse::kRealLab));
-  ASSIGN_OR_RETURN(v1::BatchSpec spec, Ship(*lab, std::move(draft)));
+  ASSIGN_OR_RETURN(v1::BatchSpec spec, UploadDraft(*lab, std::move(draft)));
   ASSIGN_OR_RETURN(const v1::SubmitResponse submitted,
                    Submit(*lab, std::move(spec)));
   Json json = report::BatchJson(submitted.batch());
@@ -99,7 +99,7 @@ Action DefineWait(flags::Command& command) {
     ASSIGN_OR_RETURN(LabClient * lab, context.Connect());
     RETURN_IF_ERROR(
         Wait(*lab, flags->batch, OnInterrupt::kLeaveRunning).status());
-    return Deliver(context, *lab, flags->batch, flags->output);
+    return OutputReport(context, *lab, flags->batch, flags->output);
   };
 }
 
@@ -113,7 +113,7 @@ Action DefineReport(flags::Command& command) {
   return [flags](Context& context) -> absl::StatusOr<int> {
     RETURN_IF_ERROR(CheckOutput(context, flags->output));
     ASSIGN_OR_RETURN(LabClient * lab, context.Connect());
-    return Deliver(context, *lab, flags->batch, flags->output);
+    return OutputReport(context, *lab, flags->batch, flags->output);
   };
 }
 

@@ -36,8 +36,8 @@ std::optional<std::string> ProjectOf(const CommonOptions& options) {
   return ValidUtf8(text);
 }
 
-absl::StatusOr<std::unique_ptr<LabClient>> Reach(const CommonOptions& options,
-                                                 LabUse use) {
+absl::StatusOr<std::unique_ptr<LabClient>> OpenLab(const CommonOptions& options,
+                                                   LabUse use) {
   ASSIGN_OR_RETURN(const std::optional<rpc::Token> token, FindToken(options));
   if (token) {
     ASSIGN_OR_RETURN(auto connection,
@@ -62,7 +62,7 @@ Context::~Context() = default;
 
 absl::StatusOr<LabClient*> Context::Connect(LabUse use) {
   if (lab_ == nullptr) {
-    ASSIGN_OR_RETURN(lab_, Reach(options_, use));
+    ASSIGN_OR_RETURN(lab_, OpenLab(options_, use));
     lab_->set_project(ProjectOf(options_));
   }
   if (lab_->local() != nullptr) {

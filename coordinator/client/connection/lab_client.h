@@ -18,11 +18,11 @@ namespace samerig::cli {
 class LocalLab;
 
 // How long to keep retrying a lab that cannot be reached.
-inline constexpr absl::Duration kBriefly = absl::Seconds(30);
-inline constexpr absl::Duration kPatiently = absl::Minutes(15);
+inline constexpr absl::Duration kShortPatience = absl::Seconds(30);
+inline constexpr absl::Duration kLongPatience = absl::Minutes(15);
 
 struct StreamOptions {
-  absl::Duration patience = kBriefly;
+  absl::Duration patience = kShortPatience;
   // Called before each connection, the first included, to bring the request up
   // to date or to drop what was half received.
   std::function<void()> begin;
@@ -55,14 +55,14 @@ class LabClient {
   // Cancelled: the user interrupted (see console/interrupt.h).
   absl::Status Retry(
       const std::function<absl::Status(bool& progressed)>& attempt,
-      absl::Duration patience = kBriefly);
+      absl::Duration patience = kShortPatience);
 
   // A unary call that is safe to repeat.
   template <typename Stub, typename Request, typename Response>
   absl::StatusOr<Response> Call(
       grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                    Response*),
-      const Request& request, absl::Duration patience = kBriefly) {
+      const Request& request, absl::Duration patience = kShortPatience) {
     absl::StatusOr<Response> response;
     RETURN_IF_ERROR(Retry(
         [&](bool&) {

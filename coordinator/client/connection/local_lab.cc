@@ -21,9 +21,9 @@ namespace {
 constexpr char kSocket[] = "lab.socket";
 constexpr char kDaemonsHome[] = "unix:/proc/self/cwd/";
 // Held while a process starts or stops using the coordinator.
-constexpr char kDoorLock[] = "door.lock";
+constexpr char kJoinLock[] = "door.lock";
 constexpr char kMembersLock[] = "members.lock";
-constexpr char kTurnLock[] = "turn.lock";
+constexpr char kMeasuringLock[] = "turn.lock";
 constexpr char kLifeline[] = "lifeline";
 constexpr char kAdminToken[] = "coordinator/admin.token";
 constexpr char kAgentToken[] = "agent.token";
@@ -42,9 +42,10 @@ absl::StatusOr<std::unique_ptr<LocalLab>> LocalLab::Join(const Path& home) {
   }
   std::unique_ptr<LocalLab> lab(new LocalLab(home));
   RETURN_IF_ERROR(lab->ShareOrStartCoordinator());
-  ASSIGN_OR_RETURN(lab->turn_, TakeLock(home / kTurnLock, LOCK_EX | LOCK_NB));
-  if (lab->turn_.valid()) RETURN_IF_ERROR(lab->CancelOrphans());
-  lab->turn_ = Fd();
+  ASSIGN_OR_RETURN(lab->measuring_lock_,
+                   TakeLock(home / kMeasuringLock, LOCK_EX | LOCK_NB));
+  if (lab->measuring_lock_.valid()) RETURN_IF_ERROR(lab->CancelOrphans());
+  lab->measuring_lock_ = Fd();
   return lab;
 }
 
@@ -53,9 +54,9 @@ LocalLab::~LocalLab() {
     agent_lifeline_ = Fd();
     agent_.AwaitExit().IgnoreError();
   }
-  turn_ = Fd();
+  measuring_lock_ = Fd();
   connection_.reset();
-  const absl::StatusOr<Fd> door = TakeLock(home_ / kDoorLock, LOCK_EX);
+  const absl::StatusOr<Fd> join_lock = TakeLock(home_ / kJoinLock, LOCK_EX);
   coordinator_lifeline_ = Fd();
   if (membership_.valid() && flock(membership_.get(), LOCK_EX | LOCK_NB) == 0)
     coordinator_.AwaitExit().IgnoreError();
@@ -63,7 +64,7 @@ LocalLab::~LocalLab() {
 }
 
 absl::Status LocalLab::ShareOrStartCoordinator() {
-  ASSIGN_OR_RETURN(const Fd door, TakeLock(home_ / kDoorLock, LOCK_EX));
+  ASSIGN_OR_RETURN(const Fd join_lock, TakeLock(home_ / kJoinLock, LOCK_EX));
   // Open the lifeline before looking for other users, so that the coordinator
   // stays up even if they all exit right after the check.
   absl::StatusOr<Fd> lifeline =
@@ -143,11 +144,13 @@ absl::Status LocalLab::WriteAgentToken() {
 }
 
 absl::Status LocalLab::StartAgent() {
-  if (turn_.valid()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(turn_, TakeLock(home_ / kTurnLock, LOCK_EX | LOCK_NB));
-  if (!turn_.valid()) {
+  if (measuring_lock_.valid()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(measuring_lock_,
+                   TakeLock(home_ / kMeasuringLock, LOCK_EX | LOCK_NB));
+  if (!measuring_lock_.valid()) {
     Note("Another samerig is measuring on this machine; waiting for its end.");
-    ASSIGN_OR_RETURN(turn_, TakeLock(home_ / kTurnLock, LOCK_EX));
+    ASSIGN_OR_RETURN(measuring_lock_,
+                     TakeLock(home_ / kMeasuringLock, LOCK_EX));
   }
   RETURN_IF_ERROR(CancelOrphans());
   RETURN_IF_ERROR(agent_.AwaitExit());

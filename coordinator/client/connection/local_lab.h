@@ -58,7 +58,7 @@ class LocalLab {
   // A shared lock that every user of the coordinator holds.
   Fd membership_;
   // An exclusive lock, held by the one `samerig` that is measuring.
-  Fd turn_;
+  Fd measuring_lock_;
   Fd coordinator_lifeline_;
   Fd agent_lifeline_;
   rpc::Token token_;

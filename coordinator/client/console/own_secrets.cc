@@ -15,7 +15,7 @@
 namespace samerig::cli {
 namespace {
 
-secrets::Redactor& Known() {
+secrets::Redactor& MutableOwnSecrets() {
   static secrets::Redactor redactor;
   return redactor;
 }
@@ -75,15 +75,15 @@ void LearnSecrets(std::span<char* const> words) {
     static const RE2 kReference(R"("?\$\{?[A-Z_]+\}?"?)");
     return RE2::FullMatch(value, kReference);
   });
-  Known() = secrets::Redactor(values);
+  MutableOwnSecrets() = secrets::Redactor(values);
   for (char* word : words) {
     const std::string typed = word;
-    secrets::Redactor::Stream stream(Known(), /*keep_size=*/true);
+    secrets::Redactor::Stream stream(MutableOwnSecrets(), /*keep_size=*/true);
     std::ranges::copy(stream.Add(typed + '\0'), word);
   }
 }
 
-const secrets::Redactor& OwnSecrets() { return Known(); }
+const secrets::Redactor& OwnSecrets() { return MutableOwnSecrets(); }
 
 std::string MaskAssignments(const std::string& command) {
   std::string masked;

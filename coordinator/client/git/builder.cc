@@ -115,7 +115,7 @@ absl::Status CheckNamesNoSources(const std::string& command, const Path& top) {
 
 // Returns a hint for a user in a subfolder, who may expect the command to run
 // there and not at the top of the checkout.
-std::string WhereItRan(const Path& top) {
+std::string SubfolderHint(const Path& top) {
   std::error_code error;
   const Path here = fs::current_path(error).lexically_relative(top);
   if (here.empty() || here == ".") return "";
@@ -126,7 +126,7 @@ std::string WhereItRan(const Path& top) {
       folder, " &&` and give --build-output ", folder);
 }
 
-absl::Status Advise(const absl::Status& status, absl::string_view advice) {
+absl::Status WithAdvice(const absl::Status& status, absl::string_view advice) {
   if (!IsFailedBuild(status)) return status;
   return {status.code(), absl::StrCat(status.message(), ". ", advice)};
 }
@@ -179,7 +179,7 @@ absl::Status Builder::Run(const Path& checkout, const std::string& commit,
       return absl::UnknownError(absl::StrCat(
           name, " does not build: ", Quote(recipe_.command), " exited ", *code,
           *code == kNotFoundByShell ? " (a program was not found)" : "", " in ",
-          checkout.native(), ", and its output is above", WhereItRan(top_)));
+          checkout.native(), ", and its output is above", SubfolderHint(top_)));
     }
   }
   if (std::error_code error; fs::is_directory(OutputIn(checkout), error))
@@ -201,9 +201,10 @@ absl::StatusOr<MadeBuild> Builder::BuildCommit(const std::string& commit,
     cache_.Trim();
     RETURN_IF_ERROR(Annotate(CheckOut(top_, commit, CheckoutIn(folder)),
                              "cannot check out " + name));
-    return Advise(Run(CheckoutIn(folder), commit, name),
-                  "That is a clean checkout, so --build must do all of the "
-                  "work, configuring included; or choose a commit that builds");
+    return WithAdvice(
+        Run(CheckoutIn(folder), commit, name),
+        "That is a clean checkout, so --build must do all of the "
+        "work, configuring included; or choose a commit that builds");
   };
   ASSIGN_OR_RETURN(BuildCache::Entry entry, cache_.Make(key, fill));
   if (!built && !recipe_.command.empty())
@@ -234,10 +235,11 @@ absl::StatusOr<MadeBuild> Builder::BuildWorkingTree() const {
     const absl::Status ran =
         Run(mirror.folder, made.commit, "the working tree");
     MarkBuilt(mirror);
-    return Advise(ran,
-                  "That is a copy of your working tree, without what git "
-                  "ignores or a build made; mend the error and run this again, "
-                  "or add --rebuild to start from nothing");
+    return WithAdvice(
+        ran,
+        "That is a copy of your working tree, without what git "
+        "ignores or a build made; mend the error and run this again, "
+        "or add --rebuild to start from nothing");
   };
   ASSIGN_OR_RETURN(BuildCache::Entry entry, cache_.Update(key, fill));
   cache_.Trim();
@@ -253,8 +255,8 @@ std::optional<MadeBuild> Builder::FindKept(const std::string& commit) const {
                    commit};
 }
 
-absl::StatusOr<MadeBuild> Builder::BuildInTurn(const std::string& commit,
-                                               const Path& scratch) const {
+absl::StatusOr<MadeBuild> Builder::BuildIncrementally(
+    const std::string& commit, const Path& scratch) const {
   ASSIGN_OR_RETURN(auto kept, cache_.Find(key_ + commit));
   if (kept && !recipe_.afresh) {
     return MadeBuild{OutputIn(CheckoutIn(kept->folder)), std::move(kept->lock),

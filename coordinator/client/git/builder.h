@@ -53,8 +53,8 @@ class Builder {
   // Returns the cached build of `commit`, or else builds it on top of the
   // previous build under `scratch`. The caller must be the only user of
   // `scratch`, and removes it afterwards.
-  absl::StatusOr<MadeBuild> BuildInTurn(const std::string& commit,
-                                        const Path& scratch) const;
+  absl::StatusOr<MadeBuild> BuildIncrementally(const std::string& commit,
+                                               const Path& scratch) const;
 
   // The build of `commit` by this recipe, if BuildCommit has kept one.
   std::optional<MadeBuild> FindKept(const std::string& commit) const;

@@ -103,7 +103,7 @@ absl::Status CheckOutSubmodules(const Path& origin, const Path& folder) {
 
 // This does not use `git clone --shared`, which copies the objects of a shallow
 // clone, and only those of its branches.
-absl::Status Borrow(const Path& origin, const Path& folder) {
+absl::Status InitSharedRepository(const Path& origin, const Path& folder) {
   const Path git = folder / ".git";
   const Path alternates = git / "objects/info/alternates";
   // A fetched submodule has a file here, which names its git folder.
@@ -141,7 +141,7 @@ absl::Status Borrow(const Path& origin, const Path& folder) {
 
 absl::Status CheckOut(const Path& origin, const std::string& commit,
                       const Path& folder) {
-  RETURN_IF_ERROR(Borrow(origin, folder));
+  RETURN_IF_ERROR(InitSharedRepository(origin, folder));
   // A partial clone fetches a commit's files only when it first reads them, so
   // make `origin` read them all with a diff.
   if (GitIn(origin, {"config", "--get-regexp", R"(^remote\..*\.promisor$)"})

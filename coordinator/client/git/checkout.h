@@ -12,7 +12,7 @@ namespace samerig::cli {
 
 // Makes `folder` a repository that shares the objects and has the tags of the
 // one at `origin`, with no file checked out. Repeating it keeps what is there.
-absl::Status Borrow(const Path& origin, const Path& folder);
+absl::Status InitSharedRepository(const Path& origin, const Path& folder);
 
 // Puts `commit` of the checkout `origin` in `folder`, with its submodules. Only
 // a submodule's commit that `origin` lacks is fetched. Untracked files stay,

@@ -16,9 +16,9 @@ namespace {
 
 constexpr size_t kMostWordsBytes = 2000;
 
-absl::StatusOr<std::string> Ask(Child child,
-                                const std::vector<std::string>& arguments,
-                                const std::string& input) {
+absl::StatusOr<std::string> RunGit(Child child,
+                                   const std::vector<std::string>& arguments,
+                                   const std::string& input) {
   ASSIGN_OR_RETURN(const Fd in, MemoryFile(input));
   ASSIGN_OR_RETURN(const Fd out, MemoryFile());
   ASSIGN_OR_RETURN(const Fd errors, MemoryFile());
@@ -48,7 +48,7 @@ absl::StatusOr<std::string> Ask(Child child,
 absl::StatusOr<std::vector<std::string>> Git(
     const std::vector<std::string>& arguments) {
   ASSIGN_OR_RETURN(const std::string output,
-                   Ask({.argv = {"git"}}, arguments, ""));
+                   RunGit({.argv = {"git"}}, arguments, ""));
   return std::vector<std::string>(
       absl::StrSplit(output, '\n', absl::SkipEmpty()));
 }
@@ -56,10 +56,10 @@ absl::StatusOr<std::vector<std::string>> Git(
 absl::StatusOr<std::string> GitIn(const Path& folder,
                                   const std::vector<std::string>& arguments,
                                   const std::string& input) {
-  return Ask({.argv = {"git", "-C", folder, "-c", "core.hooksPath=/dev/null",
-                       "-c", "core.fsmonitor=false"},
-              .other_repository = true},
-             arguments, input);
+  return RunGit({.argv = {"git", "-C", folder, "-c", "core.hooksPath=/dev/null",
+                          "-c", "core.fsmonitor=false"},
+                 .other_repository = true},
+                arguments, input);
 }
 
 std::string GitValueIn(const Path& folder,

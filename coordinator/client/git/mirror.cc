@@ -100,7 +100,7 @@ class Copier {
         record.append(*field).push_back('\0');
     }
     for (const Repository& repository : repositories_)
-      RETURN_IF_ERROR(Describe(repository));
+      RETURN_IF_ERROR(CopyHeadAndIndex(repository));
     RETURN_IF_ERROR(WriteFile(mirror_.record, record));
     return differs_;
   }
@@ -135,7 +135,8 @@ class Copier {
       RETURN_IF_ERROR(Add(prefix + entry.substr(entry.find('\t') + 1), true));
     for (std::string& name : SplitEntries(others)) {
       if (name.ends_with('/')) name.pop_back();
-      if (!IsBuilt(path / name)) RETURN_IF_ERROR(Add(path / name, false));
+      if (!IsBuildProduct(path / name))
+        RETURN_IF_ERROR(Add(path / name, false));
     }
     return absl::OkStatus();
   }
@@ -170,7 +171,7 @@ class Copier {
   // Whether an untracked file is a product of the user's own build. If copied,
   // it could be mistaken for a build of the current sources, or point our build
   // at the user's checkout.
-  bool IsBuilt(const Path& name) {
+  bool IsBuildProduct(const Path& name) {
     const Path path = mirror_.origin / name;
     return IsBuildFolder(name) ||
            (S_ISREG(FileInfo(path).st_mode) && IsCompiled(path));
@@ -247,7 +248,7 @@ class Copier {
   }
 
   // Gives the copy the origin's HEAD and index, for builds that ask git.
-  absl::Status Describe(const Repository& repository) const {
+  absl::Status CopyHeadAndIndex(const Repository& repository) const {
     const Path origin = mirror_.origin / repository.path;
     const Path folder = mirror_.folder / repository.path;
     const std::string head =
@@ -255,7 +256,7 @@ class Copier {
     const Path note = folder / ".git/mirrored";
     const std::string state = Digest(head + repository.index);
     if (ReadFile(note).value_or("") == state) return absl::OkStatus();
-    RETURN_IF_ERROR(Borrow(origin, folder));
+    RETURN_IF_ERROR(InitSharedRepository(origin, folder));
     if (!head.empty()) {
       RETURN_IF_ERROR(
           GitIn(folder, {"update-ref", "--no-deref", "HEAD", head}).status());

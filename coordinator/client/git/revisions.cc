@@ -66,7 +66,7 @@ absl::StatusOr<std::string> FindCommit(const std::string& revision) {
   const auto nearest = Nearest(
       revision,
       Git({"for-each-ref", "--format=%(refname:short)"}).value_or(Lines()));
-  return absl::NotFoundError(UnlessShallow(absl::StrCat(
+  return absl::NotFoundError(WithShallowCloneHint(absl::StrCat(
       "git knows no commit ", Quote(revision), " here",
       asked.ok() ? "" : absl::StrCat(" (", asked.status().message(), ")"), "; ",
       nearest && *nearest != revision
@@ -90,7 +90,7 @@ absl::StatusOr<std::string> DefaultBranch() {
       return branch;
   }
   RETURN_IF_ERROR(WorkingTreeTop().status());
-  return absl::NotFoundError(UnlessShallow(absl::StrCat(
+  return absl::NotFoundError(WithShallowCloneHint(absl::StrCat(
       "git knows no default branch here, such as main or origin/HEAD; give "
       "--base git:REF or --base git:merge-base:BRANCH, or fetch it with ",
       HowToFetch("main"))));
@@ -109,19 +109,19 @@ absl::StatusOr<std::string> MergeBase(const std::string& branch,
     if (auto own = GitCommit(branch)) tips.push_back(*std::move(own));
   }
   if (tips.empty()) {
-    return absl::NotFoundError(UnlessShallow(
+    return absl::NotFoundError(WithShallowCloneHint(
         absl::StrCat("git knows no branch ", Quote(branch),
                      " here; fetch it first, with ", HowToFetch(branch))));
   }
   tips.insert(tips.begin(), {"merge-base", head});
   const auto base = Git(tips);
   if (base.ok() && !base->empty()) return base->front();
-  return absl::NotFoundError(UnlessShallow(
+  return absl::NotFoundError(WithShallowCloneHint(
       absl::StrCat("git finds no commit that ", ShortCommit(head),
                    " shares with ", branch, ", so name the base itself")));
 }
 
-std::string UnlessShallow(const std::string& cause) {
+std::string WithShallowCloneHint(const std::string& cause) {
   if (Git({"rev-parse", "--is-shallow-repository"}).value_or(Lines()) !=
       Lines{"true"})
     return cause;

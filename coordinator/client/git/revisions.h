@@ -25,6 +25,6 @@ absl::StatusOr<std::string> MergeBase(const std::string& branch,
                                       const std::string& head);
 
 // Returns `cause`, followed in a shallow clone by advice on how to deepen it.
-std::string UnlessShallow(const std::string& cause);
+std::string WithShallowCloneHint(const std::string& cause);
 
 }  // namespace samerig::cli

@@ -137,8 +137,8 @@ absl::StatusOr<int64_t> ParseDate(const std::string& text) {
 
 // Fills in the suite, group and tags of `value`. Returns false if there are too
 // many tags.
-bool Describe(JsonView result, const Contents& contents,
-              v1::ImportedRun::Value& value) {
+bool FillMetadata(JsonView result, const Contents& contents,
+                  v1::ImportedRun::Value& value) {
   const auto found = contents.metadata.find(value.sample().benchmark());
   const JsonView about =
       found == contents.metadata.end() ? JsonView() : found->second;
@@ -202,7 +202,7 @@ absl::Status ReadResults(JsonView results, const Contents& contents,
     }
     v1::ImportedRun::Value& value = *run.add_values();
     *value.mutable_sample() = std::move(sample);
-    if (!Describe(result, contents, value))
+    if (!FillMetadata(result, contents, value))
       return wrong(absl::StrCat("passes the limit of ", kMaxTags, " tags"));
     bytes += value.ByteSizeLong();
     if (run.values_size() > kMaxResults || bytes > kMaxRunBytes) {

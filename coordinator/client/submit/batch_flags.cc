@@ -151,7 +151,8 @@ void DefineBatch(flags::Command& command, BatchFlags* flags) {
                &flags->branch);
 }
 
-std::vector<std::string> Reproduction(const std::vector<std::string>& words) {
+std::vector<std::string> ReproducingCommandLine(
+    const std::vector<std::string>& words) {
   static const std::set<std::string> kDropped = {
       "--token-file", "--server",   "--key",        "--supersede",
       "--output",     "--format",   "--name",       "--commit",

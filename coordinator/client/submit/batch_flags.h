@@ -55,6 +55,7 @@ void DefineBatch(flags::Command& command, BatchFlags* flags);
 
 // Returns a command line that would run the same batch again, for a report. It
 // masks secrets, and drops flags that concern only this caller, such as --key.
-std::vector<std::string> Reproduction(const std::vector<std::string>& words);
+std::vector<std::string> ReproducingCommandLine(
+    const std::vector<std::string>& words);
 
 }  // namespace samerig::cli

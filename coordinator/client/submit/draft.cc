@@ -93,7 +93,7 @@ v1::BatchSpec Describe(const BatchFlags& flags, const suite::Plan& plan,
     spec.set_build_command(MaskAssignments(flags.recipe.command));
     spec.set_build_output(flags.recipe.output);
   }
-  for (const std::string& word : Reproduction(words))
+  for (const std::string& word : ReproducingCommandLine(words))
     spec.add_command_line(word);
   // Mask this process's secrets here, because the lab can mask only those that
   // the jobs carry.
@@ -289,7 +289,7 @@ absl::StatusOr<Draft> DraftBatch(const BatchFlags& flags,
   return draft;
 }
 
-absl::StatusOr<v1::BatchSpec> Ship(LabClient& lab, Draft draft) {
+absl::StatusOr<v1::BatchSpec> UploadDraft(LabClient& lab, Draft draft) {
   v1::BatchSpec& spec = draft.spec;
   RETURN_IF_ERROR(Resolver(lab, spec).Run());
   // If the build cache has the stored base, changed files can be uploaded as

@@ -2,7 +2,7 @@
 //
 //   ASSIGN_OR_RETURN(Draft draft, DraftBatch(flags, context.words()));
 //   ASSIGN_OR_RETURN(LabClient* lab, context.Connect(LabUse::kMeasure));
-//   ASSIGN_OR_RETURN(v1::BatchSpec spec, Ship(*lab, std::move(draft)));
+//   ASSIGN_OR_RETURN(v1::BatchSpec spec, UploadDraft(*lab, std::move(draft)));
 //   ASSIGN_OR_RETURN(v1::SubmitResponse submitted, Submit(*lab, spec));
 #pragma once
 
@@ -32,7 +32,7 @@ absl::StatusOr<std::vector<std::string>> SplitProfile(const std::string& text);
 
 // Looks up the draft's stored builds, uploads its folders, and returns the spec
 // to submit.
-absl::StatusOr<v1::BatchSpec> Ship(LabClient& lab, Draft draft);
+absl::StatusOr<v1::BatchSpec> UploadDraft(LabClient& lab, Draft draft);
 
 // Queues the batch once, however often the call must be repeated, and says so
 // on stderr.

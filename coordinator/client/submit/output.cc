@@ -72,8 +72,8 @@ absl::Status CheckOutput(const Context& context, const OutputFlags& flags) {
       flags.format, "=FILE"));
 }
 
-absl::StatusOr<int> Deliver(const Context& context, LabClient& lab,
-                            uint64_t batch, const OutputFlags& flags) {
+absl::StatusOr<int> OutputReport(const Context& context, LabClient& lab,
+                                 uint64_t batch, const OutputFlags& flags) {
   const report::Format& printed = *report::FindFormat(
       context.json() ? "json"
                      : (flags.format.empty() ? "table" : flags.format));

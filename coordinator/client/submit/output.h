@@ -27,8 +27,8 @@ void DefineOutput(flags::Command& command, OutputFlags* flags);
 absl::Status CheckOutput(const Context& context, const OutputFlags& flags);
 
 // Fetches the report, prints it and writes its files. Returns its exit code.
-absl::StatusOr<int> Deliver(const Context& context, LabClient& lab,
-                            uint64_t batch, const OutputFlags& flags);
+absl::StatusOr<int> OutputReport(const Context& context, LabClient& lab,
+                                 uint64_t batch, const OutputFlags& flags);
 
 // InvalidArgument unless a file can be made or overwritten at `path`.
 absl::Status CheckWritable(const Path& path);

@@ -77,11 +77,12 @@ std::string Progress::LiveLine(absl::Duration now) const {
 }
 
 std::optional<std::string> Progress::PlainLine(absl::Duration now) {
-  const bool news = batch().done() != told_done_;
-  if (batch().jobs() == 0 || now - told_ < (news ? kLeastGap : kLongestSilence))
+  const bool news = batch().done() != done_at_last_line_;
+  if (batch().jobs() == 0 ||
+      now - last_line_at_ < (news ? kLeastGap : kLongestSilence))
     return std::nullopt;
-  told_ = now;
-  told_done_ = batch().done();
+  last_line_at_ = now;
+  done_at_last_line_ = batch().done();
   return absl::StrCat(BatchName(batch().id()), ": ",
                       DescribeProgress(BatchAt(now)));
 }

@@ -36,8 +36,8 @@ class Progress {
 
   v1::WatchResponse latest_;
   absl::Duration updated_;
-  absl::Duration told_;
-  uint32_t told_done_ = 0;
+  absl::Duration last_line_at_;
+  uint32_t done_at_last_line_ = 0;
   absl::Duration next_why_ = absl::Seconds(3);
 };
 

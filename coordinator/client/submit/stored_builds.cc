@@ -58,7 +58,7 @@ absl::StatusOr<v1::StoredBuild> FindMergeBase(LabClient& lab,
   request.mutable_commits()->Add(commits.begin(), commits.end());
   const auto found = Find(lab, request);
   if (absl::IsNotFound(found.status())) {
-    return absl::NotFoundError(UnlessShallow(absl::StrCat(
+    return absl::NotFoundError(WithShallowCloneHint(absl::StrCat(
         "there is no stored build for target ", Quote(request.target()),
         " at the merge base ", ShortCommit(commits.front()), " or in the ",
         Count(commits.size() - 1, "commit"),

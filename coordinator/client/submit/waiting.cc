@@ -21,7 +21,7 @@ namespace {
 using Batches = v1::BatchService::Stub;
 
 // The deadline for calls that a user is waiting on, which are not retried.
-constexpr absl::Duration kQuickly = absl::Seconds(5);
+constexpr absl::Duration kShortDeadline = absl::Seconds(5);
 
 class Watcher {
  public:
@@ -43,7 +43,7 @@ class Watcher {
           }
           return absl::OkStatus();
         },
-        {.patience = kPatiently, .tick = [&] { return Tick(); }});
+        {.patience = kLongPatience, .tick = [&] { return Tick(); }});
     ShowProgress("");
     RETURN_IF_ERROR(status);
     return progress_.batch();
@@ -68,7 +68,8 @@ class Watcher {
   void TellWhy() {
     v1::WhyRequest request;
     request.set_batch(batch_);
-    const auto why = lab_.connection().Call(&Batches::Why, request, kQuickly);
+    const auto why =
+        lab_.connection().Call(&Batches::Why, request, kShortDeadline);
     if (!why.ok()) return;
     for (const v1::Waiting& waiting : why->waiting()) {
       if (!explained_.insert(waiting.target()).second) continue;
@@ -109,7 +110,8 @@ std::string Abandon(LabClient& lab, uint64_t batch, OnInterrupt on_interrupt) {
     return absl::StrCat(name, " carries on: ", StillRunning(batch));
   v1::CancelRequest request;
   request.set_batch(batch);
-  const auto reply = lab.connection().Call(&Batches::Cancel, request, kQuickly);
+  const auto reply =
+      lab.connection().Call(&Batches::Cancel, request, kShortDeadline);
   if (!reply.ok()) {
     return absl::StrCat(name, " could not be cancelled (",
                         reply.status().message(), "): ", StillRunning(batch));

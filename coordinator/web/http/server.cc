@@ -80,16 +80,16 @@ struct Queue {
 
 // Counts a request in `queue` and suspends its connection. Destruction undoes
 // both, whether or not the request was served.
-class Place {
+class QueueSlot {
  public:
-  Place(Queue& queue, MHD_Connection* connection)
+  QueueSlot(Queue& queue, MHD_Connection* connection)
       : queue_(queue), connection_(connection) {
     ++queue_.length;
     MHD_suspend_connection(connection_);
   }
-  Place(const Place&) = delete;
-  Place& operator=(const Place&) = delete;
-  ~Place() {
+  QueueSlot(const QueueSlot&) = delete;
+  QueueSlot& operator=(const QueueSlot&) = delete;
+  ~QueueSlot() {
     --queue_.length;
     MHD_resume_connection(connection_);
   }
@@ -195,7 +195,7 @@ class MicroServer : public Server {
                            MHD_ConnectionNotificationCode code) {
     auto& server = *static_cast<MicroServer*>(self);
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-      *slot = server.Greet(connection).release();
+      *slot = server.SetUpClient(connection).release();
       return;
     }
     const std::unique_ptr<Client> client(static_cast<Client*>(*slot));
@@ -236,7 +236,7 @@ class MicroServer : public Server {
     watchdog_.AwaitClient(client.socket, client.peer.host, patience, bytes);
   }
 
-  std::unique_ptr<Client> Greet(MHD_Connection* connection) {
+  std::unique_ptr<Client> SetUpClient(MHD_Connection* connection) {
     auto client = std::make_unique<Client>();
     client->socket =
         Info(connection, MHD_CONNECTION_INFO_CONNECTION_FD).connect_fd;
@@ -313,10 +313,9 @@ class MicroServer : public Server {
       return false;
     }
     watchdog_.Forget(client.socket);
-    queue.workers.Post(
-        [this, &exchange, place = std::make_shared<Place>(queue, connection)] {
-          Serve(exchange);
-        });
+    queue.workers.Post([this, &exchange,
+                        place = std::make_shared<QueueSlot>(
+                            queue, connection)] { Serve(exchange); });
     return true;
   }
 

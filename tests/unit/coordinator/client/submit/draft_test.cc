@@ -96,7 +96,7 @@ TEST(ReproductionTest, DropsWhatIsPrivate) {
       "--env=DB_PASSWORD=y "
       "--env TOKENS=5 -- app --key 1",
       ' ');
-  EXPECT_EQ(absl::StrJoin(Reproduction(words), " "),
+  EXPECT_EQ(absl::StrJoin(ReproducingCommandLine(words), " "),
             "samerig run --env HF_TOKEN=*** --env=DB_PASSWORD=*** --env "
             "TOKENS=5 -- app --key 1");
 }

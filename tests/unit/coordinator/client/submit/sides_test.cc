@@ -74,10 +74,11 @@ TEST(SidesTest, MistakesNameTheWayOut) {
 }
 
 TEST(SidesTest, NoSecretOfAVariantOrABuildIsRecorded) {
-  EXPECT_EQ(absl::StrJoin(Reproduction({"run", "--variant-env", "a:HF_TOKEN=x",
+  EXPECT_EQ(absl::StrJoin(
+                ReproducingCommandLine({"run", "--variant-env", "a:HF_TOKEN=x",
                                         "--build", "A=1 NPM_TOKEN='a b' make",
                                         "--build=make MY_KEY=c;ls"}),
-                          "|"),
+                "|"),
             "samerig|run|--variant-env|a:HF_TOKEN=***|--build|A=1 "
             "NPM_TOKEN=*** make|--build=make MY_KEY=***;ls");
 }
