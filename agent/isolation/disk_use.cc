@@ -34,13 +34,14 @@ DiskAmount FreeSpace(const Path& place) {
           info.f_files == 0 ? kPlenty : info.f_favail};
 }
 
-DiskAmount DiskUse(const Path& folder, bool open_up) {
+DiskAmount DiskUse(const Path& folder, bool grant_access) {
   DiskAmount use;
   const auto add = [&](const FolderEntry& entry) {
     if (const auto info = entry.Stat()) use.Add(*info);
     return FolderWalk::Next::kGoOn;
   };
-  WalkFolder(folder, {.visit = add, .open_up = open_up}).IgnoreError();
+  WalkFolder(folder, {.visit = add, .grant_access = grant_access})
+      .IgnoreError();
   return use;
 }
 

@@ -34,8 +34,8 @@ dev_t DeviceOf(const Path& place);
 // count, or cannot be asked, that is more than any job writes.
 DiskAmount FreeSpace(const Path& place);
 
-// What lies beneath `folder`, as far as it can be read. `open_up` is as for
-// WalkFolder.
-DiskAmount DiskUse(const Path& folder, bool open_up = false);
+// What lies beneath `folder`, as far as it can be read. `grant_access` is as
+// for WalkFolder.
+DiskAmount DiskUse(const Path& folder, bool grant_access = false);
 
 }  // namespace samerig::isolation

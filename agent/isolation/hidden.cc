@@ -9,16 +9,16 @@
 
 namespace samerig::isolation {
 
-std::vector<Path> HiddenPaths(const Arrangement& arrangement) {
+std::vector<Path> HiddenPaths(const IsolationSetup& isolation_setup) {
   // Paths that the job's user cannot read anyway are left out, since hiding
   // each costs every job a mount.
-  const std::optional<User>& user = arrangement.user;
+  const std::optional<User>& user = isolation_setup.user;
   std::vector<Path> paths = secrets::PrivatePaths(
       secrets::PrivateList(), user ? std::optional(user->uid) : std::nullopt);
   // A job of the agent's own user could otherwise take entries off the list.
   if (!user) paths.push_back(secrets::PrivateList());
   std::set<Path> all(paths.begin(), paths.end());
-  all.insert(arrangement.hidden.begin(), arrangement.hidden.end());
+  all.insert(isolation_setup.hidden.begin(), isolation_setup.hidden.end());
   return {all.begin(), all.end()};
 }
 

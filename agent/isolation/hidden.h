@@ -9,7 +9,7 @@ namespace samerig::isolation {
 
 // What a job that starts now must not read: the agent's own files, and those of
 // the coordinators, clients and other agents of its user. No path has a link.
-std::vector<Path> HiddenPaths(const Arrangement& arrangement);
+std::vector<Path> HiddenPaths(const IsolationSetup& isolation_setup);
 
 // Whether Landlock may hide this path. Landlock also blocks new files in the
 // folders above a hidden path, so the path must not lie in a temporary or

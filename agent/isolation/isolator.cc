@@ -91,21 +91,21 @@ absl::StatusOr<std::unique_ptr<Isolator>> Isolator::Open(
   self->prefix_ = absl::StrCat("samerig-", Digest(work.native()).substr(0, 12));
   std::vector<Path> hidden = settings.hidden;
   hidden.push_back(work);
-  Arrangement& arrangement = self->arrangement_;
-  arrangement = {.launcher = fs::absolute(settings.launcher, error),
-                 .stage = work / "stage",
-                 .scratch = work / "jobs",
-                 .hidden = Outermost(hidden)};
-  ClearLeftovers(arrangement.scratch);
-  RETURN_IF_ERROR(MakeFolders(arrangement.scratch));
-  RETURN_IF_ERROR(MakeFolders(arrangement.stage));
+  IsolationSetup& isolation_setup = self->isolation_setup_;
+  isolation_setup = {.launcher = fs::absolute(settings.launcher, error),
+                     .stage = work / "stage",
+                     .scratch = work / "jobs",
+                     .hidden = Outermost(hidden)};
+  ClearLeftovers(isolation_setup.scratch);
+  RETURN_IF_ERROR(MakeFolders(isolation_setup.scratch));
+  RETURN_IF_ERROR(MakeFolders(isolation_setup.stage));
 
   self->low_limits_ = launcher::DescribeLowLimits();
   RETURN_IF_ERROR(self->ChooseUser(settings));
   // Publish the hidden paths, so that this user's other agents hide them from
   // their jobs too.
   absl::Status listed;
-  for (const Path& path : arrangement.hidden)
+  for (const Path& path : isolation_setup.hidden)
     listed.Update(secrets::KeepFromJobs(path));
   if (!listed.ok() && !self->user()) {
     self->gaps_.push_back(absl::StrCat(
@@ -122,10 +122,10 @@ absl::StatusOr<std::unique_ptr<Isolator>> Isolator::Open(
                      basic ? kWithoutNamespaces : "",
                      ": the agent was started with a lower --isolation"));
   }
-  if (!arrangement.namespaces) {
+  if (!isolation_setup.namespaces) {
     RETURN_IF_ERROR(self->MakeScratchReachable());
     RETURN_IF_ERROR(Annotate(self->Try({}), "cannot run jobs"));
-    if (self->user()) NoteOpenFiles(arrangement.hidden, self->gaps_);
+    if (self->user()) NoteOpenFiles(isolation_setup.hidden, self->gaps_);
     if (geteuid() != 0) self->ChooseLandlock(settings);
   }
   return self;
@@ -133,7 +133,7 @@ absl::StatusOr<std::unique_ptr<Isolator>> Isolator::Open(
 
 Isolator::~Isolator() {
   idle_.clear();
-  RemoveAll(arrangement_.scratch).IgnoreError();
+  RemoveAll(isolation_setup_.scratch).IgnoreError();
 }
 
 absl::Status Isolator::ChooseUser(const Settings& settings) {
@@ -146,22 +146,22 @@ absl::Status Isolator::ChooseUser(const Settings& settings) {
   if (user.uid == 0) {
     gaps_.emplace_back("jobs run as root: --job-user says so");
   } else if (const absl::Status given =
-                 MakeOwnedFolder(arrangement_.scratch / "trial", user);
+                 MakeOwnedFolder(isolation_setup_.scratch / "trial", user);
              !given.ok()) {
     gaps_.push_back(absl::StrCat("jobs run as root: ", given.message()));
   } else {
-    arrangement_.user = std::move(user);
+    isolation_setup_.user = std::move(user);
   }
   return absl::OkStatus();
 }
 
 void Isolator::ChooseMounts() {
-  const Contents with_build = {.build = {arrangement_.stage}};
-  arrangement_.namespaces = arrangement_.overlays = true;
+  const Contents with_build = {.build = {isolation_setup_.stage}};
+  isolation_setup_.namespaces = isolation_setup_.overlays = true;
   if (const absl::Status with_overlays = Try(with_build); !with_overlays.ok()) {
-    arrangement_.overlays = false;
+    isolation_setup_.overlays = false;
     if (const absl::Status without = Try(with_build); !without.ok()) {
-      arrangement_.namespaces = false;
+      isolation_setup_.namespaces = false;
       gaps_.push_back(absl::StrCat("no pid or mount namespaces",
                                    kWithoutNamespaces, ": ", without.message(),
                                    AppArmorNote()));
@@ -181,18 +181,19 @@ void Isolator::ChooseMounts() {
   const absl::Status network =
       sandbox.ok() ? (*sandbox)->MakeView(0, {.own_network = true}).status()
                    : sandbox.status();
-  arrangement_.networks = network.ok();
+  isolation_setup_.networks = network.ok();
   if (!network.ok()) {
     gaps_.push_back(absl::StrCat("no `network: private`: ", network.message()));
   }
 }
 
 void Isolator::ChooseLandlock(const Settings& settings) {
-  const auto trial = Launcher::Start(
-      arrangement_, absl::StrCat(prefix_, "-", RandomHex(4)), LimitsForTrial());
+  const auto trial = Launcher::Start(isolation_setup_,
+                                     absl::StrCat(prefix_, "-", RandomHex(4)),
+                                     LimitsForTrial());
   const absl::Status landlocked =
       trial.ok() ? (*trial)->HideWithLandlock({}, {}) : trial.status();
-  arrangement_.landlock = landlocked.ok();
+  isolation_setup_.landlock = landlocked.ok();
   if (!landlocked.ok()) {
     gaps_.push_back(absl::StrCat(
         "jobs can read this user's tokens and labs: ", landlocked.message(),
@@ -207,19 +208,19 @@ void Isolator::ChooseLandlock(const Settings& settings) {
 }
 
 void Isolator::ChooseCgroups() {
-  arrangement_.cgroups =
+  isolation_setup_.cgroups =
       ClaimCgroups(FindOwnCgroups(ReadFile("/proc/self/mountinfo").value_or(""),
                                   ReadFile("/proc/self/cgroup").value_or("")),
                    prefix_, gaps_);
-  if (arrangement_.cgroups.empty()) return;
+  if (isolation_setup_.cgroups.empty()) return;
   if (const absl::Status status = Try({}); !status.ok()) {
     gaps_.push_back(absl::StrCat("no cgroup limits: ", status.message()));
-    arrangement_.cgroups.clear();
+    isolation_setup_.cgroups.clear();
   }
 }
 
-// Sets up a job as `arrangement_` now says. If that works, its launcher stays
-// for the first real job.
+// Sets up a job as `isolation_setup_` now says. If that works, its launcher
+// stays for the first real job.
 absl::Status Isolator::Try(const Contents& contents) {
   idle_.clear();
   const absl::Status status = [&]() -> absl::Status {
@@ -233,7 +234,7 @@ absl::Status Isolator::Try(const Contents& contents) {
 // Without namespaces a job sees its folder's real path, so it must be able to
 // reach it, and a shell must take it as one word.
 absl::Status Isolator::MakeScratchReachable() {
-  Path& scratch = arrangement_.scratch;
+  Path& scratch = isolation_setup_.scratch;
   if (!user() && ShellQuote(scratch.native()) == scratch.native()) {
     return absl::OkStatus();
   }
@@ -252,8 +253,8 @@ absl::Status Isolator::MakeScratchReachable() {
 }
 
 v1::Isolation Isolator::level() const {
-  if (!arrangement_.namespaces) return v1::ISOLATION_BASIC;
-  const CgroupFolders& cgroups = arrangement_.cgroups;
+  if (!isolation_setup_.namespaces) return v1::ISOLATION_BASIC;
+  const CgroupFolders& cgroups = isolation_setup_.cgroups;
   return user() && cgroups.contains("cpuset") && cgroups.contains("memory") &&
                  cgroups.contains("pids")
              ? v1::ISOLATION_FULL
@@ -285,19 +286,19 @@ absl::StatusOr<std::unique_ptr<Sandbox>> Isolator::Begin(const Limits& limits,
     slot.layers.clear();
     slot.builds.clear();
     RETURN_IF_ERROR(
-        MakeOwnedFolder(arrangement_.scratch / slot.name, std::nullopt));
+        MakeOwnedFolder(isolation_setup_.scratch / slot.name, std::nullopt));
     // A new name, since a stuck process can keep an old cgroup in being.
     ASSIGN_OR_RETURN(
         slot.launcher,
-        Launcher::Start(arrangement_, absl::StrCat(prefix_, "-", RandomHex(4)),
-                        limits));
+        Launcher::Start(isolation_setup_,
+                        absl::StrCat(prefix_, "-", RandomHex(4)), limits));
     RETURN_IF_ERROR(slot.launcher->BeginJob(limits));
   }
   const auto release = [this](LauncherSlot returned) {
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(returned));
   };
-  return std::make_unique<Sandbox>(arrangement_, limits, std::move(slot),
+  return std::make_unique<Sandbox>(isolation_setup_, limits, std::move(slot),
                                    release, std::move(stop));
 }
 

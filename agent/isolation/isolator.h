@@ -40,7 +40,7 @@ class Isolator {
   // The resource limits that are lower than jobs should get, for
   // Fingerprint.limits.
   const std::string& low_limits() const { return low_limits_; }
-  const std::optional<User>& user() const { return arrangement_.user; }
+  const std::optional<User>& user() const { return isolation_setup_.user; }
 
   absl::StatusOr<std::unique_ptr<Sandbox>> Begin(const Limits& limits,
                                                  std::stop_token stop);
@@ -55,7 +55,7 @@ class Isolator {
   absl::Status MakeScratchReachable();
   LauncherSlot TakeSlot(const Limits& limits);
 
-  Arrangement arrangement_;
+  IsolationSetup isolation_setup_;
   std::vector<std::string> gaps_;
   std::string low_limits_;
   // Tells this agent's cgroups and folders from those of others on the host.

@@ -65,27 +65,30 @@ absl::StatusOr<Fd> TakeDescriptor(Message& answer) {
   return Fd(answer.descriptors()[0]);
 }
 
-Launcher::Launcher(const Arrangement& arrangement, const std::string& name)
-    : cgroup_(arrangement.cgroups, name),
+Launcher::Launcher(const IsolationSetup& isolation_setup,
+                   const std::string& name)
+    : cgroup_(isolation_setup.cgroups, name),
       interrupted_(eventfd(0, EFD_CLOEXEC)),
       mounts_(open("/proc/self/mounts", O_RDONLY | O_CLOEXEC)),
       root_changed_(RootChanged()) {}
 
 absl::StatusOr<std::unique_ptr<Launcher>> Launcher::Start(
-    const Arrangement& arrangement, const std::string& name,
+    const IsolationSetup& isolation_setup, const std::string& name,
     const Limits& limits) {
-  std::unique_ptr<Launcher> self(new Launcher(arrangement, name));
+  std::unique_ptr<Launcher> self(new Launcher(isolation_setup, name));
   RETURN_IF_ERROR(self->cgroup_.Apply(limits));
   self->denied_nodes_ = limits.denied_nodes;
-  RETURN_IF_ERROR(self->Spawn(arrangement.launcher));
+  RETURN_IF_ERROR(self->Spawn(isolation_setup.launcher));
 
-  const std::optional<User>& user = arrangement.user;
+  const std::optional<User>& user = isolation_setup.user;
   Message start;
-  start.Add(Verb::kStart).Add(arrangement.namespaces).Add(arrangement.stage);
+  start.Add(Verb::kStart)
+      .Add(isolation_setup.namespaces)
+      .Add(isolation_setup.stage);
   start.Add(user ? int64_t{user->uid} : -1).Add(user ? int64_t{user->gid} : -1);
   start.AddList(user.value_or(User()).groups);
   start.AddList(self->cgroup_.JoinFiles());
-  start.Add(arrangement.scratch);
+  start.Add(isolation_setup.scratch);
   ASSIGN_OR_RETURN(Message answer, self->Call(start));
   self->unsealed_ = answer.Take();
   return self;

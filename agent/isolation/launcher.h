@@ -17,7 +17,7 @@
 namespace samerig::isolation {
 
 // How this machine keeps jobs apart.
-struct Arrangement {
+struct IsolationSetup {
   Path launcher;
   // An empty folder, on which the launcher builds its own root.
   Path stage;
@@ -48,7 +48,7 @@ absl::StatusOr<Fd> TakeDescriptor(launcher::Message& answer);
 class Launcher {
  public:
   static absl::StatusOr<std::unique_ptr<Launcher>> Start(
-      const Arrangement& arrangement, const std::string& name,
+      const IsolationSetup& isolation_setup, const std::string& name,
       const Limits& limits);
   // Ends the job's processes, and waits a while for them to be gone.
   ~Launcher();
@@ -94,7 +94,7 @@ class Launcher {
   const std::string& unsealed() const { return unsealed_; }
 
  private:
-  Launcher(const Arrangement& arrangement, const std::string& name);
+  Launcher(const IsolationSetup& isolation_setup, const std::string& name);
   absl::Status Spawn(const Path& program);
   absl::Status Break(absl::string_view how);
 

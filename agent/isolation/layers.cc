@@ -49,7 +49,7 @@ ForeignFolders StandInsFor(const Path& place) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Layers>> Layers::Make(
-    Launcher& launcher, const Arrangement& arrangement, Path folder,
+    Launcher& launcher, const IsolationSetup& isolation_setup, Path folder,
     const Path& saved) {
   RETURN_IF_ERROR(RemoveAll(folder));
   RETURN_IF_ERROR(MakeFolders(folder));
@@ -79,8 +79,8 @@ absl::StatusOr<std::unique_ptr<Layers>> Layers::Make(
       layer.area.folder =
           absl::StrCat("/proc/self/fd/", self->memory_.get(), "/.");
     }
-    const bool overlay =
-        layer.lacks_hosts_files && arrangement.overlays && !HoldsMounts(real);
+    const bool overlay = layer.lacks_hosts_files && isolation_setup.overlays &&
+                         !HoldsMounts(real);
     if (overlay) {
       layer.stand_ins = StandInsFor(real);
       RETURN_IF_ERROR(MakeStandIns(layer.stand_ins, own));

@@ -36,7 +36,7 @@ class Layers {
   // If `saved` is not empty, the layers start with their files from that saved
   // view.
   static absl::StatusOr<std::unique_ptr<Layers>> Make(
-      Launcher& launcher, const Arrangement& arrangement, Path folder,
+      Launcher& launcher, const IsolationSetup& isolation_setup, Path folder,
       const Path& saved);
   // Removes the folder, and with it the launcher's mounts.
   ~Layers();

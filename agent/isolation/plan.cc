@@ -30,17 +30,18 @@ absl::Status Unusable(const Path& path, absl::string_view why) {
       "cannot use host:", Printable(path.native()), " on this machine: ", why));
 }
 
-std::string WhoMustRead(const Arrangement& arrangement) {
-  return absl::StrCat(
-      "; jobs run as ",
-      arrangement.user ? Printable(arrangement.user->name) : "the agent's user",
-      ", who must be able to reach it");
+std::string WhoMustRead(const IsolationSetup& isolation_setup) {
+  return absl::StrCat("; jobs run as ",
+                      isolation_setup.user
+                          ? Printable(isolation_setup.user->name)
+                          : "the agent's user",
+                      ", who must be able to reach it");
 }
 
 // Resolves a host folder, and refuses one that overlaps a hidden path. Mounting
 // it elsewhere would uncover the hidden files.
 absl::StatusOr<Source> Resolve(const Source& source,
-                               const Arrangement& arrangement,
+                               const IsolationSetup& isolation_setup,
                                const std::vector<Path>& all_hidden) {
   if (!source.on_host) return source;
   std::error_code error;
@@ -55,9 +56,9 @@ absl::StatusOr<Source> Resolve(const Source& source,
   }
   // Without overlays the folder is copied with the agent's rights, and not
   // opened with the job's, so check here that the job may reach it.
-  if (arrangement.user && !arrangement.overlays && !IsPublic(path)) {
-    return Unusable(path,
-                    "it is closed to other users" + WhoMustRead(arrangement));
+  if (isolation_setup.user && !isolation_setup.overlays && !IsPublic(path)) {
+    return Unusable(
+        path, "it is closed to other users" + WhoMustRead(isolation_setup));
   }
   return Source{path, true};
 }
@@ -89,8 +90,8 @@ class Planner {
  public:
   explicit Planner(const ViewSite& site)
       : site_(site),
-        arrangement_(site.arrangement),
-        hidden_(HiddenPaths(arrangement_)) {}
+        isolation_setup_(site.isolation_setup),
+        hidden_(HiddenPaths(isolation_setup_)) {}
 
   absl::StatusOr<Plan> Make(const Contents& contents) && {
     // Sorted, so that a folder comes before those in it.
@@ -102,12 +103,12 @@ class Planner {
     plan_.request.Add(Verb::kMakeView).Add(site_.number);
     plan_.request.Add(contents.own_network).AddList(writable);
     RETURN_IF_ERROR(AddRoot(contents));
-    if (!arrangement_.namespaces) return std::move(plan_);
+    if (!isolation_setup_.namespaces) return std::move(plan_);
 
     AddLayers();
     for (const Path& path : writable) Step(MountStep::kWritable, path);
     for (const Path& path : hidden_) Step(MountStep::kHide, path);
-    if (!arrangement_.cgroups.contains("devices")) {
+    if (!isolation_setup_.cgroups.contains("devices")) {
       for (const Path& node : site_.limits.denied_nodes) {
         Step(MountStep::kBarDevice, node);
       }
@@ -127,20 +128,20 @@ class Planner {
   }
 
   absl::Status AddRoot(const Contents& contents) {
-    RETURN_IF_ERROR(MakeOwnedFolder(site_.folder, arrangement_.user));
+    RETURN_IF_ERROR(MakeOwnedFolder(site_.folder, isolation_setup_.user));
     From({site_.folder}).Step(MountStep::kBind, site_.root);
     for (const std::string name : kOwnFolders) {
       std::vector<Source> lower;
       if (!contents.saved.empty()) lower.push_back({contents.saved / name});
       if (name == "build" && !contents.build.path.empty()) {
         ASSIGN_OR_RETURN(lower.emplace_back(),
-                         Resolve(contents.build, arrangement_, hidden_));
+                         Resolve(contents.build, isolation_setup_, hidden_));
       }
       RETURN_IF_ERROR(AddOwn(name, lower));
     }
     for (const auto& [name, source] : contents.shared) {
       ASSIGN_OR_RETURN(const Source resolved,
-                       Resolve(source, arrangement_, hidden_));
+                       Resolve(source, isolation_setup_, hidden_));
       RETURN_IF_ERROR(AddShared(name, resolved));
     }
     return absl::OkStatus();
@@ -153,19 +154,20 @@ class Planner {
     const Path upper = site_.folder / name;
     WritableArea& area =
         plan_.areas.emplace_back(WritableArea{upper, site_.root / name});
-    if (!lower.empty() && !arrangement_.overlays) {
+    if (!lower.empty() && !isolation_setup_.overlays) {
       // Without overlays a saved folder is whole, so the top layer is enough.
-      return CopyFolder(lower[0].path, upper,
-                        {.owner = arrangement_.user,
-                         .public_only = lower[0].on_host && arrangement_.user,
-                         .stop = site_.stop});
+      return CopyFolder(
+          lower[0].path, upper,
+          {.owner = isolation_setup_.user,
+           .public_only = lower[0].on_host && isolation_setup_.user,
+           .stop = site_.stop});
     }
     if (name == "build" && !site_.mounted_build.empty()) {
       area.lower = {lower[0].path};
       From({site_.mounted_build}).Step(MountStep::kBind, area.seen_at);
       return absl::OkStatus();
     }
-    RETURN_IF_ERROR(MakeOwnedFolder(upper, arrangement_.user));
+    RETURN_IF_ERROR(MakeOwnedFolder(upper, isolation_setup_.user));
     if (lower.empty()) return absl::OkStatus();
     const Path work = absl::StrCat(site_.folder.native(), "-", name);
     RETURN_IF_ERROR(MakeOwnedFolder(work, std::nullopt));
@@ -184,7 +186,7 @@ class Planner {
       RETURN_IF_ERROR(MakeOwnedFolder(place.parent_path(), std::nullopt));
     }
     if (source.path.empty()) return MakeOwnedFolder(place, std::nullopt);
-    if (arrangement_.namespaces) {
+    if (isolation_setup_.namespaces) {
       From(source).Step(MountStep::kBindReadOnly, site_.root / name);
       return MakeOwnedFolder(place, std::nullopt);
     }
@@ -196,7 +198,7 @@ class Planner {
       if (access(target.c_str(), F_OK) != 0) {
         RETURN_IF_ERROR(
             CopyFolder(source.path, target,
-                       {.open_to_all = arrangement_.user.has_value(),
+                       {.open_to_all = isolation_setup_.user.has_value(),
                         .stop = site_.stop}));
       }
     }
@@ -241,7 +243,7 @@ class Planner {
   }
 
   const ViewSite& site_;
-  const Arrangement& arrangement_;
+  const IsolationSetup& isolation_setup_;
   const std::vector<Path> hidden_;
   Plan plan_;
 };
@@ -267,7 +269,8 @@ absl::Status ExplainRefusal(const absl::Status& refusal, const ViewSite& site,
       uses_host && !contents.writable.empty() ? " or " : "",
       contents.writable.empty() ? "" : "a `writable` path",
       " on this machine: ", refusal.message(),
-      absl::IsPermissionDenied(refusal) ? WhoMustRead(site.arrangement) : ""));
+      absl::IsPermissionDenied(refusal) ? WhoMustRead(site.isolation_setup)
+                                        : ""));
 }
 
 }  // namespace samerig::isolation

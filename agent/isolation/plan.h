@@ -40,13 +40,13 @@ struct Contents {
   Path saved;
   // Paths of the host that the job may write to.
   std::vector<Path> writable;
-  // Gives the view a network namespace. It needs Arrangement::networks.
+  // Gives the view a network namespace. It needs IsolationSetup::networks.
   bool own_network = false;
 };
 
 // Where one view is made.
 struct ViewSite {
-  const Arrangement& arrangement;
+  const IsolationSetup& isolation_setup;
   const Limits& limits;
   int number;
   // The view's folder as the agent sees it, and as the job does.

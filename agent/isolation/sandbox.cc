@@ -52,15 +52,15 @@ absl::Status ClearView(const Path& folder) {
 
 }  // namespace
 
-Sandbox::Sandbox(const Arrangement& arrangement, Limits limits,
+Sandbox::Sandbox(const IsolationSetup& isolation_setup, Limits limits,
                  LauncherSlot slot, std::function<void(LauncherSlot)> release,
                  std::stop_token stop)
-    : arrangement_(arrangement),
+    : isolation_setup_(isolation_setup),
       limits_(std::move(limits)),
       slot_(std::move(slot)),
       release_(std::move(release)),
       stop_(std::move(stop)),
-      folder_(arrangement.scratch / slot_.name) {
+      folder_(isolation_setup.scratch / slot_.name) {
   on_stop_.emplace(stop_, [this] { slot_.launcher->Interrupt(); });
 }
 
@@ -118,7 +118,7 @@ absl::Status Sandbox::ClearFolder() {
     const size_t dash = std::min(name.find('-'), name.size());
     const std::string kind = name.substr(dash);
     int number = 0;
-    const bool of_a_view = arrangement_.namespaces &&
+    const bool of_a_view = isolation_setup_.namespaces &&
                            absl::SimpleAtoi(name.substr(0, dash), &number);
     const bool kept = (kind == "-layers" && slot_.layers.contains(number)) ||
                       (kind == "-overlay" && slot_.builds.contains(number));
@@ -137,8 +137,8 @@ absl::Status Sandbox::ClearFolder() {
 
 bool Sandbox::BarsDevices() const {
   const std::vector<Path>& nodes = limits_.denied_nodes;
-  return (arrangement_.namespaces ||
-          arrangement_.cgroups.contains("devices")) &&
+  return (isolation_setup_.namespaces ||
+          isolation_setup_.cgroups.contains("devices")) &&
          std::all_of(nodes.begin(), nodes.end(), [](const Path& node) {
            std::error_code ignored;
            return fs::is_character_file(node, ignored);
@@ -150,12 +150,13 @@ Path Sandbox::FolderOf(int number) const {
 }
 
 Path Sandbox::RootOf(int number) const {
-  return arrangement_.namespaces ? launcher::kViewRoot : FolderOf(number);
+  return isolation_setup_.namespaces ? launcher::kViewRoot : FolderOf(number);
 }
 
 std::string Sandbox::SavedViewKey(int number) const {
-  return absl::StrCat(RootOf(number).native(), " ", arrangement_.overlays, " ",
-                      arrangement_.user ? arrangement_.user->uid : geteuid());
+  return absl::StrCat(
+      RootOf(number).native(), " ", isolation_setup_.overlays, " ",
+      isolation_setup_.user ? isolation_setup_.user->uid : geteuid());
 }
 
 void Sandbox::DropUsedLayers(int number) {
@@ -167,7 +168,7 @@ void Sandbox::DropUsedLayers(int number) {
 
 absl::StatusOr<const Layers*> Sandbox::LayersFor(int number,
                                                  const Path& saved) {
-  if (!arrangement_.namespaces) return nullptr;
+  if (!isolation_setup_.namespaces) return nullptr;
   if (Layers::AreSavedIn(saved) ||
       (slot_.layers.contains(number) &&
        !slot_.layers[number]->MatchHostFolders())) {
@@ -176,7 +177,7 @@ absl::StatusOr<const Layers*> Sandbox::LayersFor(int number,
   if (!slot_.layers.contains(number)) {
     ASSIGN_OR_RETURN(
         auto made,
-        Layers::Make(*slot_.launcher, arrangement_,
+        Layers::Make(*slot_.launcher, isolation_setup_,
                      folder_ / absl::StrCat(number, "-layers"), saved));
     slot_.layers[number] = std::move(made);
   }
@@ -185,7 +186,7 @@ absl::StatusOr<const Layers*> Sandbox::LayersFor(int number,
 
 absl::StatusOr<Path> Sandbox::MountBuild(int number, const Contents& contents) {
   const Path& build = contents.build.path;
-  if (!arrangement_.overlays || build.empty() || contents.build.on_host ||
+  if (!isolation_setup_.overlays || build.empty() || contents.build.on_host ||
       !contents.saved.empty()) {
     slot_.builds.erase(number);
     return Path();
@@ -195,8 +196,8 @@ absl::StatusOr<Path> Sandbox::MountBuild(int number, const Contents& contents) {
     slot_.builds.erase(kept);
   }
   const Path upper = FolderOf(number) / "build";
-  RETURN_IF_ERROR(MakeOwnedFolder(FolderOf(number), arrangement_.user));
-  RETURN_IF_ERROR(MakeOwnedFolder(upper, arrangement_.user));
+  RETURN_IF_ERROR(MakeOwnedFolder(FolderOf(number), isolation_setup_.user));
+  RETURN_IF_ERROR(MakeOwnedFolder(upper, isolation_setup_.user));
   ASSIGN_OR_RETURN(auto made, BuildOverlay::Mount(
                                   *slot_.launcher, build, upper,
                                   folder_ / absl::StrCat(number, "-overlay")));
@@ -211,18 +212,18 @@ absl::StatusOr<View*> Sandbox::MakeView(int number, const Contents& contents) {
   if (!layers.ok()) return absl::InternalError(layers.status().message());
   const absl::StatusOr<Path> build = MountBuild(number, contents);
   if (!build.ok()) return absl::InternalError(build.status().message());
-  const ViewSite site = {arrangement_,   limits_, number, FolderOf(number),
-                         RootOf(number), *layers, *build, stop_};
+  const ViewSite site = {isolation_setup_, limits_, number, FolderOf(number),
+                         RootOf(number),   *layers, *build, stop_};
   ASSIGN_OR_RETURN(Plan plan, MakePlan(site, contents));
   made.areas = std::move(plan.areas);
   made.disk.emplace(disk_limit_,
                     WrittenFiles(PlacesOf(number, contents),
-                                 /*holds_copies=*/!arrangement_.overlays),
+                                 /*holds_copies=*/!isolation_setup_.overlays),
                     [this] { return slot_.launcher->Processes(); });
-  View& view = made.view.emplace(*slot_.launcher, arrangement_, limits_,
+  View& view = made.view.emplace(*slot_.launcher, isolation_setup_, limits_,
                                  *made.disk, number, site.root);
-  if (arrangement_.landlock) RETURN_IF_ERROR(HideWithLandlock(contents));
-  if (!arrangement_.namespaces) return &view;
+  if (isolation_setup_.landlock) RETURN_IF_ERROR(HideWithLandlock(contents));
+  if (!isolation_setup_.namespaces) return &view;
   absl::StatusOr<Message> answer = slot_.launcher->Call(plan.request);
   if (!answer.ok()) return ExplainRefusal(answer.status(), site, contents);
   made.refused = answer->TakeList();
@@ -230,7 +231,7 @@ absl::StatusOr<View*> Sandbox::MakeView(int number, const Contents& contents) {
 }
 
 absl::Status Sandbox::HideWithLandlock(const Contents& contents) {
-  std::vector<Path> hidden = HiddenPaths(arrangement_);
+  std::vector<Path> hidden = HiddenPaths(isolation_setup_);
   std::erase_if(hidden, [&](const Path& path) {
     return !LandlockCanHide(path, contents.writable);
   });
@@ -256,11 +257,11 @@ WritablePlaces Sandbox::PlacesOf(int number, const Contents& contents) const {
       .own = {FolderOf(number)},
       .temporary = {},
       .kept = {},
-      .skipped = arrangement_.hidden,
-      .user = arrangement_.user ? arrangement_.user->uid : geteuid(),
+      .skipped = isolation_setup_.hidden,
+      .user = isolation_setup_.user ? isolation_setup_.user->uid : geteuid(),
       .only_job = !disk_limit_.beside_others};
-  places.skipped.push_back(arrangement_.scratch);
-  if (arrangement_.namespaces) {
+  places.skipped.push_back(isolation_setup_.scratch);
+  if (isolation_setup_.namespaces) {
     for (const Layers::Layer& layer : slot_.layers.at(number)->all())
       places.own.push_back(layer.area.folder);
   } else {
@@ -299,7 +300,7 @@ absl::Status Sandbox::DiscardView(int number) {
 
 absl::Status Sandbox::DropView(int number) {
   std::optional<View>& view = views_.at(number).view;
-  const bool mounted = view && arrangement_.namespaces;
+  const bool mounted = view && isolation_setup_.namespaces;
   view.reset();
   if (!mounted) return absl::OkStatus();
   const absl::Status dropped =
@@ -316,10 +317,11 @@ absl::Status Sandbox::SaveView(int number, const Path& to) {
     std::error_code error;
     if (!fs::is_directory(fs::symlink_status(folder / name, error))) {
       // The job removed it, or put a link in its place.
-      RETURN_IF_ERROR(MakeOwnedFolder(to / name, arrangement_.user));
+      RETURN_IF_ERROR(MakeOwnedFolder(to / name, isolation_setup_.user));
     } else if (rename((folder / name).c_str(), (to / name).c_str()) != 0) {
-      RETURN_IF_ERROR(CopyFolder(folder / name, to / name,
-                                 {.owner = arrangement_.user, .stop = stop_}));
+      RETURN_IF_ERROR(
+          CopyFolder(folder / name, to / name,
+                     {.owner = isolation_setup_.user, .stop = stop_}));
     }
     RETURN_IF_ERROR(RemoveAll(absl::StrCat(folder.native(), "-", name)));
   }
@@ -332,7 +334,7 @@ absl::Status Sandbox::SaveView(int number, const Path& to) {
 
 std::vector<WritableArea> Sandbox::AreasOf(int number) const {
   std::vector<WritableArea> areas = views_.at(number).areas;
-  if (!arrangement_.namespaces) return areas;
+  if (!isolation_setup_.namespaces) return areas;
   for (const Layers::Layer& layer : slot_.layers.at(number)->all()) {
     areas.push_back(layer.area);
   }
@@ -353,7 +355,8 @@ absl::StatusOr<bool> Sandbox::HasChanged(int number, const Path& ignored) {
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(FolderOf(number), error)) {
     const std::string name = entry.path().filename();
-    if (name != "suite" && name != "inputs" && !name.starts_with(kAgentsOwn) &&
+    if (name != "suite" && name != "inputs" &&
+        !name.starts_with(kAgentFilePrefix) &&
         !absl::c_linear_search(kOwnFolders, name) &&
         RootOf(number) / name != ignored) {
       return true;
@@ -369,7 +372,7 @@ absl::StatusOr<View*> Sandbox::RemakeView(int number,
   DropUsedLayers(number);
   const ViewState& made = views_.at(number);
   const Path folder = FolderOf(number);
-  if (arrangement_.overlays) {
+  if (isolation_setup_.overlays) {
     RETURN_IF_ERROR(ClearView(folder));
     for (const char* name : kOwnFolders) {
       RETURN_IF_ERROR(RemoveAll(absl::StrCat(folder.native(), "-", name)));
@@ -377,7 +380,7 @@ absl::StatusOr<View*> Sandbox::RemakeView(int number,
     return MakeView(number, contents);
   }
   // The job may have changed the folder's mode.
-  RETURN_IF_ERROR(MakeOwnedFolder(folder, arrangement_.user));
+  RETURN_IF_ERROR(MakeOwnedFolder(folder, isolation_setup_.user));
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
     if (absl::c_linear_search(kOwnFolders, entry.path().filename())) continue;

@@ -39,8 +39,9 @@ class Sandbox {
   static constexpr int kViews = 17;
 
   // `release` gets the slot back. A stop ends whatever is in progress.
-  Sandbox(const Arrangement& arrangement, Limits limits, LauncherSlot slot,
-          std::function<void(LauncherSlot)> release, std::stop_token stop);
+  Sandbox(const IsolationSetup& isolation_setup, Limits limits,
+          LauncherSlot slot, std::function<void(LauncherSlot)> release,
+          std::stop_token stop);
   ~Sandbox();
   // Returns once the job has no process. Only the destructor may follow.
   void EndProcesses();
@@ -83,7 +84,7 @@ class Sandbox {
   // that was written in it, and copies again only what was changed.
   absl::StatusOr<View*> RemakeView(int number, const Contents& contents);
 
-  const Arrangement& arrangement() const { return arrangement_; }
+  const IsolationSetup& isolation_setup() const { return isolation_setup_; }
   // With namespaces: why jobs can write to the host, if they can.
   const std::string& unsealed() const { return slot_.launcher->unsealed(); }
   // The agent may keep files here, under names of letters alone.
@@ -115,7 +116,7 @@ class Sandbox {
   std::vector<Path> UsedOverlays() const;
   absl::Status ClearFolder();
 
-  const Arrangement& arrangement_;
+  const IsolationSetup& isolation_setup_;
   Limits limits_;
   DiskLimit disk_limit_;
   LauncherSlot slot_;

@@ -48,7 +48,7 @@ absl::StatusOr<ReadWatch> View::WatchBuild(const std::vector<Path>& also_at,
                                            const std::vector<Twin>& twins) {
   ReadWatch watch;
   bool at_once = false;
-  if (arrangement_.overlays) {
+  if (isolation_setup_.overlays) {
     ASSIGN_OR_RETURN(Message opened,
                      launcher_.Call(Request(Verb::kOpenFolder, build())));
     ASSIGN_OR_RETURN(const Fd folder, TakeDescriptor(opened));
@@ -76,7 +76,7 @@ absl::StatusOr<ReadWatch> View::WatchBuild(const std::vector<Path>& also_at,
 }
 
 absl::StatusOr<int> View::CountIpcObjects() {
-  if (!arrangement_.namespaces) return 0;
+  if (!isolation_setup_.namespaces) return 0;
   ASSIGN_OR_RETURN(Message answer,
                    launcher_.Call(Request(Verb::kCountIpc, "")));
   return static_cast<int>(answer.TakeNumber());

@@ -20,7 +20,7 @@ namespace samerig::isolation {
 
 // Files in View::root() whose names have this prefix are the agent's, and do
 // not count as state that a job left.
-inline constexpr const char* kAgentsOwn = ".samerig-";
+inline constexpr const char* kAgentFilePrefix = ".samerig-";
 
 struct Launch {
   std::vector<std::string> argv;
@@ -92,10 +92,10 @@ void NoticeStops();
 // the lab from one of the job. Not thread-safe.
 class View {
  public:
-  View(Launcher& launcher, const Arrangement& arrangement, const Limits& limits,
-       DiskWatch& disk, int number, Path root)
+  View(Launcher& launcher, const IsolationSetup& isolation_setup,
+       const Limits& limits, DiskWatch& disk, int number, Path root)
       : launcher_(launcher),
-        arrangement_(arrangement),
+        isolation_setup_(isolation_setup),
         limits_(limits),
         disk_(disk),
         number_(number),
@@ -149,7 +149,7 @@ class View {
   launcher::Message Request(launcher::Verb verb, const Launch& launch) const;
 
   Launcher& launcher_;
-  const Arrangement& arrangement_;
+  const IsolationSetup& isolation_setup_;
   const Limits& limits_;
   DiskWatch& disk_;
   int number_;

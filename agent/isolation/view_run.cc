@@ -256,7 +256,7 @@ Message View::Request(Verb verb, const Launch& launch) const {
 }
 
 absl::StatusOr<Fd> View::StartService(const Launch& launch) {
-  ASSIGN_OR_RETURN(Pipe out, MakePipe(arrangement_.user));
+  ASSIGN_OR_RETURN(Pipe out, MakePipe(isolation_setup_.user));
   Message request = Request(Verb::kStartService, launch);
   request.descriptors() = {out.theirs.get(), out.theirs.get()};
   RETURN_IF_ERROR(launcher_.Call(request).status());
@@ -281,8 +281,8 @@ absl::StatusOr<ServiceState> View::SignalService(int signal) {
 }
 
 absl::StatusOr<Ending> View::Run(const Launch& launch, Listener& listener) {
-  ASSIGN_OR_RETURN(Pipe out, MakePipe(arrangement_.user));
-  ASSIGN_OR_RETURN(Pipe err, MakePipe(arrangement_.user));
+  ASSIGN_OR_RETURN(Pipe out, MakePipe(isolation_setup_.user));
+  ASSIGN_OR_RETURN(Pipe err, MakePipe(isolation_setup_.user));
   Message request = Request(Verb::kLaunch, launch);
   request.descriptors() = {out.theirs.get(), err.theirs.get()};
   MemoryWatch memory(launcher_, launch.memory_gates);
@@ -303,8 +303,8 @@ absl::StatusOr<Ending> View::Run(const Launch& launch, Listener& listener) {
   // Where no cgroup enforces it, the limit still decides the result.
   const uint64_t limit = limits_.memory_bytes;
   const bool unenforced =
-      limit != 0 &&
-      (limit < kLeastMemoryLimit || !arrangement_.cgroups.contains("memory"));
+      limit != 0 && (limit < kLeastMemoryLimit ||
+                     !isolation_setup_.cgroups.contains("memory"));
   ending.out_of_memory =
       enforced.memory_kills > 0 || (unenforced && ending.largest_bytes > limit);
   memory.AddTo(ending);

@@ -57,11 +57,11 @@ bool WrittenFiles::IsSurelyOwn(const FolderEntry& entry,
   return id && seen_open_.contains(*id);
 }
 
-WrittenFiles::ByDevice WrittenFiles::CountOwn(bool open_up) const {
+WrittenFiles::ByDevice WrittenFiles::CountOwn(bool grant_access) const {
   ByDevice use;
   for (const Path& place : places_.own) {
     DiskAmount& amount = use[DeviceOf(place)];
-    amount = amount + DiskUse(place, open_up);
+    amount = amount + DiskUse(place, grant_access);
   }
   return use;
 }

@@ -64,7 +64,7 @@ class WrittenFiles {
                                 const struct stat& file) const;
   bool IsSurelyOwn(const FolderEntry& entry, const struct stat& file) const;
 
-  ByDevice CountOwn(bool open_up) const;
+  ByDevice CountOwn(bool grant_access) const;
   void CountOpen(const std::vector<pid_t>& processes, ByDevice& use);
   void WalkShared(const Path& place, bool thorough,
                   const std::function<void(const FolderEntry&,

@@ -56,7 +56,7 @@ Attempt::Attempt(const Context& context, const v1::Assignment& assignment,
       start_(ReadClock().steady),
       comparison_(assignment),
       code_check_(context) {
-  for (int i = 0; i < SideIndexes(job_); ++i) sides_.emplace_back(context, i);
+  for (int i = 0; i < SideCount(job_); ++i) sides_.emplace_back(context, i);
 }
 
 absl::Status Attempt::Run() {
@@ -299,7 +299,7 @@ void Attempt::Fail(const SideFailure& side_failure,
       absl::StrCat(side.name(), " failed: ", side_failure.failure.detail()));
   failed_.insert(&side);
   if (side_failure.unfit || CouldNotStart(side, side_failure.failure)) {
-    comparison_.SideUnfit(side_failure.failure);
+    comparison_.SideUnusable(side_failure.failure);
   } else {
     comparison_.LaunchFailed(side_failure.failure, abandoned);
   }

@@ -28,7 +28,7 @@ class Attempt {
   struct SideFailure {
     Side* side = nullptr;
     v1::Failure failure;
-    // The fault is not the benchmark's: see Comparison::SideUnfit.
+    // The fault is not the benchmark's: see Comparison::SideUnusable.
     bool unfit = false;
   };
   using MaybeSideFailure = absl::StatusOr<std::optional<SideFailure>>;

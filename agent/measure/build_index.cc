@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMaxEntries = 500'000;
 constexpr int kMaxLinks = 40;
-constexpr size_t kMaxNoteBytes = size_t{256} << 10;
+constexpr size_t kMaxMetadataBytes = size_t{256} << 10;
 constexpr size_t kMaxNotes = 2000;
 constexpr size_t kMaxOrigins = 32;
 
@@ -46,8 +46,8 @@ bool SameBytes(const Path& one, const Path& other) {
 }
 
 // Reads the text that follows `start` at the head of a file, up to
-// kMaxNoteBytes. Empty if the file does not begin with `start`.
-std::string ReadNote(const Path& path, absl::string_view start) {
+// kMaxMetadataBytes. Empty if the file does not begin with `start`.
+std::string ReadMetadata(const Path& path, absl::string_view start) {
   const absl::StatusOr<Fd> file = OpenPlain(path);
   if (!file.ok()) return "";
   const auto read = [&](size_t most) {
@@ -55,7 +55,7 @@ std::string ReadNote(const Path& path, absl::string_view start) {
     text.resize(ReadUpTo(file->get(), text.data(), most).value_or(0));
     return text;
   };
-  return read(start.size()) == start ? read(kMaxNoteBytes) : "";
+  return read(start.size()) == start ? read(kMaxMetadataBytes) : "";
 }
 
 bool IsToolchainNote(std::string_view name) {
@@ -251,7 +251,7 @@ const std::vector<Path>& BuildIndex::EditableInstalls() const {
   static const RE2 kFolder(R"re("url"\s*:\s*"file://(/[^"%\\]*)")re");
   std::call_once(has_editable_, [&] {
     for (const Path& path : Named("direct_url.json")) {
-      const std::string text = ReadNote(root_ / path, "");
+      const std::string text = ReadMetadata(root_ / path, "");
       if (std::string folder; RE2::PartialMatch(text, kEditable) &&
                               RE2::PartialMatch(text, kFolder, &folder)) {
         editable_.emplace_back(folder);
@@ -265,9 +265,9 @@ bool BuildIndex::IsEnvironment() const {
   return Holds("pyvenv.cfg") || Holds("conda-meta/history");
 }
 
-bool BuildIndex::NamesItsEnvironment(const Path& path) const {
+bool BuildIndex::RecordsEnvironmentPath(const Path& path) const {
   return path == "pyvenv.cfg" || (path.parent_path() == "bin" && IsFile(path) &&
-                                  !ReadNote(root_ / path, "#!").empty());
+                                  !ReadMetadata(root_ / path, "#!").empty());
 }
 
 std::set<std::string> BuildIndex::PathsInNotes() const {
@@ -279,10 +279,10 @@ std::set<std::string> BuildIndex::PathsInNotes() const {
   for (const Entry& entry : entries_) {
     if (entry.type != fs::file_type::regular) continue;
     if (IsToolchainNote(NameOf(entry))) {
-      named.merge(PathsIn(ReadNote(root_ / PathOf(entry), "")));
+      named.merge(PathsIn(ReadMetadata(root_ / PathOf(entry), "")));
     } else if (MayBeScript(folders_[entry.folder], NameOf(entry)) &&
                ++notes <= kMaxNotes) {
-      named.merge(PathsIn(ReadNote(root_ / PathOf(entry), "#!")));
+      named.merge(PathsIn(ReadMetadata(root_ / PathOf(entry), "#!")));
     }
   }
   return named;

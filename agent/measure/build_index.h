@@ -42,7 +42,7 @@ class BuildIndex {
   bool IsEnvironment() const;
   // Whether `path` is a file in which an environment records its own location.
   // Such files differ between any two environments.
-  bool NamesItsEnvironment(const Path& path) const;
+  bool RecordsEnvironmentPath(const Path& path) const;
 
   // Guesses the folders in which the build was made, likeliest first. The
   // guesses come from absolute paths in `text`, in the build's links and

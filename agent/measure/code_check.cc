@@ -26,7 +26,7 @@ bool SameBuild(const v1::JobSpec& job, int one, int other) {
 // The sides with another build that `side` is compared with.
 std::vector<int> RivalsOf(const v1::JobSpec& job, int side) {
   std::vector<int> rivals;
-  for (int other = 0; job.has_base() && other < SideIndexes(job); ++other) {
+  for (int other = 0; job.has_base() && other < SideCount(job); ++other) {
     if (!SameBuild(job, side, other)) rivals.push_back(other);
   }
   return rivals;
@@ -37,7 +37,7 @@ bool SettingsDiffer(const v1::JobSpec& job) {
     const auto& env = SpecOf(job, side).env();
     return Environment(env.begin(), env.end());
   };
-  for (int side = 1; side < SideIndexes(job); ++side) {
+  for (int side = 1; side < SideCount(job); ++side) {
     if (env_of(side) != env_of(0)) return true;
   }
   return false;
@@ -218,10 +218,10 @@ absl::StatusOr<bool> CodeCheck::DiffersBetweenBuilds(int side,
 absl::StatusOr<std::vector<isolation::Twin>> CodeCheck::TwinsOf(
     const Side& side) {
   std::string text = TextOfCommands(job_, side);
-  text += EditableInstallNotes(text);
+  text += EditableInstallMetadata(text);
   ASSIGN_OR_RETURN(const BuildIndex* index, IndexOf(side.index()));
   std::vector<Path> origins = side.submitted_paths();
-  for (int other = 0; other < SideIndexes(job_); ++other) {
+  for (int other = 0; other < SideCount(job_); ++other) {
     const std::string& path = SpecOf(job_, other).build().host_path();
     if (!path.empty()) origins.emplace_back(path);
   }
@@ -345,7 +345,7 @@ std::string CodeCheck::Remedy(const Side& side, const OutsideCopy& copy) const {
           : "have it found relative to ${build}, as through PYTHONPATH or PATH";
   const Path origin = FolderAbove(copy.used, copy.own);
   if (IsInstalled(copy.used)) return relative;
-  if (!context_.sandbox.arrangement().namespaces) {
+  if (!context_.sandbox.isolation_setup().namespaces) {
     return absl::StrCat(
         relative,
         ", or use an agent with `isolation: namespaces`, where each side finds "
@@ -366,7 +366,7 @@ absl::StatusOr<bool> CodeCheck::UsedADifference(const Side& side,
   ASSIGN_OR_RETURN(const BuildIndex* index, IndexOf(side.index()));
   for (const Path path : loaded.inside) {
     const Path file = index->Holds(SourceOf(path)) ? SourceOf(path) : path;
-    if (sources_are_outside_ && index->NamesItsEnvironment(file)) continue;
+    if (sources_are_outside_ && index->RecordsEnvironmentPath(file)) continue;
     ASSIGN_OR_RETURN(const bool differs,
                      DiffersBetweenBuilds(side.index(), file));
     if (differs) return true;

@@ -20,7 +20,8 @@ constexpr size_t kMaxListed = 500;
 
 // The loader adds ".PID" for each process.
 Path TracePrefix(const Side& side) {
-  return side.view().root() / absl::StrCat(isolation::kAgentsOwn, "loaded");
+  return side.view().root() /
+         absl::StrCat(isolation::kAgentFilePrefix, "loaded");
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ void AddWarnings(v1::Profile& profile) {
   }
   if (profile.functions().empty()) return;
   const v1::Profile::Function& first = profile.functions(0);
-  if (!profile::StandsOut(profile, first)) {
+  if (!profile::ExceedsSamplingNoise(profile, first)) {
     profile.add_warnings(
         "no function gained more than sampling alone could explain; --time "
         "samples for longer");
@@ -245,8 +245,9 @@ class Profiler {
     }
     if (Failed()) return absl::OkStatus();
     if (schedule.sampling.unwinds) {
-      profile::Stacks mended = MendCallers(base.stacks, candidate.stacks);
-      candidate.stacks = MendCallers(candidate.stacks, base.stacks);
+      profile::Stacks mended =
+          CompleteTruncatedStacks(base.stacks, candidate.stacks);
+      candidate.stacks = CompleteTruncatedStacks(candidate.stacks, base.stacks);
       base.stacks = std::move(mended);
     }
     const int launches = schedule.recordings * schedule.launches_each;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMaxEnvironments = 32;
 constexpr size_t kMaxSourceFolders = 32;
-constexpr size_t kMaxNoteBytes = size_t{1} << 20;
+constexpr size_t kMaxMetadataBytes = size_t{1} << 20;
 
 // The first group of each match.
 std::set<Path> PathsMatching(const RE2& pattern, const std::string& text) {
@@ -37,10 +37,10 @@ std::vector<Path> AmongPackages(const std::string& text,
 }
 
 // Empty unless it is a plain file, as reading a pipe would never end.
-std::string ReadNote(const Path& path) {
+std::string ReadMetadata(const Path& path) {
   std::error_code ignored;
   if (!is_regular_file(symlink_status(path, ignored))) return "";
-  return ReadFile(path, kMaxNoteBytes).value_or("");
+  return ReadFile(path, kMaxMetadataBytes).value_or("");
 }
 
 }  // namespace
@@ -77,11 +77,11 @@ std::set<Path> PackageFolders(const std::string& text) {
   return folders;
 }
 
-std::string EditableInstallNotes(const std::string& text) {
+std::string EditableInstallMetadata(const std::string& text) {
   std::string notes;
   for (const Path& path :
        AmongPackages(text, "/{*.pth,*.egg-link,__editable__*.py}"))
-    absl::StrAppend(&notes, "\n", ReadNote(path));
+    absl::StrAppend(&notes, "\n", ReadMetadata(path));
   return notes;
 }
 
@@ -91,14 +91,14 @@ std::vector<InstalledCopy> InstalledCopies(const std::string& text) {
   static const RE2 kModule(R"((?m)^([^,\n]+\.(?:py|so)),)", RE2::Latin1);
   std::vector<InstalledCopy> copies;
   for (const Path& path : AmongPackages(text, "/*.dist-info/direct_url.json")) {
-    const std::string note = ReadNote(path);
+    const std::string note = ReadMetadata(path);
     std::string source;
     if (RE2::PartialMatch(note, kEditable) ||
         !RE2::PartialMatch(note, kSource, &source))
       continue;
     const Path info = path.parent_path();
     copies.push_back({source, info.parent_path(),
-                      PathsMatching(kModule, ReadNote(info / "RECORD"))});
+                      PathsMatching(kModule, ReadMetadata(info / "RECORD"))});
   }
   return copies;
 }

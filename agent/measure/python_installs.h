@@ -21,7 +21,7 @@ std::set<Path> SourceFolders(const BuildIndex& build);
 std::set<Path> PackageFolders(const std::string& text);
 
 // The text of the files that lead an import to an editable install's sources.
-std::string EditableInstallNotes(const std::string& text);
+std::string EditableInstallMetadata(const std::string& text);
 
 // A package that was copied from a folder, as by `pip install .`.
 struct InstalledCopy {

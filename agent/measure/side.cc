@@ -57,7 +57,7 @@ bool WantsOwnNetwork(const v1::JobSpec& job) {
 
 }  // namespace
 
-int SideIndexes(const v1::JobSpec& job) {
+int SideCount(const v1::JobSpec& job) {
   return 2 + job.other_candidates_size();
 }
 
@@ -96,8 +96,8 @@ v1::Failure Side::Blame(v1::Failure failure, const std::string& tail) const {
   failure.set_variant(spec().variant());
   failure.set_output_tail(tail);
   if (failure.kind() != v1::Failure::KIND_ANSWER && view_ != nullptr) {
-    AddSandboxRemedy(contents_.build, context_.sandbox.arrangement().namespaces,
-                     failure);
+    AddSandboxRemedy(contents_.build,
+                     context_.sandbox.isolation_setup().namespaces, failure);
   }
   return failure;
 }
@@ -184,7 +184,7 @@ bool Side::SeesBuildAt(const Path& submitted) const {
 
 void Side::WarnOfIsolationGaps() {
   const isolation::Sandbox& sandbox = context_.sandbox;
-  if (!sandbox.arrangement().namespaces && job_.has_base()) {
+  if (!sandbox.isolation_setup().namespaces && job_.has_base()) {
     warnings_.emplace_back(
         "this agent has no namespaces, so the sides share /tmp and the rest of "
         "the host, and neither sees its build at the paths that it was "
@@ -242,16 +242,17 @@ absl::Status Side::DiscardIfOverfilled() {
 
 absl::Status Side::Fetch() {
   Host& host = context_.host;
-  const isolation::Arrangement& arrangement = context_.sandbox.arrangement();
+  const isolation::IsolationSetup& isolation_setup =
+      context_.sandbox.isolation_setup();
   contents_.writable.assign(job_.writable().begin(), job_.writable().end());
-  contents_.own_network = WantsOwnNetwork(job_) && arrangement.networks;
+  contents_.own_network = WantsOwnNetwork(job_) && isolation_setup.networks;
   ASSIGN_OR_RETURN(contents_.build, Locate(spec().build(), host));
   std::set<Path> paths;
-  for (int index = 0; index < SideIndexes(job_); ++index) {
+  for (int index = 0; index < SideCount(job_); ++index) {
     AddPaths(SpecOf(job_, index).build(), paths);
   }
   submitted_.assign(paths.begin(), paths.end());
-  if (arrangement.namespaces) contents_.build.also_at = submitted_;
+  if (isolation_setup.namespaces) contents_.build.also_at = submitted_;
 
   ASSIGN_OR_RETURN(contents_.shared["suite"], Locate(job_.suite_files(), host));
   for (const auto& [name, source] : job_.inputs()) {
@@ -262,7 +263,7 @@ absl::Status Side::Fetch() {
     isolation::Source& input = contents_.shared[Path("inputs") / name];
     ASSIGN_OR_RETURN(input, Locate(source, host));
     paths.clear();
-    if (arrangement.namespaces) AddPaths(source, paths);
+    if (isolation_setup.namespaces) AddPaths(source, paths);
     input.also_at.assign(paths.begin(), paths.end());
   }
   return absl::OkStatus();

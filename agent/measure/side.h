@@ -57,7 +57,7 @@ struct LaunchAdditions {
 
 // The number of side indexes. Index 0 is the base, whether or not the job has
 // one, 1 is the candidate, and the rest are its other candidates.
-int SideIndexes(const v1::JobSpec& job);
+int SideCount(const v1::JobSpec& job);
 const v1::SideSpec& SpecOf(const v1::JobSpec& job, int index);
 
 // Where the agent finds a folder, which it fetches if need be.

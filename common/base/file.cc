@@ -64,7 +64,7 @@ absl::Status RemoveContents(const Path& root) {
     note(entry, remove(entry));
   };
   const absl::Status walked =
-      WalkFolder(root, {.visit = visit, .leave = leave, .open_up = true});
+      WalkFolder(root, {.visit = visit, .leave = leave, .grant_access = true});
   return status.ok() ? walked : status;
 }
 

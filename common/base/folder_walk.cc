@@ -28,7 +28,7 @@ void GrantOwnerAccess(int parent, const char* name) {
 class Walker {
  public:
   Walker(const Path& root, const FolderWalk& walk)
-      : root_(root), walk_(walk), cursor_(walk.open_up) {}
+      : root_(root), walk_(walk), cursor_(walk.grant_access) {}
 
   absl::Status Run() && {
     if (Note(cursor_.Enter(root_))) List("");

@@ -18,9 +18,9 @@ namespace samerig {
 // A position in a tree of folders. It does not move when Enter or Leave fails.
 class FolderCursor {
  public:
-  // With `open_up`, Enter first gives the folder's owner read, write and search
-  // permission on it.
-  explicit FolderCursor(bool open_up = false) : open_up_(open_up) {}
+  // With `grant_access`, Enter first gives the folder's owner read, write and
+  // search permission on it.
+  explicit FolderCursor(bool grant_access = false) : open_up_(grant_access) {}
 
   // The first Enter takes a path, and later ones the name of a subfolder. Both
   // functions return 0 or an errno value. ESTALE means that the folder was
@@ -58,7 +58,7 @@ struct FolderWalk {
   // Gets each folder for which `visit` said kGoOn, after its contents.
   std::function<void(const FolderEntry&)> leave = nullptr;
   // As for FolderCursor.
-  bool open_up = false;
+  bool grant_access = false;
 };
 
 // Continues past a folder that cannot be read, and returns the first error.

@@ -130,8 +130,8 @@ void BaselineRounds::Add(v1::AttemptOutcome outcome) {
 }
 
 bool BaselineRounds::HasFallbackBuild(const Round& round) const {
-  if (round.baseline <= kStandIn) return false;
-  const std::string& tree = merged_.baselines(kStandIn - 1).tree();
+  if (round.baseline <= kFallbackBaseline) return false;
+  const std::string& tree = merged_.baselines(kFallbackBaseline - 1).tree();
   return !tree.empty() &&
          tree != merged_.baselines(static_cast<int>(round.baseline - 1)).tree();
 }
@@ -142,7 +142,7 @@ void BaselineRounds::Merge(const Round& round, v1::AttemptOutcome& outcome) {
     given[NameOf(result)] = &result;
   }
   const bool blamed = std::ranges::any_of(outcome.failures(), BlamesTheBase);
-  Round fallback_round = {kStandIn};
+  Round fallback_round = {kFallbackBaseline};
   // The labels that this round had to decide, and those of them for which it
   // gave no result.
   std::set<std::string> labels;
@@ -154,7 +154,7 @@ void BaselineRounds::Merge(const Round& round, v1::AttemptOutcome& outcome) {
     const bool paired = own != nullptr && !own->base().values().empty();
     const bool is_new = own != nullptr && own->verdict() == v1::VERDICT_NEW;
     if (!paired && (is_new || blamed) && HasFallbackBuild(round)) {
-      result.set_baseline(kStandIn);
+      result.set_baseline(kFallbackBaseline);
       fallback_round.results.push_back(index);
       continue;
     }
@@ -196,10 +196,10 @@ void BaselineRounds::Merge(const Round& round, v1::AttemptOutcome& outcome) {
 v1::AttemptOutcome BaselineRounds::Finish() {
   if (merged_.wants_time() && !merged_.failures().empty())
     merged_.clear_wants_time();
-  const bool stood_in = std::ranges::count(merged_.results(), kStandIn,
+  const bool stood_in = std::ranges::count(merged_.results(), kFallbackBaseline,
                                            &v1::Result::baseline) > 0;
   if (!merged_.baselines().empty() && !stood_in && !merged_.wants_time()) {
-    merged_.mutable_baselines(kStandIn - 1)->Clear();
+    merged_.mutable_baselines(kFallbackBaseline - 1)->Clear();
   }
   return std::move(merged_);
 }

@@ -93,7 +93,7 @@ class Comparison::State {
   void LaunchFailed(const v1::Failure& failure, const v1::Block& abandoned) {
     base_worked_ |= LaunchedBase(abandoned);
     if (failure.side() != v1::SIDE_BASE || base_worked_)
-      return SideUnfit(failure);
+      return SideUnusable(failure);
     if (++conditions_.failed_base_tries == kBaseTries)
       conditions_.has_base = false;
     if (conditions_.failed_base_tries > 1) return;
@@ -101,7 +101,7 @@ class Comparison::State {
       comparison.RecordFirstBaseFailure(failure);
   }
 
-  void SideUnfit(const v1::Failure& failure) {
+  void SideUnusable(const v1::Failure& failure) {
     for (CandidateComparison& comparison : comparisons_) {
       if (Concerns(failure, comparison)) comparison.Stop(failure);
     }
@@ -391,8 +391,8 @@ void Comparison::LaunchFailed(const v1::Failure& failure,
   state_->LaunchFailed(failure, abandoned);
 }
 
-void Comparison::SideUnfit(const v1::Failure& failure) {
-  state_->SideUnfit(failure);
+void Comparison::SideUnusable(const v1::Failure& failure) {
+  state_->SideUnusable(failure);
 }
 
 void Comparison::ResultFailed(const v1::Failure& failure) {

@@ -82,7 +82,7 @@ class Comparison {
 
   // Like LaunchFailed, for a side that could not start or ran the wrong code.
   // That says nothing about the benchmark, so its results never become `new`.
-  void SideUnfit(const v1::Failure& failure);
+  void SideUnusable(const v1::Failure& failure);
 
   // A launch succeeded, but reported an error for the result labelled
   // `failure.benchmark()`. Call it before the Add() of that launch's block; the

@@ -43,7 +43,7 @@ bool WasCompared(const v1::Result& result) {
 }
 
 Severity SeverityOf(const v1::Result& result, bool strict) {
-  if (!result.gates()) return Severity::kAside;
+  if (!result.gates()) return Severity::kNotGating;
   if (result.verdict() == v1::VERDICT_REGRESSED) return Severity::kRegressed;
   if (result.unsafe() ||
       (strict && (IsUndecided(result) || result.base_failed()))) {

@@ -32,8 +32,8 @@ enum class Severity {
   kImproved,
   kInconclusive,
   kNew,
-  kQuiet,  // The result is unchanged, or was only measured.
-  kAside,  // The result does not gate.
+  kQuiet,      // The result is unchanged, or was only measured.
+  kNotGating,  // The result does not gate.
 };
 
 // `strict` is BatchSpec.strict, under which undecided results block too.

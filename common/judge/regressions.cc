@@ -53,7 +53,7 @@ bool RegressedWithItsGroup(const v1::Batch& batch, const v1::JobSpec& job,
       });
 }
 
-void HoldToRegressions(uint32_t open, v1::Batch& batch) {
+void ApplyOpenRegressions(uint32_t open, v1::Batch& batch) {
   batch.set_open_regressions(open);
   if (open > 0 && (batch.outcome() == v1::OUTCOME_PASSED ||
                    batch.outcome() == v1::OUTCOME_INCONCLUSIVE)) {

@@ -11,7 +11,7 @@ namespace samerig::judge {
 // The position, among an attempt's baselines, of the branch's previous build.
 // That build replaces a baseline that fails or lacks a result. Its entry is
 // empty if there is no such build, or if no result needed it.
-inline constexpr uint32_t kStandIn = 1;
+inline constexpr uint32_t kFallbackBaseline = 1;
 
 // The build that a result of `job` was judged against. Empty if none.
 const v1::Source& BaseOf(const v1::Job& job, const v1::Result& result);
@@ -36,6 +36,6 @@ bool RegressedWithItsGroup(const v1::Batch& batch, const v1::JobSpec& job,
 
 // Records the number of `open` regressions on an ended batch's branch. If there
 // are any, a passed or inconclusive batch becomes regressed.
-void HoldToRegressions(uint32_t open, v1::Batch& batch);
+void ApplyOpenRegressions(uint32_t open, v1::Batch& batch);
 
 }  // namespace samerig::judge

@@ -12,7 +12,7 @@ namespace samerig::net {
 // else. Each element has a `host`, and the time `since` which it has waited.
 // Returns null if there are none.
 template <std::ranges::forward_range Range>
-auto* FirstToGo(Range connections) {
+auto* ConnectionToEvict(Range connections) {
   absl::flat_hash_map<absl::string_view, size_t> counts;
   for (const auto& connection : connections) ++counts[connection.host];
   std::add_pointer_t<std::ranges::range_reference_t<Range>> first = nullptr;

@@ -56,7 +56,7 @@ bool ForEachJson(absl::string_view text, absl::string_view key, Report& report,
                  absl::FunctionRef<void(JsonView)> visit) {
   const std::string quoted = absl::StrCat("\"", key, "\"");
   bool found = false;
-  for (text = WithoutMark(text);
+  for (text = StripByteOrderMark(text);
        !report.full() &&
        !(text = absl::StripLeadingAsciiWhitespace(text)).empty();) {
     if (text.front() != '{' && text.front() != '[') {

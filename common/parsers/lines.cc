@@ -78,14 +78,14 @@ std::vector<std::string> AsHeader(
 
 }  // namespace
 
-absl::string_view WithoutMark(absl::string_view text) {
+absl::string_view StripByteOrderMark(absl::string_view text) {
   return absl::StripPrefix(text, "\xEF\xBB\xBF");
 }
 
 void ForEachLine(absl::string_view text,
                  absl::FunctionRef<void(absl::string_view)> visit) {
   static const RE2 colour("\x1b\\[[0-9;]*[A-Za-z]", RE2::Latin1);
-  text = WithoutMark(text);
+  text = StripByteOrderMark(text);
   // Kept between lines, so that text with only CRs is searched once.
   size_t feed = text.find('\n');
   for (size_t start = 0; start < text.size();) {

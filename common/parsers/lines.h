@@ -15,7 +15,7 @@
 namespace samerig::parsers {
 
 // Strips a leading UTF-8 byte order mark.
-absl::string_view WithoutMark(absl::string_view text);
+absl::string_view StripByteOrderMark(absl::string_view text);
 
 // Each line that is not blank, with no colour codes and no space at either end.
 // A line ends at LF or CR, and lives only for the call. No tool has a line of

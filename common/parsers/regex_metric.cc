@@ -79,7 +79,7 @@ void ForEachMatch(const RE2& pattern, std::span<const absl::string_view> texts,
           : std::min(unit == 1 ? 2 : 1, pattern.NumberOfCapturingGroups());
   std::vector<re2::StringPiece> groups(std::max(unit, value) + 1);
   for (absl::string_view text : texts) {
-    text = WithoutMark(text);
+    text = StripByteOrderMark(text);
     for (size_t from = 0;
          from < text.size() &&
          pattern.Match(Piece(text), from, text.size(), RE2::UNANCHORED,

@@ -52,7 +52,7 @@ Samples EndingIn(const Stack& cut, const Samples& whole) {
 
 }  // namespace
 
-Stacks MendCallers(const Stacks& own, const Stacks& other) {
+Stacks CompleteTruncatedStacks(const Stacks& own, const Stacks& other) {
   auto own_whole = WholeStacks(own);
   auto other_whole = WholeStacks(other);
   Stacks mended = {.files = own.files};

@@ -10,6 +10,6 @@ namespace samerig::profile {
 // complete stacks that end in the same frames: those of `own`, or else those of
 // `other`. It drops the frames that start a process or a thread. No sample
 // changes its innermost function.
-Stacks MendCallers(const Stacks& own, const Stacks& other);
+Stacks CompleteTruncatedStacks(const Stacks& own, const Stacks& other);
 
 }  // namespace samerig::profile

@@ -106,8 +106,8 @@ v1::Profile CompareStacks(const Stacks& base, const Stacks& candidate,
   return profile;
 }
 
-bool StandsOut(const v1::Profile& profile,
-               const v1::Profile::Function& function) {
+bool ExceedsSamplingNoise(const v1::Profile& profile,
+                          const v1::Profile::Function& function) {
   // A count of samples varies by about its square root.
   return std::abs(Gain(function)) >
          3 * std::sqrt((function.base() + function.candidate()) *

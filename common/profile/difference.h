@@ -18,8 +18,8 @@ inline double Gain(const v1::Profile::Function& function) {
 }
 
 // Whether sampling alone would rarely give so large a difference.
-bool StandsOut(const v1::Profile& profile,
-               const v1::Profile::Function& function);
+bool ExceedsSamplingNoise(const v1::Profile& profile,
+                          const v1::Profile::Function& function);
 
 // "+1.2 ms".
 std::string GainText(double base, double candidate);

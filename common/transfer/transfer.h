@@ -29,7 +29,7 @@ struct UploadTotals {
 
 using Progress = std::function<void(const UploadTotals&)>;
 // Other builds on this machine, the likeliest first.
-using Relatives = std::span<const files::LocalTree* const>;
+using SimilarBuilds = std::span<const files::LocalTree* const>;
 
 // Sends the files that the coordinator lacks, and the tree itself. A file goes
 // as a delta if the coordinator has what a relative holds at the same path.
@@ -39,7 +39,7 @@ absl::StatusOr<UploadTotals> UploadTree(rpc::Connection& lab,
                                         const files::LocalTree& local,
                                         const std::stop_token& stop = {},
                                         const Progress& progress = nullptr,
-                                        Relatives relatives = {});
+                                        SimilarBuilds similar_builds = {});
 
 // One blob of `tree`, of up to files::kMaxTreeBytes.
 absl::StatusOr<std::string> DownloadBytes(rpc::Connection& lab,

@@ -46,15 +46,14 @@ bool SuitsDelta(const Entry& entry) {
          entry.size() <= files::kMaxReferenceBytes;
 }
 
-absl::StatusOr<files::OlderVersions> FindOlderVersions(rpc::Connection& lab,
-                                                       const Blobs& missing,
-                                                       Relatives relatives) {
+absl::StatusOr<files::OlderVersions> FindOlderVersions(
+    rpc::Connection& lab, const Blobs& missing, SimilarBuilds similar_builds) {
   std::map<absl::string_view, const Entry*> by_path;
   for (const auto& [digest, entry] : missing) {
     if (entry != nullptr && SuitsDelta(*entry)) by_path[entry->path()] = entry;
   }
   files::OlderVersions older;
-  for (const files::LocalTree* relative : relatives) {
+  for (const files::LocalTree* relative : similar_builds) {
     if (by_path.empty()) break;
     std::vector<const Entry*> twins;
     Blobs asked;
@@ -211,10 +210,10 @@ absl::StatusOr<UploadTotals> UploadBlobs(rpc::Connection& lab,
                                          const Blobs& blobs,
                                          const std::stop_token& stop,
                                          const Progress& progress,
-                                         Relatives relatives) {
+                                         SimilarBuilds similar_builds) {
   ASSIGN_OR_RETURN(Blobs missing, FindMissing(lab, blobs));
   ASSIGN_OR_RETURN(files::OlderVersions older,
-                   FindOlderVersions(lab, missing, relatives));
+                   FindOlderVersions(lab, missing, similar_builds));
   UploadTotals sent;
   for (const auto& [digest, entry] : missing) {
     if (entry == nullptr) continue;
@@ -237,15 +236,15 @@ absl::StatusOr<UploadTotals> UploadTree(rpc::Connection& lab,
                                         const files::LocalTree& local,
                                         const std::stop_token& stop,
                                         const Progress& progress,
-                                        Relatives relatives) {
+                                        SimilarBuilds similar_builds) {
   UploadTotals sent;
   const auto send = [&](const v1::Tree& entries, Blobs blobs) -> absl::Status {
     for (const Entry& entry : entries.entries()) {
       if (entry.kind() == Entry::KIND_FILE)
         blobs.emplace(entry.digest(), &entry);
     }
-    ASSIGN_OR_RETURN(sent,
-                     UploadBlobs(lab, local, blobs, stop, progress, relatives));
+    ASSIGN_OR_RETURN(
+        sent, UploadBlobs(lab, local, blobs, stop, progress, similar_builds));
     return absl::OkStatus();
   };
   ASSIGN_OR_RETURN(const bool whole,

@@ -111,7 +111,7 @@ bool HostSuits(const Demand& demand, const Host& host, std::string* why) {
                   " isolation, and the job needs ",
                   LevelName(demand.isolation));
   }
-  if (absl::c_linear_search(demand.short_pools, host.pool)) {
+  if (absl::c_linear_search(demand.pools_too_short, host.pool)) {
     return Refuse(why, "has a time limit that is too short for the job");
   }
   return true;
@@ -162,7 +162,7 @@ std::string Demand::Key() const {
   std::string key = absl::StrCat(
       devices, "\n", isolation, "\n", absl::StrJoin(models, "\t"), "\n",
       faulty_machine, "\n", absl::StrJoin(faulty_devices, "\t"), "\n",
-      absl::StrJoin(short_pools, "\t"));
+      absl::StrJoin(pools_too_short, "\t"));
   for (const v1::Need& need : needs) {
     absl::StrAppend(&key, "\n", need.key(), "\t",
                     absl::StrJoin(need.any_of(), "\t"));
@@ -209,9 +209,9 @@ std::vector<int> MatchDevices(const Demand& demand, const Host& host,
   return matched;
 }
 
-DeviceFit FindSeat(const Demand& demand, const Host& host,
-                   const std::vector<int>& matched, const Occupancy& occupancy,
-                   std::string* why) {
+DeviceFit FindDeviceFit(const Demand& demand, const Host& host,
+                        const std::vector<int>& matched,
+                        const Occupancy& occupancy, std::string* why) {
   if (!host.closed.empty()) {
     Refuse(why, host.closed);
     return {Fit::kUnavailable, {}};

@@ -22,7 +22,7 @@ struct Demand {
   std::string Describe() const;
   // Whether the job needs a whole machine or several GPUs. On a machine that
   // runs one job on each GPU, it may have to wait for several jobs to end.
-  bool wide() const { return !gpu || devices > 1; }
+  bool spans_devices() const { return !gpu || devices > 1; }
 
   std::vector<v1::Need> needs;
   bool gpu = false;
@@ -36,7 +36,7 @@ struct Demand {
   std::string faulty_machine;
   std::vector<std::string> faulty_devices;
   // The Slurm pools whose time limit is too short for the job.
-  std::vector<std::string> short_pools;
+  std::vector<std::string> pools_too_short;
 };
 
 // A machine, or the machines that a pool could start.
@@ -83,8 +83,8 @@ struct DeviceFit {
 // Returns how soon `host` could run the job and, if it can now, on which
 // devices. `matched` is from MatchDevices(), and is not empty. Unless the fit
 // is kNow, `why` (if given) says what is in the way.
-DeviceFit FindSeat(const Demand& demand, const Host& host,
-                   const std::vector<int>& matched, const Occupancy& occupancy,
-                   std::string* why = nullptr);
+DeviceFit FindDeviceFit(const Demand& demand, const Host& host,
+                        const std::vector<int>& matched,
+                        const Occupancy& occupancy, std::string* why = nullptr);
 
 }  // namespace samerig::schedule

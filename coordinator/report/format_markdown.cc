@@ -46,14 +46,14 @@ enum Rank {
   kGroup,
   kUndecided,
   kQuiet,
-  kAside
+  kNotGating
 };
 
 Rank RankOf(const Row& row) {
   if (row.severity <= judge::Severity::kSuspect) return kBlocking;
   if (row.severity == judge::Severity::kImproved) return kImproved;
   if (row.severity == judge::Severity::kInconclusive) return kUndecided;
-  return row.severity == judge::Severity::kAside ? kAside : kQuiet;
+  return row.severity == judge::Severity::kNotGating ? kNotGating : kQuiet;
 }
 
 absl::string_view OutcomeEmoji(const Model& model) {

@@ -35,7 +35,7 @@ Tone ToneOf(judge::Severity severity) {
       return Tone::kWarning;
     case judge::Severity::kImproved:
       return Tone::kGood;
-    case judge::Severity::kAside:
+    case judge::Severity::kNotGating:
       return Tone::kFaint;
     default:
       return Tone::kPlain;

@@ -48,7 +48,7 @@ Findings Gather(const Model& model) {
   Findings found;
   for (const Row& row : model.rows) {
     const v1::Result& result = *row.result;
-    if (row.severity == Severity::kAside) continue;
+    if (row.severity == Severity::kNotGating) continue;
     found.older_method |= row.job->outcome().method().version() == 1;
     if (row.severity == Severity::kRegressed) {
       found.regressed.Add(result.has_change() ? Worsening(result) : HUGE_VAL);

@@ -14,7 +14,7 @@ namespace samerig::report {
 struct Row {
   const v1::Job* job;
   const v1::Result* result;
-  judge::Severity severity = judge::Severity::kAside;
+  judge::Severity severity = judge::Severity::kNotGating;
 };
 
 struct FailureRow {

@@ -27,12 +27,13 @@ constexpr size_t kLosersShown = 3;
 // included only if the largest gain is within the noise too.
 std::vector<const Function*> Shown(const v1::Profile& profile, size_t most) {
   std::vector<const Function*> shown;
-  const bool top_is_clear = !profile.functions().empty() &&
-                            profile::StandsOut(profile, profile.functions(0));
+  const bool top_is_clear =
+      !profile.functions().empty() &&
+      profile::ExceedsSamplingNoise(profile, profile.functions(0));
   size_t left = profile.functions_size();
   for (const Function& function : profile.functions()) {
     --left;
-    const bool clear = profile::StandsOut(profile, function);
+    const bool clear = profile::ExceedsSamplingNoise(profile, function);
     if (profile::Gain(function) > 0
             ? shown.size() < most && (clear || !top_is_clear)
             : left < kLosersShown && clear)
@@ -49,7 +50,9 @@ std::vector<std::string> Cells(const v1::Profile& profile,
           stats::FormatValue(function.candidate(), "s", like),
           function.name(),
           function.file(),
-          profile::StandsOut(profile, function) ? "" : "within the noise"};
+          profile::ExceedsSamplingNoise(profile, function)
+              ? ""
+              : "within the noise"};
 }
 
 std::string Totals(const v1::Profile& profile) {
@@ -70,7 +73,7 @@ Json ProfileJson(const v1::Job& job, const v1::Profile& profile) {
          {"base", function.base()},
          {"candidate", function.candidate()},
          {"file", function.file()},
-         {"stands_out", profile::StandsOut(profile, function)}});
+         {"stands_out", profile::ExceedsSamplingNoise(profile, function)}});
   };
   return Json::Object(
       {{"batch", BatchName(profile.batch())},
@@ -98,7 +101,8 @@ std::string ProfileText(const v1::Profile& profile, size_t most, bool color) {
   for (const Function* function : Shown(profile, most)) {
     const Tone tone = profile::Gain(*function) > 0 ? Tone::kBad : Tone::kGood;
     table.Add(Cells(profile, *function),
-              profile::StandsOut(profile, *function) ? tone : Tone::kFaint);
+              profile::ExceedsSamplingNoise(profile, *function) ? tone
+                                                                : Tone::kFaint);
   }
   std::string text = Totals(profile) + "\n";
   if (!table.empty()) absl::StrAppend(&text, "\n", table.Render(color, "  "));

@@ -136,7 +136,7 @@ absl::StatusOr<std::string> QueryHistory(const Project& project,
 absl::StatusOr<Json> Accept(Authenticator& authenticator,
                             absl::string_view name,
                             const http::Request& request) {
-  ASSIGN_OR_RETURN(const std::string pass,
+  ASSIGN_OR_RETURN(const std::string cookie_value,
                    PassFromRequest(authenticator, request));
   // Guard against cross-site request forgery. A browser adds its cookie to a
   // form that any page posts, but even in an old browser only a page of this
@@ -152,8 +152,9 @@ absl::StatusOr<Json> Accept(Authenticator& authenticator,
   v1::AcceptRegressionsRequest acceptance;
   acceptance.add_ids(id);
   acceptance.set_reason(ValidUtf8(FieldOf(request.query, "reason")));
-  ASSIGN_OR_RETURN(const auto accepted,
-                   authenticator.Accept(pass, request.peer, acceptance));
+  ASSIGN_OR_RETURN(
+      const auto accepted,
+      authenticator.Accept(cookie_value, request.peer, acceptance));
   return Json::Object({{"regressions", Json::List(accepted.regressions(),
                                                   RegressionEntryJson)}});
 }

@@ -34,19 +34,21 @@ std::string ReadCookie(const http::Request& request) {
   return "";
 }
 
-// An empty `pass` removes the cookie.
+// An empty `cookie_value` removes the cookie.
 http::Response WithCookie(http::Response response, const http::Request& request,
-                          const std::string& pass, bool secure) {
+                          const std::string& cookie_value, bool secure) {
   response.headers.emplace(
       "Set-Cookie",
-      absl::StrCat(CookieName(request), "=", pass,
-                   "; Max-Age=", pass.empty() ? 0 : kCookieSeconds,
+      absl::StrCat(CookieName(request), "=", cookie_value,
+                   "; Max-Age=", cookie_value.empty() ? 0 : kCookieSeconds,
                    "; HttpOnly; SameSite=Lax", secure ? "; Secure" : ""));
   return response;
 }
 
-std::string PassOf(Authenticator& authenticator, absl::string_view token) {
-  return authenticator.PassFor(std::string(absl::StripAsciiWhitespace(token)));
+std::string CookieValueOf(Authenticator& authenticator,
+                          absl::string_view token) {
+  return authenticator.CookieValueFor(
+      std::string(absl::StripAsciiWhitespace(token)));
 }
 
 }  // namespace
@@ -55,30 +57,32 @@ absl::StatusOr<std::string> PassFromRequest(Authenticator& authenticator,
                                             const http::Request& request) {
   const std::string authorization = FieldOf(request.headers, "authorization");
   if (absl::StartsWithIgnoreCase(authorization, kBearer)) {
-    return PassOf(authenticator, authorization.substr(kBearer.size()));
+    return CookieValueOf(authenticator, authorization.substr(kBearer.size()));
   }
-  std::string pass = ReadCookie(request);
-  if (pass.empty()) {
+  std::string cookie_value = ReadCookie(request);
+  if (cookie_value.empty()) {
     return absl::UnauthenticatedError(
         "this needs a token; sign in, or send it as `Authorization: Bearer "
         "TOKEN`");
   }
-  return pass;
+  return cookie_value;
 }
 
 absl::StatusOr<Reader> Admit(Authenticator& authenticator,
                              const http::Request& request) {
-  ASSIGN_OR_RETURN(const std::string pass,
+  ASSIGN_OR_RETURN(const std::string cookie_value,
                    PassFromRequest(authenticator, request));
-  return authenticator.CheckPass(pass);
+  return authenticator.CheckCookieValue(cookie_value);
 }
 
 http::Response SignIn(Authenticator& authenticator,
                       const http::Request& request, bool secure) {
-  const std::string pass =
-      PassOf(authenticator, FieldOf(request.query, "token"));
-  const absl::Status admitted = authenticator.CheckPass(pass).status();
-  if (admitted.ok()) return WithCookie(Redirect("./"), request, pass, secure);
+  const std::string cookie_value =
+      CookieValueOf(authenticator, FieldOf(request.query, "token"));
+  const absl::Status admitted =
+      authenticator.CheckCookieValue(cookie_value).status();
+  if (admitted.ok())
+    return WithCookie(Redirect("./"), request, cookie_value, secure);
   return Redirect(absl::IsPermissionDenied(admitted) ? "login?refused=role"
                                                      : "login?refused=token");
 }

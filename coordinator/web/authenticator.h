@@ -25,22 +25,23 @@ class Authenticator {
  public:
   virtual ~Authenticator() = default;
 
-  // Returns the "pass" for `token`: the value that a browser's cookie holds
-  // instead of the token. A pass works only for the dashboard, so a cookie
+  // Returns the value that a browser's cookie holds
+  // instead of `token`. That value works only for the dashboard, so a cookie
   // never holds an admin's secret.
-  virtual std::string PassFor(const std::string& token) = 0;
-  // Unauthenticated: the pass's token is unknown, expired or revoked.
+  virtual std::string CookieValueFor(const std::string& token) = 0;
+  // Unauthenticated: the value's token is unknown, expired or revoked.
   // PermissionDenied: that token's role may not read.
-  virtual absl::StatusOr<Reader> CheckPass(const std::string& pass) = 0;
-  // Accepts regressions if the pass's role allows it, and leaves an entry in
+  virtual absl::StatusOr<Reader> CheckCookieValue(
+      const std::string& cookie_value) = 0;
+  // Accepts regressions if the token's role allows it, and leaves an entry in
   // the audit log.
   virtual absl::StatusOr<v1::AcceptRegressionsResponse> Accept(
-      const std::string& pass, const std::string& peer,
+      const std::string& cookie_value, const std::string& peer,
       const v1::AcceptRegressionsRequest& request) = 0;
 };
 
-// Returns the pass for the request's bearer token, or else the pass in its
-// cookie. The pass is not checked.
+// Returns the cookie value for the request's bearer token, or else the value of
+// its cookie. The value is not checked.
 absl::StatusOr<std::string> PassFromRequest(Authenticator& authenticator,
                                             const http::Request& request);
 absl::StatusOr<Reader> Admit(Authenticator& authenticator,

@@ -62,7 +62,7 @@ std::string JobOutcomeWord(const v1::Job& job,
   const auto gravest = std::ranges::min_element(rows, {}, [](const auto& row) {
     return std::pair(!judge::IsUndecided(*row.result), row.severity);
   });
-  return gravest->severity == Severity::kAside
+  return gravest->severity == Severity::kNotGating
              ? "measured"
              : report::Word(gravest->result->verdict());
 }

@@ -42,21 +42,22 @@ class SecretAuthenticator : public web::Authenticator {
 
   const std::string& secret() const { return secret_; }
 
-  std::string PassFor(const std::string& token) override {
+  std::string CookieValueFor(const std::string& token) override {
     return Digest(token);
   }
 
-  absl::StatusOr<web::Reader> CheckPass(const std::string& pass) override {
-    // Digests are compared, so that timing tells nothing of the pass.
-    if (Digest(pass) == Digest(PassFor(secret_))) return reader_;
+  absl::StatusOr<web::Reader> CheckCookieValue(
+      const std::string& cookie_value) override {
+    // Digests are compared, so that timing tells nothing of the value.
+    if (Digest(cookie_value) == Digest(CookieValueFor(secret_))) return reader_;
     return absl::UnauthenticatedError(
         "open the link that `samerig dashboard` printed");
   }
 
   absl::StatusOr<v1::AcceptRegressionsResponse> Accept(
-      const std::string& pass, const std::string& /*peer*/,
+      const std::string& cookie_value, const std::string& /*peer*/,
       const v1::AcceptRegressionsRequest& request) override {
-    RETURN_IF_ERROR(CheckPass(pass).status());
+    RETURN_IF_ERROR(CheckCookieValue(cookie_value).status());
     return lab_.connection().Call(&v1::HistoryService::Stub::AcceptRegressions,
                                   request);
   }

@@ -97,7 +97,7 @@ absl::Status ParseAnyLayout(absl::string_view text, Contents& contents) {
       absl::StartsWith(text, "\xFE\xFF")) {
     return absl::InvalidArgumentError("it is UTF-16; save it as UTF-8");
   }
-  text = absl::StripAsciiWhitespace(parsers::WithoutMark(text));
+  text = absl::StripAsciiWhitespace(parsers::StripByteOrderMark(text));
   if (text.empty()) return absl::InvalidArgumentError("it is empty");
   if (!absl::StrContains("{[\"", text.front())) {
     RETURN_IF_ERROR(ParseStatements(text, contents));

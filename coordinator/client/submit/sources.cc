@@ -161,7 +161,7 @@ absl::Status AddBuiltAt(std::span<const std::string> typed, v1::Source& build) {
 
 absl::Status Upload(LabClient& lab, const files::LocalTree& tree,
                     const std::string& description,
-                    transfer::Relatives relatives) {
+                    transfer::SimilarBuilds similar_builds) {
   if (lab.local() == nullptr) RETURN_IF_ERROR(CheckHoldsNoToken(tree));
   transfer::UploadTotals sent;
   RETURN_IF_ERROR(lab.Retry([&](bool&) {
@@ -173,7 +173,7 @@ absl::Status Upload(LabClient& lab, const files::LocalTree& tree,
                                               FormatBytes(now.bytes_done),
                                               " of ", FormatBytes(now.bytes)));
                   },
-                  relatives));
+                  similar_builds));
     return absl::OkStatus();
   }));
   ShowProgress("");
@@ -252,12 +252,13 @@ absl::StatusOr<v1::Source> Sources::Add(
 absl::Status Sources::UploadAll(LabClient& lab,
                                 const files::LocalTree* also) const {
   for (const Scanned& scanned : scanned_) {
-    std::vector<const files::LocalTree*> relatives;
+    std::vector<const files::LocalTree*> similar_builds;
     for (const Scanned& other : scanned_) {
-      if (&other != &scanned) relatives.push_back(&other.tree);
+      if (&other != &scanned) similar_builds.push_back(&other.tree);
     }
-    if (also != nullptr) relatives.push_back(also);
-    RETURN_IF_ERROR(Upload(lab, scanned.tree, scanned.description, relatives));
+    if (also != nullptr) similar_builds.push_back(also);
+    RETURN_IF_ERROR(
+        Upload(lab, scanned.tree, scanned.description, similar_builds));
   }
   return absl::OkStatus();
 }

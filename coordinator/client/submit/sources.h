@@ -33,7 +33,7 @@ absl::Status AddBuiltAt(std::span<const std::string> typed, v1::Source& build);
 // retries through outages.
 absl::Status Upload(LabClient& lab, const files::LocalTree& tree,
                     const std::string& description,
-                    transfer::Relatives relatives = {});
+                    transfer::SimilarBuilds similar_builds = {});
 
 // Scans each folder once, with no lab, and later sends them all.
 class Sources {

@@ -164,7 +164,7 @@ v1::Outcome EndBatch(Transaction& transaction, const v1::Batch& ended) {
     RecordRemoved(transaction, batch, *run);
     RecordGroups(transaction, batch, *run);
   }
-  judge::HoldToRegressions(LinkRegressions(transaction, *run), batch);
+  judge::ApplyOpenRegressions(LinkRegressions(transaction, *run), batch);
   store::ReplaceBatch(transaction, batch);
   AnnounceChanges(transaction, run->project, &batch, batch.ended_ms());
   if (batch.outcome() == v1::OUTCOME_FAILED)

@@ -90,7 +90,8 @@ std::vector<Finding> ReadFindings(Transaction& transaction, int64_t series) {
         *finding.run.mutable_place() = PlaceOf(row);
         finding.run.set_batch(row[3].integer);
         transaction.Merge(row[11], finding.result);
-        finding.stand_in = finding.result.baseline() == judge::kStandIn;
+        finding.stand_in =
+            finding.result.baseline() == judge::kFallbackBaseline;
         transaction.Merge(row[12], *finding.run.mutable_build());
         transaction.Merge(row[13], finding.base);
       });

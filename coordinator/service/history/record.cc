@@ -111,7 +111,7 @@ class JobWriter {
     Finding finding = Blank();
     finding.base = judge::BaseOf(job_, result);
     finding.result = result;
-    finding.stand_in = result.baseline() == judge::kStandIn;
+    finding.stand_in = result.baseline() == judge::kFallbackBaseline;
     finding.conditions =
         ConditionsKey(workload_, job_.outcome().fingerprint().driver(),
                       result.unit(), result.total_memory());

@@ -95,7 +95,7 @@ class Screener {
       if (previous) {
         stand_in = previous->build;
         stand_in.set_description("the previous build of " + job_.against());
-        response_.set_previous(judge::kStandIn);
+        response_.set_previous(judge::kFallbackBaseline);
       }
     } else if (!job_.has_base()) {
       const auto newest =
@@ -115,7 +115,7 @@ class Screener {
   // Adds a baseline build to the response unless it is there already, and
   // returns its position, counting from 1.
   uint32_t Lend(const v1::Source& build) {
-    for (int i = judge::kStandIn; i < response_.builds_size(); ++i) {
+    for (int i = judge::kFallbackBaseline; i < response_.builds_size(); ++i) {
       const v1::Source& known = response_.builds(i);
       if (known.tree() == build.tree() && known.commit() == build.commit()) {
         return i + 1;

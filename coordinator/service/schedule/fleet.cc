@@ -25,7 +25,7 @@ Fit Kind::BestFit() const {
 
 DeviceFit Node::DeviceFitFor(const Link& link, std::string* why) const {
   DeviceFit device_fit =
-      FindSeat(link.kind->demand, host, link.matched, occupancy, why);
+      FindDeviceFit(link.kind->demand, host, link.matched, occupancy, why);
   if (device_fit.fit != Fit::kNow || held_for == nullptr ||
       held_for == link.kind) {
     return device_fit;

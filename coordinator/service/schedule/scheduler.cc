@@ -106,7 +106,7 @@ bool Scheduler::Reserve(const Choice& choice, absl::Duration now) {
   for (const auto& [id, link] : node.links) {
     const Queue::Streams* streams = queue_.StreamsOf(id);
     if (streams == nullptr || link.device_fit.fit != Fit::kBusy ||
-        !link.kind->demand.wide() || link.kind->held != nullptr) {
+        !link.kind->demand.spans_devices() || link.kind->held != nullptr) {
       continue;
     }
     for (const auto& [share, stream] : *streams) {

@@ -153,7 +153,7 @@ bool ConnectionLimiter::Admit(int listener) {
   if (!draining_.empty()) return false;
   if (unverified_.size() >= MaxUnverified()) {
     const UnverifiedClient* const first =
-        net::FirstToGo(std::views::values(unverified_));
+        net::ConnectionToEvict(std::views::values(unverified_));
     const absl::Duration grace = first->received > 0 ? kGrace : kGraceIfSilent;
     if (ReadClock().steady < first->since + grace) return false;
     Disconnect(*first);

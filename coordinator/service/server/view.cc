@@ -22,14 +22,16 @@ class View : public web::LabView {
         certificates_(certificates) {}
 
   // Takes a whole token or its secret alone.
-  std::string PassFor(const std::string& token) override {
+  std::string CookieValueFor(const std::string& token) override {
     const absl::StatusOr<rpc::Token> whole = rpc::ParseToken(token);
     return access::Keyring::Hash(whole.ok() ? whole->secret : token);
   }
 
-  absl::StatusOr<web::Reader> CheckPass(const std::string& pass) override {
-    ASSIGN_OR_RETURN(const v1::TokenInfo token,
-                     components_.keyring.Check(pass, ReadClock().unix_ms));
+  absl::StatusOr<web::Reader> CheckCookieValue(
+      const std::string& cookie_value) override {
+    ASSIGN_OR_RETURN(
+        const v1::TokenInfo token,
+        components_.keyring.Check(cookie_value, ReadClock().unix_ms));
     RETURN_IF_ERROR(access::Authorize(token, "BatchService.GetReport"));
     web::Reader reader = {.name = token.name(),
                           .may_accept = access::Authorize(token, kAccept).ok()};
@@ -38,12 +40,13 @@ class View : public web::LabView {
   }
 
   absl::StatusOr<v1::AcceptRegressionsResponse> Accept(
-      const std::string& pass, const std::string& peer,
+      const std::string& cookie_value, const std::string& peer,
       const v1::AcceptRegressionsRequest& request) override {
     const Caller caller = {
-        components_.keyring.Find(pass).value_or(v1::TokenInfo()), pass, peer};
+        components_.keyring.Find(cookie_value).value_or(v1::TokenInfo()),
+        cookie_value, peer};
     absl::Status allowed =
-        components_.keyring.Check(pass, ReadClock().unix_ms).status();
+        components_.keyring.Check(cookie_value, ReadClock().unix_ms).status();
     allowed.Update(access::Authorize(caller.token, kAccept));
     if (allowed.ok()) return AcceptRegressions(components_, caller, request);
     components_.engine.Audit(caller, "AcceptRegressions",

@@ -61,7 +61,7 @@ schedule::Demand Jobs::DemandOf(const Job& job, const v1::JobSpec& spec) const {
     demand.faulty_devices.assign(bookkeeping.faulty_devices().begin(),
                                  bookkeeping.faulty_devices().end());
   }
-  demand.short_pools = ShortPools(job);
+  demand.pools_too_short = ShortPools(job);
   return demand;
 }
 

@@ -170,7 +170,7 @@ void Jobs::AddJobs(Batch& batch, PreparedBatch& prepared) {
       by_short_pools[ShortPools(*added[position])].push_back(added[position]);
     }
     for (const auto& [pools, jobs] : by_short_pools) {
-      alike.demand.short_pools = pools;
+      alike.demand.pools_too_short = pools;
       Enqueue(jobs, alike.target, alike.demand);
     }
   }

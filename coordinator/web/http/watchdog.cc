@@ -69,7 +69,8 @@ void Watchdog::Cut(int socket) {
 
 void Watchdog::MakeRoom(size_t bytes) {
   if (waits_.size() >= limits_.connections) {
-    const Wait* const first = net::FirstToGo(std::views::values(waits_));
+    const Wait* const first =
+        net::ConnectionToEvict(std::views::values(waits_));
     if (first != nullptr) Cut(first->socket);
   }
   // A response that is over the limit by itself still goes out.

@@ -170,7 +170,7 @@ class NightlyRuns {
   static void Remember(const v1::Result& result, v1::Baseline& known) {
     Keep(result.candidate().median(), *known.mutable_values());
     if (known.build() == 0) {
-      known.set_build(judge::kStandIn + 1);
+      known.set_build(judge::kFallbackBaseline + 1);
       known.add_base_values(result.candidate().median());
     } else if (result.has_base()) {
       Keep(result.base().median(), *known.mutable_base_values());

@@ -28,7 +28,7 @@ void Sides::Begin(const std::string& job) {
   job_->context.emplace(Context{job_->spec, rig_.options, rig_, log_,
                                 *job_->sandbox, *cache_, indexes_, no_devices_,
                                 0, job_->pins});
-  for (int index = 0; index < SideIndexes(job_->spec); ++index) {
+  for (int index = 0; index < SideCount(job_->spec); ++index) {
     job_->sides.emplace_back(*job_->context, index);
   }
 }
@@ -61,8 +61,8 @@ std::string Sides::CheckCode(const std::string& shell) {
   checked_.Clear();
   job_->spec.mutable_command()->set_shell(Expand(shell));
   CodeCheck check(*job_->context);
-  for (int index = job_->spec.has_base() ? 0 : 1;
-       index < SideIndexes(job_->spec); ++index) {
+  for (int index = job_->spec.has_base() ? 0 : 1; index < SideCount(job_->spec);
+       ++index) {
     Environment env;
     EXPECT_OK(check.Before(At(index), env));
     const Process process = Launch(index, shell, std::move(env));

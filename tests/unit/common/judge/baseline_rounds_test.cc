@@ -99,7 +99,7 @@ TEST(BaselineRoundsTest, ThePreviousBuildStandsInForABaselineThatCannotRun) {
     job.Run();
     EXPECT_THAT(job.bases, ElementsAre("old", "previous"));
     EXPECT_EQ(job.Of("a").verdict(), v1::VERDICT_REGRESSED);
-    EXPECT_EQ(job.Of("a").baseline(), kStandIn);
+    EXPECT_EQ(job.Of("a").baseline(), kFallbackBaseline);
     EXPECT_THAT(job.rig.outcome.failures(), IsEmpty());
   }
 }

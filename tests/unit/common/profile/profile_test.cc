@@ -78,7 +78,7 @@ TEST(CallersTest, ACutStackTakesTheCallersOfWholeOnes) {
                        {{"b", "malloc"}, 1}}};
   const Stacks other = {{{{"a", "_start", "main", "free"}, 1},
                          {{"a", "_start", "main", "h", "malloc"}, 9}}};
-  EXPECT_EQ(MendCallers(own, other).Fold(),
+  EXPECT_EQ(CompleteTruncatedStacks(own, other).Fold(),
             "a;lost 1\na;main;f 2\na;main;f;malloc 9\na;main;free 5\n"
             "a;main;g;malloc 3\nb;malloc 1\n");
 }
@@ -96,8 +96,8 @@ TEST(DifferenceTest, TheLargestGainComesFirstThoughItIsNotTheHottest) {
   EXPECT_DOUBLE_EQ(profile.functions(0).base(), 0.01);
   EXPECT_DOUBLE_EQ(profile.functions(0).candidate(), 0.11);
   EXPECT_EQ(profile.functions(2).name(), "gone");
-  EXPECT_TRUE(StandsOut(profile, profile.functions(0)));
-  EXPECT_FALSE(StandsOut(profile, profile.functions(1)));
+  EXPECT_TRUE(ExceedsSamplingNoise(profile, profile.functions(0)));
+  EXPECT_FALSE(ExceedsSamplingNoise(profile, profile.functions(1)));
   const std::string picture = DrawDifference(profile, "t");
   EXPECT_THAT(picture, HasSubstr("&lt;parse&gt; (10 ms to 60 ms, +50 ms)"));
   EXPECT_THAT(picture, Not(HasSubstr("gone")));
