@@ -23,9 +23,7 @@ constexpr size_t kPieceBytes = size_t{256} << 10;
 // glob(3) has no `**`, so the folder before one is listed whole, and filtered.
 absl::StatusOr<std::vector<std::string>> Match(const Side& side,
                                                const std::string& pattern) {
-  const Path folder = absl::StrReplaceAll(
-      side.workdir().native(),
-      {{"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}, {"{", "\\{"}, {"\\", "\\\\"}});
+  const Path folder = EscapeGlob(side.workdir().native());
   const std::string glob = folder / side.Fill(pattern);
   const size_t any = glob.find("/**");
   ASSIGN_OR_RETURN(std::vector<std::string> files,

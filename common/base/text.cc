@@ -125,4 +125,10 @@ std::optional<std::string> Nearest(absl::string_view typed,
   return nearest;
 }
 
+std::string EscapeGlob(absl::string_view text) {
+  return absl::StrReplaceAll(
+      text,
+      {{"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}, {"{", "\\{"}, {"\\", "\\\\"}});
+}
+
 }  // namespace samerig

@@ -41,4 +41,7 @@ std::string Count(size_t count, absl::string_view noun);
 std::optional<std::string> Nearest(absl::string_view typed,
                                    std::span<const std::string> known);
 
+// Escapes `text` so that glob(3) matches it literally, with or without braces.
+std::string EscapeGlob(absl::string_view text);
+
 }  // namespace samerig

@@ -4,7 +4,6 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <glob.h>
 #include <sys/stat.h>
 
@@ -46,9 +45,7 @@ class Scanner {
           Quote(name), Printable(root_.native())));
     }
     if (fs::exists(root_ / pattern)) return AddNamed(pattern);
-    const Path escaped = absl::StrReplaceAll(
-        root_.native(),
-        {{"\\", "\\\\"}, {"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}});
+    const Path escaped = EscapeGlob(root_.native());
     glob_t found = {};
     const absl::Cleanup free_found = [&] { globfree(&found); };
     if (glob((escaped / pattern).c_str(), 0, nullptr, &found) != 0) {

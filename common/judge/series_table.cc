@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/built_in_metrics.h"
 #include "common/base/text.h"
 #include "common/judge/comparison.h"
 #include "common/stats/units.h"
@@ -17,8 +18,8 @@ namespace {
 
 // The index of the first of the built-in samples, which end a launch's list.
 int FirstBuiltIn(const v1::Launch& launch) {
-  std::vector<absl::string_view> names = {"wall_time", "cpu_time",
-                                          "peak_memory"};
+  std::vector<absl::string_view> names(kBuiltInMetrics.begin(),
+                                       kBuiltInMetrics.end());
   int first = launch.samples_size();
   while (first > 0 &&
          std::erase(names, launch.samples(first - 1).metric()) > 0) {

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <set>
 
+#include "common/base/built_in_metrics.h"
 #include "common/base/status.h"
 #include "common/base/substitute.h"
 #include "common/base/text.h"
@@ -222,8 +223,7 @@ class Reader {
     for (const v1::MetricSpec& metric : job_.metrics()) {
       if (metric.regex().empty()) absent.insert(metric.name());
     }
-    for (const char* built_in : {"wall_time", "cpu_time", "peak_memory"})
-      absent.erase(built_in);
+    for (const char* built_in : kBuiltInMetrics) absent.erase(built_in);
     for (const v1::Sample& sample : readings_.samples)
       absent.erase(sample.metric());
     if (absent.empty()) return;

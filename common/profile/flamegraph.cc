@@ -24,12 +24,8 @@ constexpr int kRowHeight = 17;
 constexpr int kTitleHeight = 34;
 
 std::string Xml(absl::string_view text) {
-  // U+FFFE and U+FFFF are valid UTF-8, and not valid XML.
-  return absl::StrReplaceAll(Printable(text), {{"&", "&amp;"},
-                                               {"<", "&lt;"},
-                                               {">", "&gt;"},
-                                               {"\xEF\xBF\xBE", "?"},
-                                               {"\xEF\xBF\xBF", "?"}});
+  return absl::StrReplaceAll(Printable(text),
+                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});
 }
 
 struct FrameStyle {

@@ -11,6 +11,7 @@
 
 #include "common/base/secrets.h"
 #include "common/base/text.h"
+#include "common/suite/limits.h"
 
 namespace samerig::secrets {
 namespace {
@@ -108,12 +109,11 @@ Redactor RedactorOf(const v1::BatchSpec& batch) {
 }
 
 void RedactCommandsName(v1::JobSpec& job) {
-  // A name of this size was cut short.
-  constexpr size_t kCutBytes = 200;
   if (job.suite() != "command") return;
   const std::string name = std::exchange(*job.mutable_name(), "");
   const Redactor redactor = RedactorOf(job);
-  job.set_name(ValidUtf8(name.size() < kCutBytes
+  // A name of the full size may have been cut in the middle of a secret.
+  job.set_name(ValidUtf8(name.size() < suite::kCommandNameBytes
                              ? redactor.Redact(name)
                              : redactor.RedactExcerpt(name)));
 }

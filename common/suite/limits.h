@@ -8,6 +8,8 @@ namespace samerig::suite {
 // One file. common/yaml/document.h has further limits.
 inline constexpr size_t kMaxFileBytes = size_t{4} << 20;
 inline constexpr size_t kMaxNameBytes = 1000;
+// The job of `samerig run -- COMMAND` is named after this much of the command.
+inline constexpr size_t kCommandNameBytes = 200;
 
 // One suite, with all that it includes.
 inline constexpr size_t kMaxFiles = 100;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "common/base/built_in_metrics.h"
 #include "common/base/text.h"
 #include "common/parsers/output.h"
 #include "common/stats/units.h"
@@ -18,7 +19,7 @@ bool Has(const Names& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-Names BuiltIns() { return {"wall_time", "cpu_time", "peak_memory"}; }
+Names BuiltIns() { return {kBuiltInMetrics.begin(), kBuiltInMetrics.end()}; }
 
 // No shell sees a label, so a variable that nothing will fill is a mistake.
 std::string ReadLabel(const Node& node, const v1::JobSpec& spec,

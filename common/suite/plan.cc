@@ -326,9 +326,8 @@ absl::StatusOr<Plan> PlanCommand(const std::vector<std::string>& command,
       command, ",", [](std::string* out, const std::string& word) {
         *out += JsonText(word);
       });
-  constexpr size_t kNameBytes = 200;
   const std::string name =
-      Printable(absl::string_view(line).substr(0, kNameBytes));
+      Printable(absl::string_view(line).substr(0, kCommandNameBytes));
   return PlanText(
       "command",
       absl::StrFormat("{benchmarks: [{name: %s, command: %s}]}", JsonText(name),

@@ -4,7 +4,6 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <glob.h>
@@ -37,9 +36,7 @@ std::string FieldOf(absl::string_view text, absl::string_view key) {
 }
 
 std::vector<Path> Glob(const Path& folder, const std::string& pattern) {
-  const Path literal = absl::StrReplaceAll(
-      folder.string(),
-      {{"\\", "\\\\"}, {"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}});
+  const Path literal = EscapeGlob(folder.string());
   glob_t found = {};
   glob((literal / pattern).c_str(), GLOB_BRACE, nullptr, &found);
   std::vector<Path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);

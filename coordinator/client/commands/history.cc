@@ -15,14 +15,6 @@ namespace {
 
 using Stub = v1::HistoryService::Stub;
 
-// Sets a field of a request, which takes nothing but UTF-8.
-flags::Setter Into(std::string* field) {
-  return [field](const std::string& text) {
-    *field = ValidUtf8(text);
-    return absl::OkStatus();
-  };
-}
-
 // Parses a time or an age. A date with no time means the start of that day, or
 // its last millisecond if `end` is set.
 absl::StatusOr<int64_t> ParseMoment(const std::string& text, bool end) {
@@ -219,21 +211,21 @@ Action DefineHistory(flags::Command& command) {
       "workload or the environment when it coincides with a change of those, "
       "and the code only between two commits.";
   command.Option("REGEX", "", "Matches labels anywhere. Without it, all do.",
-                 Into(request.mutable_pattern()));
+                 SetUtf8(request.mutable_pattern()));
   command.Option("--branch", "BRANCH", "Only this branch.",
-                 Into(request.mutable_branch()));
+                 SetUtf8(request.mutable_branch()));
   command.Option("--target", "NAME", "Only this target.",
-                 Into(request.mutable_target()));
+                 SetUtf8(request.mutable_target()));
   command.Option("--device-model", "MODEL", "Only this model of device.",
-                 Into(request.mutable_device_model()));
+                 SetUtf8(request.mutable_device_model()));
   command.Option("--machine", "NAME", "Only what this machine measured.",
-                 Into(request.mutable_machine()));
+                 SetUtf8(request.mutable_machine()));
   command.Option("--metric", "NAME", "Only this metric.",
-                 Into(request.mutable_metric()));
+                 SetUtf8(request.mutable_metric()));
   command.Option("--suite", "NAME", "Only this suite's benchmarks.",
-                 Into(request.mutable_suite()));
+                 SetUtf8(request.mutable_suite()));
   command.Option("--tag", "TAG", "Only benchmarks with this tag.",
-                 Into(request.mutable_tag()));
+                 SetUtf8(request.mutable_tag()));
   command.Option("--since", "TIME",
                  "From a date in UTC, or an age such as 30d.",
                  [flags](const std::string& text) {
@@ -268,11 +260,11 @@ Action DefineCompare(flags::Command& command) {
       "pairs, so nothing gets a verdict and the exit code is 0.";
   command.Positionals("SUBJECT", "Two or more.", &flags->subjects).Required();
   command.Option("--filter", "REGEX", "Only labels that match.",
-                 Into(flags->request.mutable_pattern()));
+                 SetUtf8(flags->request.mutable_pattern()));
   command.Option("--target", "NAME", "Only this target's results.",
-                 Into(flags->request.mutable_target()));
+                 SetUtf8(flags->request.mutable_target()));
   command.Option("--branch", "BRANCH", "Take commits and targets from it.",
-                 Into(flags->request.mutable_branch()));
+                 SetUtf8(flags->request.mutable_branch()));
   command.Switch("--all", "Also the built-in metrics that do not gate.",
                  &flags->all);
   command.Example("samerig compare b17 b18");
@@ -289,9 +281,9 @@ Action DefineAlias(flags::Command& command) {
       "it "
       "lists the aliases.";
   command.Option("OLD", "", "The label as it was.",
-                 Into(flags->request.mutable_old_label()));
+                 SetUtf8(flags->request.mutable_old_label()));
   command.Option("NEW", "", "The label as it is now.",
-                 Into(flags->request.mutable_new_label()));
+                 SetUtf8(flags->request.mutable_new_label()));
   command.Switch("--remove", "Undo the alias of OLD.", &flags->remove);
   command.Example("samerig alias gemm blas/gemm");
   return [flags](Context& context) { return Alias(context, *flags); };

@@ -266,8 +266,6 @@ std::optional<int> ParseOptions(int argc, const char* const* argv,
   options.config_file = program.config_file;
   options.lab.max_attempts = counts.max_attempts;
   options.lab.max_queued_jobs = counts.max_queue;
-  options.lab.heartbeat =
-      std::min(options.lab.heartbeat, options.lab.lease / 5);
   if (options.blobs.empty()) {
     options.blobs = Path(options.data) / store::kBlobFolder;
   }

@@ -19,7 +19,7 @@ constexpr absl::Duration kShortTick = absl::Milliseconds(10);
 // Clamps the options, for example so that several heartbeats fit in a lease,
 // however short that is.
 LabOptions Consistent(LabOptions options) {
-  options.heartbeat = std::min(options.heartbeat, options.lease / 4);
+  options.heartbeat = std::min(options.heartbeat, options.lease / 5);
   options.max_attempts = std::max(options.max_attempts, 3U);
   options.ageing = std::max(options.ageing, absl::Milliseconds(1));
   return options;
