@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "common/base/built_in_metrics.h"
 #include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/suite/limits.h"
@@ -23,6 +24,7 @@ bool IsPublic(const std::string& value, const v1::JobSpec& job) {
     return absl::StrContains(text, value);
   };
   return holds(job.name()) || holds(job.label()) || holds(job.target()) ||
+         absl::c_any_of(kBuiltInMetrics, holds) ||
          absl::c_any_of(job.gate(), holds) ||
          absl::c_any_of(job.keep(), holds) ||
          absl::c_any_of(job.metrics(), [&](const v1::MetricSpec& metric) {

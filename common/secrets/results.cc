@@ -30,6 +30,7 @@ void Clean(const Redactor& redactor, v1::Profile& profile) {
 void RedactSample(const Redactor& redactor, v1::Sample& sample) {
   if (redactor.empty()) return;
   Clean(redactor, sample.mutable_benchmark());
+  Clean(redactor, sample.mutable_metric());
   Clean(redactor, sample.mutable_unit());
 }
 
@@ -57,6 +58,7 @@ void RedactOutcome(const Redactor& redactor, v1::AttemptOutcome& outcome) {
   if (redactor.empty()) return;
   for (v1::Result& result : *outcome.mutable_results()) {
     Clean(redactor, result.mutable_benchmark());
+    Clean(redactor, result.mutable_metric());
     Clean(redactor, result.mutable_unit());
     Clean(redactor, result.mutable_reason());
     Clean(redactor, result.mutable_warnings());

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "common/secrets/job_secrets.h"
 #include "tests/support/testing.h"
 
 namespace samerig::secrets {
@@ -27,9 +28,20 @@ TEST(ResultsTest, AProfileLosesItsSecretsAndKeepsItsFigures) {
     warnings: 'no symbols in /tmp/@/lib.so' })");
 }
 
+TEST(ResultsTest, AResultLosesItsSecretsAndKeepsItsChange) {
+  ExpectRedacted(RedactOutcome, R"(results {
+    benchmark: 'get @' metric: 'time of @' unit: '@/s' change: 1 })");
+}
+
+TEST(ResultsTest, TheNameOfABuiltInMetricIsNoSecret) {
+  const auto job =
+      Proto<v1::JobSpec>("env { key: 'SORT_KEY' value: 'wall_time' }");
+  EXPECT_TRUE(RedactorOf(job).empty());
+}
+
 TEST(ResultsTest, ABlockLosesItsSecretsAndKeepsItsValues) {
   ExpectRedacted(RedactBlock, R"(disturbed: 'by @' launches {
-    samples { benchmark: 'get @' unit: '@/s' value: 5 }
+    samples { benchmark: 'get @' metric: 'time of @' unit: '@/s' value: 5 }
     answers: 'token @' build_type: '@' })");
 }
 
