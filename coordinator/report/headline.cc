@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,6 +15,13 @@
 
 namespace samerig::report {
 namespace {
+
+// No format escapes the headline, so it names a branch only if the name means
+// nothing in HTML, Markdown, an XML comment or a terminal.
+std::string BranchWord(const std::string& branch) {
+  static const RE2 kPlain(R"([[:alnum:]]([-_/]?[[:alnum:]]|\.\d){0,60})");
+  return RE2::FullMatch(branch, kPlain) ? branch : "the branch";
+}
 
 using judge::Severity;
 
@@ -118,7 +126,7 @@ std::vector<std::string> Faults(const Model& model, const Findings& found) {
   }
   if (batch.open_regressions() > 0) {
     parts.push_back(
-        absl::StrCat(batch.spec().branch(), " has ",
+        absl::StrCat(BranchWord(batch.spec().branch()), " has ",
                      Count(batch.open_regressions(), "open regression")));
   }
   if (found.open.count > 0) {

@@ -10,8 +10,8 @@ namespace samerig::report {
 struct Headline {
   // "Passed".
   std::string outcome;
-  // "no slowdown of 4% in 188 results, or of 12% in 2 noisy ones." It quotes no
-  // label or other free text, except a branch's name.
+  // "no slowdown of 4% in 188 results, or of 12% in 2 noisy ones." It holds
+  // nothing that a format would have to escape.
   std::string claim;
 
   std::string Text() const { return outcome + ": " + claim; }

@@ -1,6 +1,7 @@
 #include "coordinator/report/formats.h"
 
 #include <absl/strings/str_cat.h>
+#include <re2/re2.h>
 
 #include "common/base/text.h"
 #include "tests/unit/coordinator/report/golden.h"
@@ -33,6 +34,56 @@ v1::Report LargeReport(int quiet, int regressed) {
     result.set_change(i < quiet ? 0 : i / 1000.0);
   }
   return report;
+}
+
+// Appends `text` to every string in `message`, and gives each empty list of
+// messages one entry, down to `depth` levels.
+void AppendEverywhere(google::protobuf::Message& message,
+                      const std::string& text, int depth) {
+  using Field = google::protobuf::FieldDescriptor;
+  const auto& access = *message.GetReflection();
+  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
+    const Field* field = message.GetDescriptor()->field(i);
+    if (field->type() == Field::TYPE_STRING && field->is_repeated()) {
+      access.AddString(&message, field, text);
+    } else if (field->type() == Field::TYPE_STRING) {
+      access.SetString(&message, field,
+                       access.GetString(message, field) + text);
+    } else if (field->type() != Field::TYPE_MESSAGE || depth == 0) {
+      continue;
+    } else if (!field->is_repeated()) {
+      AppendEverywhere(*access.MutableMessage(&message, field), text,
+                       depth - 1);
+    } else {
+      if (access.FieldSize(message, field) == 0)
+        access.AddMessage(&message, field);
+      for (int at = 0; at < access.FieldSize(message, field); ++at) {
+        AppendEverywhere(*access.MutableRepeatedMessage(&message, field, at),
+                         text, depth - 1);
+      }
+    }
+  }
+}
+
+TEST(FormatsTest, EveryStringOfAReportStaysText) {
+  v1::Report report = MixedReport();
+  report.mutable_batch()->set_open_regressions(1);
+  AppendEverywhere(report, "<blink>\x1b", 6);
+  for (const std::string& name : FormatNames()) {
+    std::string text = FindFormat(name)->render(Model(report), {});
+    const auto around = [&](const char* part) {
+      const size_t at = text.find(part);
+      return at == std::string::npos
+                 ? ""
+                 : text.substr(at - std::min<size_t>(at, 80), 100);
+    };
+    EXPECT_EQ(around("\x1b"), "") << name;
+    if (name.starts_with("markdown"))
+      RE2::GlobalReplace(&text, R"((?s)```.*?```)", "");
+    if (name.starts_with("markdown") || name == "html" || name == "junit") {
+      EXPECT_EQ(around("<blink"), "") << name;
+    }
+  }
 }
 
 TEST(FormatsTest, MatchTheirGoldenFiles) {
