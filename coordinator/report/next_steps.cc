@@ -13,6 +13,7 @@
 #include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/files/content.h"
+#include "common/judge/regressions.h"
 #include "common/secrets/job_secrets.h"
 #include "coordinator/report/display.h"
 
@@ -154,8 +155,9 @@ std::optional<NextSteps> NextStepsOf(const Model& model, const Row& row) {
   const v1::Result& result = *row.result;
   const v1::Regression* regression =
       RegressionOf(model.report, *row.job, result);
-  const v1::Source& base =
-      regression != nullptr ? regression->good().build() : job.base().build();
+  const v1::Source& base = regression != nullptr
+                               ? regression->good().build()
+                               : judge::BaseOf(*row.job, result);
   const v1::Source& candidate =
       regression != nullptr ? regression->bad().build()
                             : CandidateOf(job, result.variant()).build();

@@ -114,6 +114,16 @@ TEST(FormatsTest, NoneLetsAnEscapeThroughOrFailsOnAnEmptyBatch) {
   }
 }
 
+TEST(FormatsTest, NameTheBaselineThatAResultWasHeldTo) {
+  const auto report = Proto<v1::Report>(R"(jobs {
+    spec { base { build { commit: 'aaaaaaa' } }
+           candidate { build { commit: 'ccccccc' } } }
+    outcome { baselines { commit: 'bbbbbbb' }
+              results { gates: true verdict: VERDICT_REGRESSED baseline: 1 } } })");
+  EXPECT_THAT(RenderMarkdown(Model(report), {}),
+              HasSubstr("bbbbbbb to ccccccc"));
+}
+
 TEST(MarkdownTest, FitsACommentByDroppingAndCountingTheQuietRows) {
   const v1::Report report = LargeReport(3000, 20);
   const std::string text = RenderMarkdown(Model(report), {});
