@@ -43,6 +43,8 @@ class BlobWriter {
   // has the same errors as Add.
   virtual bool busy() const = 0;
   virtual absl::Status Continue() = 0;
+  // Add and all of its work, for a caller whose thread may block that long.
+  absl::Status AddAndWait(v1::Chunk chunk);
 
   // OK means that every blob but the `unpatched` is on disk. Small blobs share
   // their flushes.

@@ -48,8 +48,7 @@ absl::Status Write(BlobWriter& writer, const std::string& digest,
     bytes.remove_prefix(piece.size());
     chunk.set_last(bytes.empty());
     chunk.set_data(compressor.Add(piece, chunk.last()));
-    RETURN_IF_ERROR(writer.Add(chunk));
-    while (writer.busy()) RETURN_IF_ERROR(writer.Continue());
+    RETURN_IF_ERROR(writer.AddAndWait(chunk));
   }
   return absl::OkStatus();
 }

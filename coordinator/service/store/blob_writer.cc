@@ -32,6 +32,12 @@ struct Patching {
 
 }  // namespace
 
+absl::Status BlobWriter::AddAndWait(v1::Chunk chunk) {
+  RETURN_IF_ERROR(Add(std::move(chunk)));
+  while (busy()) RETURN_IF_ERROR(Continue());
+  return absl::OkStatus();
+}
+
 class BlobStore::Writer : public BlobWriter {
  public:
   Writer(BlobStore& store, Deltas* deltas) : store_(store), deltas_(deltas) {}

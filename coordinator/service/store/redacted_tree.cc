@@ -41,7 +41,7 @@ absl::StatusOr<std::string> Put(BlobStore& blobs, const Content& content,
   files::Compressor compressor;
   const Sink write = [&](absl::string_view piece) {
     chunk.set_data(compressor.Add(piece, chunk.last()));
-    return writer->Add(chunk);
+    return writer->AddAndWait(chunk);
   };
   RETURN_IF_ERROR(content(write));
   chunk.set_last(true);

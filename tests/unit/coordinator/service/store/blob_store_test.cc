@@ -4,6 +4,7 @@
 #include "common/base/digest.h"
 #include "common/base/ids.h"
 #include "common/files/tree_patch.h"
+#include "coordinator/service/store/redacted_tree.h"
 #include "tests/unit/coordinator/service/store/fixture.h"
 
 namespace samerig::store {
@@ -23,8 +24,7 @@ class BlobStoreTest : public testing::Test {
   absl::Status Upload(const std::vector<v1::Chunk>& chunks) {
     const auto writer = blobs_->NewWriter();
     for (const v1::Chunk& chunk : chunks) {
-      RETURN_IF_ERROR(writer->Add(chunk));
-      while (writer->busy()) RETURN_IF_ERROR(writer->Continue());
+      RETURN_IF_ERROR(writer->AddAndWait(chunk));
     }
     return writer->Finish();
   }
@@ -61,6 +61,24 @@ TEST_F(BlobStoreTest, GivesBackWhatItWasSent) {
   EXPECT_EQ(Download(Digest("")).value_or("?"), ChunkOf("").data());
   const std::string asked[] = {Digest("xx"), Digest("other")};
   EXPECT_EQ(*blobs_->FindMissing(asked), std::vector{Digest("other")});
+}
+
+TEST_F(BlobStoreTest, RedactsATreeWhoseListingIsLarge) {
+  const std::string secret = "hf_Zq81LmXw40TbRk7c";
+  v1::Tree tree = *blobs_->ReadTree(PutTree(*blobs_, secret));
+  for (int i = 1000; i < 3000; ++i) {
+    v1::Tree::Entry& link = *tree.add_entries();
+    link.set_path(absl::StrCat("z", i));
+    link.set_kind(v1::Tree::Entry::KIND_LINK);
+    link.set_link_target(std::string(3000, 'x'));
+  }
+  const v1::Chunk listing = ChunkOf(tree.SerializeAsString());
+  ASSERT_OK(Upload({listing}));
+  const absl::StatusOr<std::string> redacted = RedactTree(
+      *blobs_, secrets::Redactor(std::vector{secret}), listing.digest());
+  ASSERT_OK(redacted.status());
+  EXPECT_NE(*redacted, listing.digest());
+  EXPECT_EQ(blobs_->ReadTree(*redacted)->entries_size(), tree.entries_size());
 }
 
 TEST_F(BlobStoreTest, ABadUploadLeavesNothing) {
