@@ -1,6 +1,7 @@
 #include "agent/measure/setup_key.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "common/base/digest.h"
@@ -67,6 +68,12 @@ std::string SetupKey(const v1::JobSpec& job, const v1::Source& build,
 
 std::string KeyWithPort(const std::string& key, const std::string& port) {
   return key.empty() ? key : Digest(key + port);
+}
+
+bool SetupNamesPort(const v1::JobSpec& job) {
+  return std::ranges::any_of(job.setup(), [](const v1::Command& command) {
+    return absl::StrContains(command.SerializeAsString(), "SAMERIG_PORT");
+  });
 }
 
 bool MentionsPort(const Path& folder, const std::string& port,

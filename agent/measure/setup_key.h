@@ -22,6 +22,10 @@ std::string SetupKey(const v1::JobSpec& job, const v1::Source& build,
 // Empty if `key` is empty.
 std::string KeyWithPort(const std::string& key, const std::string& port);
 
+// Whether a command of `setup` names SAMERIG_PORT. Its files may then hold the
+// port in a form that MentionsPort cannot find, as a compiled program does.
+bool SetupNamesPort(const v1::JobSpec& job);
+
 // Whether `port` appears beneath `folder`: in a name, in a link's target, or in
 // a small file that was modified at or after `since`.
 bool MentionsPort(const Path& folder, const std::string& port,

@@ -162,7 +162,8 @@ absl::StatusOr<JobFailure> Side::SetUp(const std::string& key,
     RETURN_IF_ERROR(context_.sandbox.SaveView(index_, to));
     if (unused) RETURN_IF_ERROR(WriteFile(to / kUnusedMark, ""));
     const std::string& port = env_["SAMERIG_PORT"];
-    return !key.empty() && MentionsPort(to, port, start)
+    return !key.empty() &&
+                   (SetupNamesPort(job_) || MentionsPort(to, port, start))
                ? KeyWithPort(key, port)
                : key;
   };

@@ -176,6 +176,12 @@ TEST_P(Sides, ACachedSetupNeverBringsAnotherSidesPort) {
   for (const int side : {0, 1}) {
     EXPECT_EQ(Sh(side, "cat port"), Sh(side, "echo $SAMERIG_PORT"));
   }
+  // A compiler, too, leaves the port in a form that no search finds.
+  Begin(
+      "base {} candidate {} setup { shell: 'printf %x $SAMERIG_PORT > port' }");
+  for (const int side : {0, 1}) {
+    EXPECT_EQ(Sh(side, "cat port"), Sh(side, "printf %x $SAMERIG_PORT"));
+  }
 }
 
 TEST_P(Sides, AJobHasUpToSixteenVariants) {
