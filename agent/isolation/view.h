@@ -118,7 +118,8 @@ class View {
   absl::Status Remove(const Path& path);
   // Opens a plain file for reading.
   absl::StatusOr<Fd> Open(const Path& path);
-  // Up to `limit` plain files that match, or lie in a folder that does. None is
+  // Up to `limit` plain files that match, or lie in a folder that does. `**` in
+  // `glob` matches any depth. None is
   // a link, or is reached by one that leads out of root().
   absl::StatusOr<std::vector<std::string>> Find(const Path& glob, size_t limit);
   // Watches which files are opened in the build, which the job also finds at

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
@@ -71,9 +72,21 @@ Descriptor OpenPlainFile(const std::string& path) {
 
 std::vector<std::string> FindFiles(const std::string& pattern,
                                    const std::string& within, size_t limit) {
+  // glob(3) has no `**`, so the folder before one is walked, and filtered.
+  const size_t any = pattern.find("/**");
+  std::string shallow = pattern;
+  for (size_t at = 0; (at = shallow.find("/**/", at)) != std::string::npos;)
+    shallow.erase(at, 3);
+  const auto wanted = [&](const std::string& file) {
+    return any == std::string::npos ||
+           fnmatch(pattern.c_str(), file.c_str(), 0) == 0 ||
+           fnmatch(shallow.c_str(), file.c_str(), 0) == 0;
+  };
+
   glob_t matches{};
   std::vector<std::string> paths;
-  if (glob(pattern.c_str(), GLOB_BRACE, nullptr, &matches) == 0) {
+  if (glob(pattern.substr(0, any).c_str(), GLOB_BRACE, nullptr, &matches) ==
+      0) {
     paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
   }
   globfree(&matches);
@@ -85,7 +98,8 @@ std::vector<std::string> FindFiles(const std::string& pattern,
     Walk({path, static_cast<int>(IFTODT(info.st_mode))},
          [&](const Entry& entry) {
            if (files.size() == limit) return false;
-           if (entry.type == DT_REG) files.push_back(entry.name);
+           if (entry.type == DT_REG && wanted(entry.name))
+             files.push_back(entry.name);
            return true;
          });
   }

@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "agent/isolation/folders.h"
@@ -16,26 +15,9 @@
 namespace samerig::measure {
 namespace {
 
-constexpr size_t kMaxSearchedFiles = 200'000;
+constexpr size_t kMaxMatches = 200'000;
 constexpr int kMaxNamedDrops = 10;
 constexpr size_t kPieceBytes = size_t{256} << 10;
-
-// glob(3) has no `**`, so the folder before one is listed whole, and filtered.
-absl::StatusOr<std::vector<std::string>> Match(const Side& side,
-                                               const std::string& pattern) {
-  const Path folder = EscapeGlob(side.workdir().native());
-  const std::string glob = folder / side.Fill(pattern);
-  const size_t any = glob.find("/**");
-  ASSIGN_OR_RETURN(std::vector<std::string> files,
-                   side.view().Find(glob.substr(0, any), kMaxSearchedFiles));
-  if (any == std::string::npos) return files;
-  const std::string here = absl::StrReplaceAll(glob, {{"/**/", "/"}});
-  std::erase_if(files, [&](const std::string& file) {
-    return fnmatch(glob.c_str(), file.c_str(), 0) != 0 &&
-           fnmatch(here.c_str(), file.c_str(), 0) != 0;
-  });
-  return files;
-}
 
 absl::Status CopyRedacted(const secrets::Redactor& redactor, const Fd& from,
                           size_t size, const Fd& to) {
@@ -63,7 +45,9 @@ Artifacts::Artifacts(const Context& context)
 
 absl::Status Artifacts::Collect(Side& side) {
   for (const std::string& pattern : context_.job.artifacts()) {
-    ASSIGN_OR_RETURN(const auto files, Match(side, pattern));
+    const Path glob =
+        Path(EscapeGlob(side.workdir().native())) / side.Fill(pattern);
+    ASSIGN_OR_RETURN(const auto files, side.view().Find(glob, kMaxMatches));
     if (files.empty()) {
       warnings_.insert(absl::StrCat("the ", side.name(),
                                     " left no plain file that matches ",

@@ -184,6 +184,15 @@ TEST_P(Sides, ACachedSetupNeverBringsAnotherSidesPort) {
   }
 }
 
+TEST_P(Sides, FilesThatDoNotMatchUseUpNoneOfASearchsLimit) {
+  Begin("candidate {}");
+  Sh(1, "mkdir -p a/b c; touch 1 2 a/3 a/b/4 a/b/x.log c/5 c/6 y.log");
+  isolation::View& view = At(1).view();
+  EXPECT_THAT(*view.Find(view.build() / "**/*.log", 2),
+              testing::UnorderedElementsAre(HasSubstr("/a/b/x.log"),
+                                            HasSubstr("/y.log")));
+}
+
 TEST_P(Sides, AJobHasUpToSixteenVariants) {
   std::string job = "base {} candidate { variant: 'v1' }";
   for (int i = 2; i <= 17; ++i) {
