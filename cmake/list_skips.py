@@ -1,6 +1,6 @@
 """Counts the cases in a folder of JUnit files, and names those that were skipped.
 
-CTest runs it last, since it shows a program whose cases all skipped as passed.
+CTest runs this script last, because CTest reports a program as passed even if every case skipped.
 """
 
 import re

@@ -6,7 +6,8 @@ find_package(PkgConfig REQUIRED)
 # Debian's Protobuf has no CONFIG package, and gRPC needs it found first.
 find_package(Protobuf REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
-# Or gRPC would ask again at every run of CMake, which takes a minute on Debian 13.
+# Without this target, gRPC's package searches for RE2 again at every run of CMake, which takes a
+# minute on Debian 13.
 add_library(re2::re2 ALIAS PkgConfig::RE2)
 find_package(gRPC CONFIG REQUIRED)
 find_package(absl CONFIG REQUIRED)

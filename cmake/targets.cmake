@@ -33,12 +33,13 @@ set(core_headers
     google/protobuf/extension_set.h google/protobuf/generated_enum_reflection.h
     google/protobuf/map_entry.h google/protobuf/map_field_inl.h google/protobuf/message.h)
 samerig_precompile(core HEADERS ${core_headers})
-# On Debian 13 RE2 defines a macro that gRPC's headers test, and every user of these links RE2.
+# On Debian 13, RE2's flags define a macro that gRPC's headers test. Every target that uses this
+# precompiled header links RE2, so the header must be compiled with those flags too.
 samerig_precompile(grpc DEPS PkgConfig::RE2 HEADERS ${core_headers} grpcpp/grpcpp.h
     grpcpp/generic/async_generic_service.h grpcpp/impl/codegen/proto_utils.h
     grpcpp/impl/codegen/server_callback_handlers.h grpcpp/support/method_handler.h)
 if(SAMERIG_TESTS)
-  # Tests run once and are compiled often.
+  # Tests are compiled about as often as they are run, so optimising them would not pay.
   samerig_precompile(test HEADERS ${core_headers} gtest/gtest.h gmock/gmock.h
       DEPS GTest::gmock OPTIONS -O0)
 endif()

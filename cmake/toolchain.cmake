@@ -11,7 +11,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # Abseil and Protobuf are packaged with NDEBUG, and their headers must agree.
 set(CMAKE_CXX_FLAGS_DEBUG "-g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS")
 
-# Some packages ask for -pthread, and a precompiled header must agree with all.
+# Some packages add -pthread. Every target gets it, so that all match the precompiled headers.
 add_compile_options(-pthread -ffunction-sections -fdata-sections)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)

@@ -121,13 +121,13 @@ benchmarks:
 EOF
 }
 
-# keep_launches NAME BATCH: its report, and each launch in order.
+# keep_launches NAME BATCH: saves the batch's report and its launches for the noise file.
 keep_launches() {
   samerig report "$2" --json >"$work/noise/$1" || true
   samerig explain "$2" stir --json >"$work/noise/$1_launches" || true
 }
 
-# compare CANDIDATE NAME EXIT_CODE VERDICT. The job gets nothing that a user's would lack.
+# compare CANDIDATE NAME EXIT_CODE VERDICT. The job is submitted as any user's would be.
 compare() {
   local code=0 batch
   batch=$(samerig submit "$work/suite.yaml" --base "$work/base" --candidate "$work/$1" \
@@ -144,7 +144,7 @@ check_foreign_process() {
   local holder=$!
   exec 4>"$work/hold"
   eventually test -s "$work/holder.log" || true
-  # A job that is offered the GPU must not run on it, and makes the agent look at once.
+  # Offering the GPU a job makes the agent check it at once. The job must then wait.
   local batch
   batch=$(samerig submit "$work/suite.yaml" --candidate "$work/base" 2>"$work/run.log") || true
   check "a foreign process at 0% load makes the GPU busy" eventually busy
@@ -155,7 +155,7 @@ check_foreign_process() {
   keep_launches alone "$batch"
 }
 
-# One object, with a key for each file of the folder `noise`.
+# Writes one JSON object, with a key for each file of the folder `noise`.
 write_noise_file() {
   local part separator='{'
   for part in "$work"/noise/*; do

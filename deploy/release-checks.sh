@@ -22,8 +22,9 @@ make_root() {
   rsync -rlpc --delete --exclude={'/build*',/dist,.git,__pycache__,node_modules} ./ "$root/src"
 }
 
-# inside NAME COMMAND...: its mounts and processes end with it. The root becomes the namespace's
-# own, since the kernel refuses user namespaces under a plain chroot.
+# inside NAME COMMAND...: runs COMMAND in the system NAME, and ends its mounts and processes
+# afterwards. The system is moved onto /, since the kernel refuses user namespaces under a plain
+# chroot.
 inside() {
   local settings
   mapfile -t settings < <(env | grep -E '^C(MAKE|TEST)_')
@@ -84,7 +85,8 @@ stage_old-glibc() {
     "${pytest[@]}" tests/e2e/test_packages.py -k archive
 }
 
-# The archive as services, as docs/install.md says, on Debian 13's kernel and systemd.
+# Runs the archive's daemons as services, as docs/install.md says, on Debian 13's kernel and
+# systemd.
 stage_systemd() {
   local root=$roots/systemd
   make_root systemd trixie systemd-sysv udev dbus-user-session libpam-systemd procps

@@ -27,14 +27,16 @@ enabled_units() {
   printf '%s\n' "${links[@]##*/}" | sort -u
 }
 
-# A package starts its service at once, and enables it for each boot. The tests start their own.
+# Installing a package would start its service and enable it at boot. This prevents both, since the
+# tests start their own servers.
 install_without_services() {
   local before had_systemd code=0
   before=$(enabled_units)
   had_systemd=$(command -v systemctl || true)
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 \
     apt-get install -y -qq --no-install-recommends "$@" >&2 || code=$?
-  # Where systemd is new as well, it does not boot the machine.
+  # If systemd was installed only just now, it does not boot this machine, so its units are
+  # harmless.
   if [[ -n $had_systemd ]]; then
     comm -13 <(echo "$before") <(enabled_units) | xargs -r "${as_root[@]}" systemctl disable --quiet
   fi

@@ -18,7 +18,7 @@ using Kind = Node::Kind;
 
 absl::StatusOr<std::unique_ptr<yaml::Document>> ReadConfig(
     const Command& command) {
-  // yaml-cpp takes up to 250 times as much.
+  // yaml-cpp needs up to 250 times the file's size in memory.
   constexpr size_t kMaxBytes = 128 << 10;
   ASSIGN_OR_RETURN(const std::string text,
                    ReadFile(command.config_file, kMaxBytes));

@@ -11,8 +11,9 @@ absl::Status ApplyConfigFile(Command& command);
 // the flag's name, or the config's file and line.
 Flag& Checked(Flag& flag, Setter check);
 
-// For a `problem` that shows only once every setting is read. It is put after
-// the line where the config sets `key`, or after the file if it does not.
+// Returns the error for a `problem` that shows only once every setting is read.
+// The message starts with the config file's name, if there is one, and with the
+// line that sets `key`, if any does.
 absl::Status WrongSetting(const Command& command, absl::string_view key,
                           absl::string_view problem);
 

@@ -80,7 +80,8 @@ void Command::Example(std::string text) { examples.push_back(std::move(text)); }
 
 Flag& Command::Option(const std::string& name, const std::string& value_name,
                       const std::string& help, Setter set) {
-  // Versions of CLI11 differ in what else they take for a positional's name.
+  // Versions of CLI11 disagree on which names are valid for a positional, so
+  // only capital letters are allowed.
   SAMERIG_CHECK(name.starts_with('-') ||
                 std::ranges::all_of(name, absl::ascii_isupper));
   CLI::Option* option =

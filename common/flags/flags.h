@@ -39,9 +39,10 @@ using Setter = std::function<absl::Status(const std::string&)>;
 // An option (`--data DIR`), a switch (`--json`) or a positional (`SUITE`).
 struct Flag {
   Flag& Required();
-  // It may be given many times. A repeated positional must be the last.
+  // Lets the flag be given many times. A repeated positional must be the last.
   Flag& Repeated();
-  // For use between our own programs: left out of help and completion.
+  // Leaves the flag out of help and completion. This is for flags that only our
+  // own programs pass.
   Flag& Hidden();
   // What help calls the value, and what it gives as the default.
   Flag& ValueName(const std::string& value_name);
@@ -51,7 +52,7 @@ struct Flag {
   CLI::Option* option = nullptr;
   Setter set;
   std::vector<std::string> choices;
-  // On the command line, or in the config file.
+  // Whether the command line or the config file set the flag.
   bool given = false;
 };
 
@@ -104,12 +105,14 @@ struct Command {
                    std::string* value);
   Flag& Positionals(const std::string& name, const std::string& help,
                     std::vector<std::string>* values);
-  // The words after `--`. Without this, they are more positionals.
+  // Collects the words after `--` in `values`. Without this call, those words
+  // are read as positionals.
   void Trailing(const std::string& name, const std::string& help,
                 std::vector<std::string>* values);
 
-  // Adds `--config FILE`: a YAML map whose keys are the options' names without
-  // their dashes, and the sections'. The command line wins over it.
+  // Adds `--config FILE`. The file is a YAML map whose keys are the options'
+  // names without their dashes, and the keys of the sections. The command line
+  // overrides it.
   void AcceptConfig();
   void AddSection(std::string key, std::string help,
                   std::function<absl::Status(const yaml::Node&)> read);
@@ -118,7 +121,7 @@ struct Command {
   bool Given(const std::string& flag_name) const;
   // The subcommand that Parse arrived at, else this command.
   Command& Chosen();
-  // "samerig token create".
+  // The name with those of its parents, such as "samerig token create".
   std::string FullName() const;
 
   std::shared_ptr<CLI::App> app;
@@ -141,7 +144,8 @@ struct Command {
 // on stderr.
 std::optional<int> Parse(Command& program, int argc, const char* const* argv);
 
-// Parse without the printing. `text` is set if the words asked for one.
+// ParseWords does what Parse does, but prints nothing. `text` is what to print
+// if the words asked for help, the version, the manual or completion.
 struct Parsed {
   std::optional<std::string> text;
 };

@@ -18,7 +18,8 @@ namespace {
 
 constexpr size_t kWidth = 80;
 
-// Older CLI11 does not wrap. The cursor is at column `indent` already.
+// Wraps `text` at kWidth, which older versions of CLI11 cannot do. The caller
+// has already filled the first line up to column `indent`.
 std::string Wrap(absl::string_view text, size_t indent) {
   std::string wrapped;
   size_t column = indent;

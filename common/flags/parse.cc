@@ -1,5 +1,6 @@
 // CLI11 finds the subcommand and gives each word to its flag. This file then
-// reads the values, and words the errors that CLI11 gives no remedy for.
+// reads the values, and writes its own messages for the errors where CLI11's do
+// not say how to fix them.
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
@@ -23,8 +24,8 @@ namespace {
 using Words = std::vector<std::string>;
 
 // CLI11 splits `[a,b]`, drops `++`, gives `--name=` the next word, and may see
-// options after `--`. A NUL, which no argument can hold, makes such words
-// plain.
+// options after `--`. Adding a NUL, which no real argument can hold, stops
+// CLI11 from treating such a word specially. AsTyped removes it again.
 constexpr absl::string_view kPlain("\0", 1);
 
 std::string AsTyped(absl::string_view word) {
@@ -46,7 +47,7 @@ absl::Status Assign(CLI::App& app, const Words& head,
   try {
     app.parse(words);
   } catch (const CLI::RequiredError&) {
-    // The config file, which is not read yet, may still supply it.
+    // The config file is not read yet, and may still set the missing flag.
     return absl::OkStatus();
   } catch (const CLI::ParseError& error) {
     return absl::InvalidArgumentError(Printable(error.what()));

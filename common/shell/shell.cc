@@ -18,10 +18,10 @@ namespace {
 // command before it ended. It adds failures, and never changes which commands
 // run. 141 is SIGPIPE, and 130, 137 and 143 are a job that the script stopped.
 //
-// When it cannot fork, bash ends with 254, but any simple command in a trap
-// would first wait for its last child. So the hook then leaves at once. It
-// learns that the shell is ending from a redirection, as a command would come
-// too late.
+// When bash cannot fork, it exits with 254, but any simple command in a trap
+// would first wait for bash's last child. So in that case the hook exits at
+// once. The EXIT trap tells the hook that the shell is ending by setting
+// `_ending` inside a redirection, because a command would set it too late.
 constexpr char kHooks[] = R"bash(
 _check='
   case $?$_ending in 254/*) exit 254;; esac;
@@ -92,8 +92,9 @@ std::vector<std::string> Statements(const std::string& script) {
   return statements;
 }
 
-// Sets `_tested` to the steps whose failure the script handles, and `_plain` to
-// the rest. Neither has spaces, as bash gives a command with its own.
+// Returns shell code that sets `_tested` to the steps whose failure the script
+// handles, and `_plain` to the rest. Whitespace is removed from both, because
+// the hook looks for $BASH_COMMAND in them, and bash changes its spacing.
 std::string SortSteps(const std::string& script) {
   static const RE2 kCondition(
       R"(^\s*((then|do|else)\s+|[({]\s*)*(if|elif|while|until|!)\s)");

@@ -2,7 +2,7 @@
 # A line such as "#key: value" shows a setting that is not in force.
 # Check a change with: samerig-agent --config FILE --check-config
 
-# Its secret, its cache of builds, and results not yet sent. Use a local disk.
+# Holds the agent's secret, its cache of builds, and results not yet sent. Use a local disk.
 data: /var/lib/samerig-agent
 
 # What `samerig token create NAME --role agent` printed. Keep the file private.
@@ -23,7 +23,7 @@ token-file: /etc/samerig/agent.token
 # Run one job on each GPU at once. Try `samerig calibrate` with and without it.
 #job-per-gpu: true
 
-# Who runs the jobs, and the limits of one that states none.
+# The user that runs the jobs, and the limits of a job that sets none itself.
 #job-user: samerig-job
 #job-memory: 64GiB
 #job-disk: 256GiB

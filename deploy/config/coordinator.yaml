@@ -16,7 +16,7 @@ http: 127.0.0.1:7401
 
 # Show the dashboard with no token.
 #http-open: true
-# Where people reach it, for links in reports and webhooks.
+# Where people reach the dashboard, for links in reports and webhooks.
 #dashboard-url: https://lab.example.com:7401/
 
 # PostgreSQL in place of SQLite, and a folder of builds that a standby can share.

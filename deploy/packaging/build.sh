@@ -72,7 +72,8 @@ bundle_from_system() {
   } | sort -u | copy_licences "$2/share/doc/samerig/licences"
 }
 
-# bundle_from_toolchain TOOLCHAIN TREE. Its C++ runtime is recent enough for GPU drivers to share.
+# bundle_from_toolchain TOOLCHAIN TREE. The toolchain's C++ runtime is bundled too. It is recent
+# enough for the GPU drivers that load into the same process.
 bundle_from_toolchain() {
   local libraries linked=("$2"/bin/* "$2"/libexec/samerig/samerig-{probe,cuda-work})
   mapfile -t libraries < <(LD_LIBRARY_PATH=$1/lib libraries_of "${linked[@]}")

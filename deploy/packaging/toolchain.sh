@@ -7,11 +7,11 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 # OpenSSL reads its settings from where it was installed, so on the machines that get the archive
 # this must be a place that only root can make.
 toolchain=/var/cache/samerig/toolchain
-# gRPC is of the release that Debian has, and that the tests therefore meet.
+# gRPC is pinned to Debian's release, which is the one that the tests run against.
 packages=(gxx_linux-64=14 sysroot_linux-64=2.28 pkg-config patchelf libgrpc=1.51
   spdlog nlohmann_json cli11 yaml-cpp libutf8proc openssl zlib zstd 'libarchive=*=lgpl*'
   pugixml libhwloc prometheus-cpp libmicrohttpd opencl-headers openldap)
-# The builds that need no ICU, which would be nearly as large as all the rest.
+# These builds do not need ICU, which would nearly double the size of the archive.
 packages+=('libsqlite=3.54.1=h0737f62*' 'libxml2-16=2.15.4=hbdfff7e*' 'libcurl<8.19')
 
 install_toolchain() {
@@ -19,7 +19,7 @@ install_toolchain() {
   if ((EUID != 0)); then sudo install -d -o "$EUID" "${toolchain%/*}"; fi
   rm -rf "$toolchain"
   micromamba create "${conda[@]}" "${packages[@]}"
-  # Its package asks for ICU, but the library does not.
+  # libpq's package depends on ICU, but the library itself does not use it.
   micromamba install "${conda[@]}" --no-deps 'libpq=18'
   for record in "$toolchain"/conda-meta/*.json; do
     unpacked=$(sed -n 's/^ *"extracted_package_dir": "\(.*\)",$/\1/p' "$record")
@@ -28,11 +28,11 @@ install_toolchain() {
     cp -r "$unpacked/info/licenses" "$toolchain/licences/${unpacked##*/}"
   done
 
-  # conda-forge lacks libcsv and Level Zero's headers. Debian's libcsv asks for no recent glibc.
+  # conda-forge lacks libcsv and Level Zero's headers. Debian's libcsv works with an old glibc.
   cp -r /usr/include/csv.h /usr/include/level_zero "$toolchain/include"
   cp -P /usr/lib/x86_64-linux-gnu/libcsv.so* "$toolchain/lib"
   cp /usr/share/doc/libcsv3/copyright "$toolchain/licences/libcsv3"
-  # hwloc names libxml2's headers, which only a static link needs.
+  # hwloc.pc requires libxml2's development files, which only a static link needs.
   sed -i '/^Requires.private/d' "$toolchain/lib/pkgconfig/hwloc.pc"
   cp "$0" "$toolchain/made-by"
 }

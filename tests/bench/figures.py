@@ -12,7 +12,7 @@ MB = 1_000_000
 class Figure:
     what: str
     measured: str
-    # The peers' figures, or those at a tenth of the size.
+    # For comparison: the figures of other tools, or Samerig's at a tenth of the size.
     beside: str = ""
     target: str = ""
     met: bool = True

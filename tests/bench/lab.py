@@ -45,7 +45,7 @@ class MeasuredLab:
         return [job.outcome for part in parts for job in part.report.jobs]
 
     def run(self, jobs: list[Job]) -> tuple[float, list[Any]]:
-        """The seconds from submitting the jobs to having their outcomes, and those."""
+        """Runs the jobs. Returns the seconds from submission to outcomes, and the outcomes."""
         start = time.monotonic()
         batch = self.submit(jobs)
         self.wait(batch)

@@ -1,4 +1,5 @@
-"""The floor and the peers. Each runs /bin/true, one at a time."""
+"""What Samerig is compared with: a bare spawn loop (the floor), and hyperfine, Slurm and Dask (the
+peers). Each runs /bin/true, one launch at a time."""
 
 import importlib
 import json
@@ -17,7 +18,7 @@ TRUE = "/bin/true"
 
 
 def spawn_rate(count: int = 500) -> float:
-    """Launches a second of a bare posix_spawn loop."""
+    """How many launches a bare posix_spawn loop makes in a second."""
     return float(subprocess.check_output([LOAD, "spawn", "--count", str(count)]))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from figures import MB
 
-# Linked whole after `main`, so a line more there moves all of their code.
+# These libraries are linked whole after `main`, so one more line there moves all of their code.
 ARCHIVES = ["grpc", "protobuf", "crypto"]
 EDIT_BYTES = 2000
 

@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""Measures Samerig's overhead and scale beside the floor and the peers, and prints a table.
+"""Measures Samerig's overhead and scale beside the tools of peers.py, and prints a table.
 
 It runs the programs of $SAMERIG_BUILD (default ./build), as root, in a network namespace of its
 own. `deploy/setup.sh test bench` installs what it needs.

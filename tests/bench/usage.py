@@ -15,7 +15,7 @@ def peak_memory(pid: int) -> int:
 
 
 def cpu_seconds(pid: int) -> float:
-    # The id that clock_getcpuclockid gives.
+    # This is the id of the process's CPU clock, as clock_getcpuclockid computes it.
     return time.clock_gettime(~pid << 3 | 2)
 
 

@@ -138,7 +138,7 @@ class Browser:
         webdriver.ActionChains(self.driver).send_keys(*keys).perform()
 
     def download(self, button, pattern):
-        """Clicks a button with that text, and takes the file that it saves."""
+        """Clicks the button with that text. Returns the text of the saved file, and deletes it."""
         self.click("button", button)
         content = self.downloaded(pattern)
         for file in self.downloads.glob(pattern):

@@ -11,12 +11,12 @@ import zlib
 from harness import DEADLINE, Lab, free_port
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
-# This is 127.0.0.1. Written so, it is not known for loopback, and gets TLS.
+# 127.0.0.1 as one number. The coordinator does not recognise this form as loopback, so it uses TLS.
 LOOPBACK_AS_A_NUMBER = "2130706433"
 
 
 def packed_zeros(megabytes):
-    """About a kilobyte of gzip for each."""
+    """That many megabytes of zeros, gzipped to about a kilobyte each."""
     packer = zlib.compressobj(wbits=31)
     return b"".join(packer.compress(bytes(1 << 20)) for _ in range(megabytes)) + packer.flush()
 
@@ -34,7 +34,7 @@ def response_on(connection):
 
 
 def frame(kind, flags, stream, payload=b""):
-    """Of HTTP/2."""
+    """One HTTP/2 frame."""
     return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
 
 
@@ -42,7 +42,7 @@ def open_calls(path, count, request=None):
     """The start of an HTTP/2 connection with gRPC calls that never end their requests."""
     fields = {":method": "POST", ":scheme": "https", ":path": path, ":authority": "lab",
               "content-type": "application/grpc", "te": "trailers"}
-    # The first call puts them in HPACK's table, and the others name each by one byte.
+    # The first call puts the fields in HPACK's table, and later calls refer to each by one byte.
     spelt = b"".join(b"\x40%c%s%c%s" % (len(name), name.encode(), len(value), value.encode())
                      for name, value in fields.items())
     named = bytes(0x80 + 61 + len(fields) - index for index in range(len(fields)))
@@ -56,7 +56,7 @@ def open_calls(path, count, request=None):
 
 
 def is_cut(connection):
-    """Whether the server has closed it. What it sent before is thrown away."""
+    """Whether the server has closed the connection. Discards anything that the server sent."""
     connection.setblocking(False)
     try:
         while connection.recv(1 << 16):
@@ -91,7 +91,7 @@ class Ports(Lab):
         return self._opened[-1]
 
     def connect(self, sent=b"", source="127.0.0.1"):
-        """A connection to the HTTP port that has sent this much."""
+        """Connects to the HTTP port, and sends the bytes `sent`."""
         connection = self.dial(self.http_port, source)
         if self.tls:
             connection = self.trust.wrap_socket(connection, server_hostname="localhost")
@@ -100,7 +100,7 @@ class Ports(Lab):
         return connection
 
     def call(self, sent):
-        """A connection to the gRPC port that has sent this much, or was cut as it did."""
+        """Connects to the gRPC port, and sends the bytes `sent` unless the server hangs up."""
         trust = ssl.create_default_context(cafile=self.data / "tls/authority.crt")
         trust.set_alpn_protocols(["h2"])
         connection = trust.wrap_socket(self.dial(self.grpc_port), server_hostname="localhost")
@@ -117,7 +117,8 @@ class Ports(Lab):
             return response_on(connection)
 
     def slow_clients(self, count):
-        """In turn they say nothing, stop in a head, stop in a body, and read no answer."""
+        """Opens connections of four kinds in turn: silent, stalled in the headers, stalled in the
+        body, and not reading their answers."""
         starts = [head("GET", "/healthz")[:-2] + b"Padding: " + b"x" * 8000,
                   head("POST", "/login", FORM | {"Content-Length": 16000}) + b"x" * 15000,
                   head("GET", "/chart.min.js") * 50]
@@ -130,7 +131,7 @@ class Ports(Lab):
 
 
 def drip(connections):
-    """One more byte on each that is still open."""
+    """Sends one more byte on each connection that is still open."""
     for connection in connections:
         with contextlib.suppress(OSError):
             connection.send(b"x")

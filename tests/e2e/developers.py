@@ -10,7 +10,7 @@ from harness import Cli
 
 PLAIN_UID = 64123
 
-# A library's answer is the benchmark's `time`, so that no load can move it.
+# The benchmark's `time` is a number that the library returns, so machine load cannot change it.
 CMAKE_PROJECT = {
     "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(app C)\n"
                       "add_library(work SHARED work.c)\n"
@@ -19,7 +19,7 @@ CMAKE_PROJECT = {
     "app.c": '#include <stdio.h>\nint cost(void);\nint main(void) { printf("%d\\n", cost()); }\n',
 }
 
-# Its own build backend, so that pip needs nothing from a network.
+# The project has its own build backend, so that pip needs nothing from a network.
 PYTHON_PROJECT = {
     "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\n'
                       'backend-path = ["."]\n',

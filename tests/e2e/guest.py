@@ -29,7 +29,7 @@ mount --move /dev /new/dev
 cp /test-shell /new/test-shell
 exec switch_root /new /sbin/init
 """
-# It runs what the test writes to the second serial port.
+# The guest's shell, which runs what the test writes to the second serial port.
 SHELL = """#!/bin/sh
 exec < /dev/ttyS1 > /dev/ttyS1 2>&1
 stty raw -echo
@@ -67,7 +67,7 @@ def libraries_of(*programs):
 def modules(names, found):
     """Adds the kernel's modules of these names to `found`, each after those that it needs."""
     for name in names:
-        # One that is absent is part of the kernel.
+        # A module with no file is built into the kernel.
         for path in KERNEL.rglob(re.sub("[-_]", "[-_]", name) + ".ko*"):
             code = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
             modules(re.findall(r"[\w-]+", re.search(rb"depends=([\w,-]*)\0", code)[1].decode()),
@@ -88,7 +88,7 @@ def initramfs(work):
 
 
 def small_root(work):
-    """BusyBox, bash, and the agent of this build."""
+    """Makes a root folder for the guest, with BusyBox, bash, and the agent of this build."""
     root = work.build("root", {
         "sbin/init": INIT,
         "etc/passwd": f"root:x:0:0::/:\n{USER}:x:1000:1000::/:/bin/sh\nnobody:x:65534:65534::/:\n",
@@ -138,7 +138,7 @@ class Guest:
         return until(found, "the guest's answer")
 
     def sh(self, script):
-        """Runs it as root, and returns what it printed. Every command must succeed."""
+        """Runs `script` as root, and returns its output. Every command must succeed."""
         start = len(self.qemu.stdout)
         self.qemu.popen.stdin.write(
             f"(set -e\n{script}\n) < /dev/null; echo \"[exit $?]\"\n".encode())

@@ -30,7 +30,8 @@ def until(condition, what="the condition", seconds=DEADLINE):
 
 
 def free_port():
-    """Below the ports of jobs, and those that the kernel may give a client before it is used."""
+    """An unused port. It lies below the range for jobs and the kernel's ephemeral range, so that
+    neither takes it before the test binds it."""
     while True:
         port = 10000 + int.from_bytes(os.urandom(4), "big") % 10000
         with socket.socket() as probe:
@@ -61,15 +62,15 @@ def processes_with(text):
 
 
 def reported(name, command="cat value", **keys):
-    """A benchmark whose `time` is the number that it prints, so that no load can move it."""
+    """A benchmark whose `time` is the number that it prints, so that load cannot change it."""
     metric = {"name": "time", "regex": r"(?m)^(\S+)$", "unit": "ms", "better": "lower"}
     return {"name": name, "command": command, "metrics": [metric], **keys}
 
 
 def appears(path):
-    """A shell test, for a job, of a file that the test will write.
+    """A shell condition with which a job checks whether the test has written `path` yet.
 
-    It lists the folder, since a job's layer over /tmp takes a moment to find a new name.
+    It lists the folder, since a job's overlay on /tmp is slow to find a new file by its name.
     """
     return f"ls {path.parent} | grep -qx {path.name}"
 
@@ -91,7 +92,8 @@ class Process:
         self._options = {"env": env, "cwd": work.path, "stdin": subprocess.DEVNULL, **popen}
         stem = work.path / "logs" / f"{len(work.processes)}-{name}"
         self._out, self._err = Path(f"{stem}.out"), Path(f"{stem}.err")
-        # It may get a token, which every root agent would otherwise have to hide from its jobs.
+        # The output may hold a token. If others could read the file, every agent that runs as root
+        # would have to hide it from its jobs.
         self._out.touch(0o600)
         self.start()
         work.processes.append(self)
@@ -180,7 +182,8 @@ class Workspace:
         return self.path / name
 
     def sides(self, base, candidate):
-        """The flags for two builds: each a dict of files, or the content of `value`."""
+        """Writes two builds, and returns `--base` and `--candidate` for them. Each is given as a
+        dict of files, or as the content of its one file, `value`."""
         flags = []
         for name, side in (("base", base), ("candidate", candidate)):
             files = side if isinstance(side, dict) else {"value": side}
@@ -193,13 +196,14 @@ class Workspace:
         return self.write(f"{name}.yaml", json.dumps(suite, indent=1, ensure_ascii=False))
 
     def start(self, program, *args, env=None, prefix=(), **popen):
-        """Starts a program of build/bin, or any by its absolute path. None unsets in `env`."""
+        """Starts a program of build/bin, or any other by its absolute path. A value of None in
+        `env` unsets that variable."""
         merged = {k: str(v) for k, v in {**self.env, **(env or {})}.items() if v is not None}
         argv = [*prefix, BUILD / "bin" / program, *args]
         return Process(self, Path(program).name, argv, merged, **popen)
 
     def logs(self):
-        """(name, text) for what the daemons, and anything that a sanitizer stopped, wrote."""
+        """(name, text) for the log of each daemon, and of any process with a sanitizer's report."""
         logs = [(log.name, log.read_text(errors="replace")) for log in self.home.glob("*.log")]
         return logs + [
             (" ".join(process.argv), process.stderr) for process in self.processes
@@ -228,12 +232,12 @@ class Cli:
         self.work, self.token_file = work, token_file
 
     def start(self, *args, **options):
-        """In the background. The options are those of Workspace.start."""
+        """Starts `samerig` in the background. The options are those of Workspace.start."""
         token = ["--token-file", self.token_file] if self.token_file else []
         return self.work.start("samerig", *token, *args, **options)
 
     def __call__(self, *args, code=0, **options):
-        """Runs it to its end, and checks the exit code: one, a tuple, or None for any."""
+        """Runs `samerig` to its end, and expects `code`: a number, a tuple, or None for any."""
         process = self.start(*args, **options)
         process.returncode = process.wait()
         wanted = (code,) if isinstance(code, int) else code
@@ -295,7 +299,7 @@ class Lab(Cli):
         return Cli(self.work, self.token(name, role, *flags))
 
     def machine(self, name):
-        """Its entry in `machines --json`, or {} if there is none."""
+        """The machine's entry in `machines --json`, or {} if there is none."""
         return next((m for m in self.json("machines")["machines"] if m["name"] == name), {})
 
     def agent(self, name=None, *flags, wait=True, token_file=None, **options):

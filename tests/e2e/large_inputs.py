@@ -32,7 +32,7 @@ def pytest_json(size):
 
 
 def empty_lists(size):
-    """The most values that JSON has room for."""
+    """JSON packed with as many lists as fit in `size`."""
     return '{"benchmarks": [{"name": "t", "stats": {"median": 7}}], "x": [' + (
         "[]," * (size // 3) + "[]]}")
 

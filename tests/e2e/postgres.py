@@ -38,7 +38,7 @@ class Postgres:
         until(lambda: subprocess.run(ready).returncode == 0, "PostgreSQL")
 
     def load(self, file):
-        """Makes it the lab of a SQLite file, at that file's schema version."""
+        """Copies the lab in a SQLite file into this server, at that file's schema version."""
         def literal(cell):
             if isinstance(cell, bytes):
                 return f"'\\x{cell.hex()}'"

@@ -10,7 +10,7 @@ import ssl
 import subprocess
 from dataclasses import dataclass
 
-# The tests start programs while channels are open.
+# The tests start programs while channels are open, so gRPC's fork handlers are turned off.
 os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 os.environ["GRPC_VERBOSITY"] = "NONE"
 
@@ -83,7 +83,7 @@ class Client:
         return ending(self.open(method, requests))
 
     def join(self, machine):
-        """A client with that machine's own secret."""
+        """Joins the lab as `machine`, and returns a client with that machine's own secret."""
         secret = secrets.token_hex(32)
         self("Join", machine=machine, secret=secret)
         return Client(self.token_file, secret)

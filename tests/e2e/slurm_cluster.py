@@ -88,7 +88,7 @@ class Cluster:
         return subprocess.run(argv, capture_output=True, text=True).stdout.strip()
 
     def states(self):
-        """Of every job so far, oldest first."""
+        """The state of every Slurm job so far, oldest first."""
         return self("squeue", "-h", "-t", "all", "-S", "i", "-o", "%T").split()
 
     def occupy(self, partition):

@@ -18,7 +18,7 @@ QUERIES = [
     "artifacts b3 --list", "history gemm", "builds list", "alias", "token list", "audit",
     "machines", "regressions --all",
 ]
-# Its one job waits for a drained machine, and compares two builds that only the store has.
+# This batch's one job waits for a drained machine, and compares two builds that only the store has.
 UNFINISHED = "b5"
 EMPTY = ("settings", "batches_to_upgrade")
 

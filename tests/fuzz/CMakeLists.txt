@@ -16,7 +16,8 @@ if(SAMERIG_FUZZ)
     set_target_properties(${name}_fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
   endforeach()
 else()
-  # Every build compiles the entry points, so that they keep up and clang-tidy has their flags.
+  # Every build compiles the entry points, so that they cannot go stale and clang-tidy has their
+  # flags.
   add_library(fuzz_mains OBJECT parsers_main.cc suite_main.cc)
   samerig_configure(fuzz_mains core fuzz)
 endif()

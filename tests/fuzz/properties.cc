@@ -11,7 +11,8 @@
 namespace samerig::fuzz {
 namespace {
 
-// A string that is not UTF-8 fails the parse.
+// Whether `message` survives serialisation. It does not if one of its strings
+// is not UTF-8.
 template <typename Message>
 bool Travels(const Message& message) {
   return Message().ParseFromString(message.SerializeAsString());

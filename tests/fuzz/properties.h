@@ -1,4 +1,4 @@
-// What must hold whatever a suite file or a launch's output holds.
+// Properties that must be true for any suite file and any output of a launch.
 #pragma once
 
 #include <absl/status/statusor.h>

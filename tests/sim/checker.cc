@@ -46,8 +46,8 @@ void Checker::CheckJob(const state::JobRecord& record) {
   if (job.state() > v1::JOB_STATE_RUNNING) ended_jobs_.insert(job.id());
   if (job.outcome().results().empty()) return;
   ++world_.counts["results"];
-  // A job that wanted time keeps its last whole turn, which may be an earlier
-  // attempt.
+  // A job that ran out of budget keeps the outcome of its last complete turn,
+  // which may come from an earlier attempt.
   if (job.outcome().wants_time()) return;
   const std::pair attempt(job.id(), job.attempt());
   world_.Check(job.outcome().results(0).benchmark() == marks_[attempt],
@@ -90,7 +90,8 @@ void Checker::Acknowledged(const std::string& key, uint64_t batch) {
 }
 
 void Checker::CheckEnd(const v1::Job& job, uint32_t max_attempts) {
-  // The others ended wanting time.
+  // Attempts that stopped for lack of budget are not retries, and do not count
+  // against the limit.
   const uint32_t attempts = job.retries_size() + 1;
   world_.Check(attempts <= max_attempts, "a job had too many attempts");
   world_.counts["retries"] += job.retries_size();

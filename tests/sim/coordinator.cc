@@ -5,8 +5,9 @@
 namespace samerig::sim {
 namespace {
 
-// No agent here has an allocation, so this reason means that a job waits beside
-// a machine that is free for it.
+// Why() blames a short allocation when it finds no other reason to pass a
+// machine over. No simulated agent has an allocation, so here that reason means
+// that a job waits although a machine is free for it.
 bool LeavesAMachineIdle(const v1::WhyResponse& why) {
   for (const v1::Waiting& waiting : why.waiting()) {
     for (const v1::Waiting::PassedOver& passed : waiting.machines()) {

@@ -1,5 +1,5 @@
-// The real Lab, in a stand-in for its server: commits take time, and nothing
-// leaves before they land.
+// The real Lab inside a simulated server. Commits take time, and no reply is
+// sent before its commit is stored.
 #pragma once
 
 #include <deque>
@@ -29,10 +29,11 @@ class Coordinator {
   void StepWallClock(absl::Duration step) { wall_offset_ += step; }
   bool up() const { return lab_ != nullptr; }
 
-  // It is dropped if the coordinator is down, or crashes first.
+  // Runs `call` on the Lab. The call is dropped if the coordinator is down, or
+  // crashes first.
   void Run(const Call& call);
 
-  // What reaches its end of a stream.
+  // Called when a request, or the agent's hang-up, reaches the coordinator.
   void Receive(const std::shared_ptr<Stream>& stream,
                v1::SessionRequest request);
   void HangUp(const std::shared_ptr<Stream>& stream);
@@ -60,7 +61,8 @@ class Coordinator {
   state::MemoryStore store_;
   Checker checker_;
   std::unique_ptr<state::Lab> lab_;
-  // Rises with each start and each crash.
+  // Rises with each start and each crash, so that an action scheduled before
+  // one can tell that it is stale.
   uint64_t life_ = 0;
   absl::Duration steady_offset_;
   absl::Duration wall_offset_;

@@ -29,7 +29,8 @@ class FakeSpool : public core::Spool {
  private:
   struct File {
     core::SpooledAttempt attempt;
-    // How many events are safe; -1 if the file itself is not.
+    // How many events would survive a power cut, or -1 if even the file might
+    // not.
     int synced = -1;
   };
 
@@ -47,8 +48,8 @@ class Host : private core::Executor {
         info_(std::move(info)),
         spool_(coordinator.checker()) {}
 
-  // Starts the agent, unless it runs. A `supervised` one that is refused or
-  // stopped is started again.
+  // Starts the agent, unless it is running. If the host is `supervised`, an
+  // agent that dies, stops or is refused is started again.
   void Boot();
   void Kill();
   void LosePower();
@@ -56,7 +57,7 @@ class Host : private core::Executor {
   // The network drops everything for a while, and the stream may outlive that.
   void Partition(absl::Duration time);
   void SetDiskFull(bool full) { spool_.full = full; }
-  // Of its last device.
+  // Sets the health of the machine's last device.
   void SetHealth(v1::Device::Health health);
 
   const std::string& name() const { return name_; }
@@ -91,7 +92,7 @@ class Host : private core::Executor {
   v1::MachineInfo info_;
   FakeSpool spool_;
   std::unique_ptr<core::Agent> agent_;
-  // Rises with each death of the agent.
+  // Rises each time the agent dies, which cancels its pending Later() actions.
   uint64_t life_ = 0;
   std::map<std::string, Process> processes_;
   std::shared_ptr<Stream> stream_;

@@ -15,7 +15,7 @@ constexpr absl::Duration kStorm = absl::Seconds(60);
 constexpr absl::Duration kLongestFault = absl::Seconds(25);
 constexpr absl::Duration kCalm = absl::Minutes(15);
 
-// Short, so that a run meets many expiries.
+// The time limits are short, so that many of them expire in each run.
 const state::LabOptions kOptions = {.heartbeat = absl::Seconds(2),
                                     .lease = absl::Seconds(8),
                                     .restart_grace = absl::Seconds(15),
@@ -100,7 +100,7 @@ class Scenario {
     return spec;
   }
 
-  // As a client does, until it has an answer.
+  // Submits again and again until an answer arrives, as a client does.
   void Submit(const std::string& owner, const v1::BatchSpec& spec) {
     if (!unacknowledged_.contains(spec.key())) return;
     coordinator_.Run([this, owner, spec](state::Lab& lab, Now now) {
@@ -115,7 +115,8 @@ class Scenario {
                  [this, owner, spec] { Submit(owner, spec); });
   }
 
-  // Until it is on disk. An unknown machine is no fault of the lab's.
+  // Repeats an admin's `command` until its effect is committed. Callers ignore
+  // its errors, since it may name a machine that is not registered.
   void Admin(const std::function<void(state::Lab&, Now)>& command) {
     const auto done = std::make_shared<bool>(false);
     coordinator_.Run([command, done](state::Lab& lab, Now now) {
@@ -210,7 +211,8 @@ class Scenario {
 
   World world_;
   Coordinator coordinator_;
-  // The machines, and then their twins.
+  // The first `machines_` are the lab's machines. The rest are twins: second
+  // agents that use the name of one of those.
   std::deque<Host> hosts_;
   size_t machines_ = 0;
   std::set<std::string> unacknowledged_;

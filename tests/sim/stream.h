@@ -8,12 +8,13 @@
 
 namespace samerig::sim {
 
-// One direction of it.
+// One direction of a stream.
 class Pipe {
  public:
   explicit Pipe(World& world) : world_(world) {}
 
-  // `arrive` keeps the pipe alive. A message may arrive twice.
+  // Calls `arrive` after a delay, and sometimes twice. `arrive` must own a
+  // reference that keeps this pipe alive.
   void Send(const std::function<void()>& arrive) {
     for (int copies = world_.OneIn(20) ? 2 : 1; copies > 0; --copies) {
       const absl::Duration delay = world_.Upto(

@@ -1,5 +1,5 @@
-// The clock and the chance of one simulated run. Everything follows from the
-// seed, so a failure replays.
+// The clock and the random numbers of one simulated run. Everything follows
+// from the seed, so a failure can be replayed.
 #pragma once
 
 #include <absl/time/time.h>
@@ -49,7 +49,8 @@ class World {
   }
   const std::string& violation() const { return violation_; }
 
-  // How often each thing happened, to show that the run met it.
+  // How often each kind of event happened, so that a test can check that the
+  // runs covered it.
   std::map<std::string, uint64_t> counts;
 
  private:

@@ -1,4 +1,4 @@
-// Files, and deltas between them, for tests of either end.
+// Files, and deltas between them, for tests of the sender or the receiver.
 #pragma once
 
 #include <random>
@@ -18,7 +18,7 @@ inline std::string Noise(size_t size, uint64_t seed) {
   return {reinterpret_cast<const char*>(words.data()), size};
 }
 
-// The chunks that make `newer` of `older`.
+// The chunks of a delta that turns `older` into `newer`.
 inline std::vector<v1::Chunk> DeltaOf(const std::string& older,
                                       absl::string_view newer) {
   const TempFolder folder;

@@ -5,7 +5,7 @@
  * values are left out. @param {string} path @param {Params} params */
 function link(path, { project = site.project, ...params } = {}) {
   const query = new URLSearchParams();
-  // With no project an address would mean its reader's own.
+  // Always name the project, or the link would open the default project of whoever follows it.
   if (project !== "" || hasProjects()) query.set("project", String(project));
   for (const [name, values] of Object.entries(params)) {
     for (const value of [values].flat()) if (value !== "") query.append(name, value);

@@ -3,18 +3,19 @@
 
 const POLL_MS = 1500;
 const SLOW_POLL_MS = 30e3;
-/** The page says that an answer is late, and then gives up on it. Some read all history. */
+/** After `late` the page says that an answer is late, and after `most` it gives up. Requests that
+ * read all history get `survey` instead. */
 const PATIENCE_MS = { late: 8e3, most: 30e3, survey: 300e3 };
 
 /** The lab answered, and asking again would not help. */
 class Refusal extends Error {}
-/** It did not, and may do so later. */
+/** The lab did not answer, or had a temporary fault, so asking again may help. */
 class Outage extends Error {}
 
-/** Why the page may be stale, by who says so. @type {Map<object, Child>} */
+/** The problems to show above the page, by their owner. @type {Map<object, Child>} */
 const troubles = new Map();
 
-/** It stands until its `owner` takes it back with null, or `signal` is aborted.
+/** Shows `text` until its `owner` calls again with null, or `signal` is aborted.
  * @param {object} owner @param {AbortSignal} signal @param {Child} text */
 function showProblem(owner, signal, text) {
   if (text === null || signal.aborted) {
@@ -29,7 +30,7 @@ function showProblem(owner, signal, text) {
   refill(byId("trouble"), [...troubles.values()][0]);
 }
 
-/** A proxy in between answers with a page of its own.
+/** The error for a failed response. A proxy may have sent it, so the body need not be our JSON.
  * @param {Response} response @param {string} body */
 function failureOf({ status, headers }, body) {
   const type = headers.get("Content-Type") ?? "";
@@ -77,7 +78,7 @@ function ask(path, signal, params = [], limitMs = PATIENCE_MS.most) {
 }
 
 /**
- * No page of another origin can send the header.
+ * X-Requested-With guards against forged requests: a page of another origin cannot send it.
  * @template T @param {string} path @param {AbortSignal} signal
  * @param {Record<string, string>} form @returns {Promise<T>}
  */

@@ -2,7 +2,7 @@
 // One batch, filling in while it runs.
 
 /**
- * Calls `draw` until the batch has ended. The large report is read only when a job has moved.
+ * Calls `draw` until the batch has ended. The large report is read only when a job changes state.
  * @param {Visit} visit
  * @param {(report: BatchReport, progress: Progress) => Promise<void> | void} draw
  */
@@ -42,7 +42,7 @@ function verdictBanner(report, progress) {
       ["Machine time", report.machine_seconds > 0 && formatSeconds(report.machine_seconds)]]));
 }
 
-/** Failures with one cause. @param {string} batch @param {Failure[]} failures */
+/** A card for failures that share one cause. @param {string} batch @param {Failure[]} failures */
 function causeCard(batch, failures) {
   const { kind, side, variant, detail, command, output, allowed, benchmark, target } = failures[0];
   const links = failures.map((failure, i) =>
@@ -55,7 +55,7 @@ function causeCard(batch, failures) {
     (command || output) && h("pre", "", command && `$ ${command}\n`, output));
 }
 
-/** What it came to. @param {BatchReport} report @param {Job} job */
+/** A badge with the job's state or outcome. @param {BatchReport} report @param {Job} job */
 function jobBadge({ jobs, layout }, job) {
   return badge(layout.standings[jobs.indexOf(job)]);
 }

@@ -14,7 +14,7 @@ function batchSummary(batch) {
   return dotted(counted(jobs, "job"), trouble);
 }
 
-/** One with no name is known by its command. @param {Batch} batch */
+/** A batch with no name is shown by its command. @param {Batch} batch */
 function batchName({ name, purpose, command_line }) {
   const command = shellLine(command_line.slice(1));
   return dotted(name, purpose?.replaceAll("_", " "))

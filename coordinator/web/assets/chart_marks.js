@@ -19,13 +19,13 @@ function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
-/** In pixels. It grows with the page's, for a screen on a wall. */
+/** The font size of charts, in pixels. It follows the page's, which grows on a wall display. */
 function chartTypeSize() {
   return Math.round(0.86 * parseFloat(getComputedStyle(document.documentElement).fontSize));
 }
 
 /**
- * For each stretch between steps, its median and where a quiet value falls.
+ * For each stretch between steps, the band around its median in which values normally fall.
  * @param {Series} series @returns {{first: number, last: number, low: number, high: number}[]}
  */
 function noiseBands({ points, changes }) {
@@ -63,7 +63,7 @@ function valueRange(lines, edges) {
   return { low: Math.max(floor, low - gap), high: high + gap, clipped: kept.length < all.length };
 }
 
-/** "Aug 4, ". @param {number} time */
+/** The day as a prefix for a tick's label, such as "Aug 4, ". @param {number} time */
 function dayOf(time) {
   return new Date(time).toLocaleString("en-US", { timeZone: "UTC", day: "numeric", month: "short" })
     + ", ";
@@ -99,13 +99,14 @@ class ChartMarks {
     this.bands = lines.map(({ series }) => noiseBands(series));
   }
 
-  /** Of the bands that reach into the period, in the axis's unit. @param {number} line */
+  /** The edges of a line's noise bands that reach into the period, in the axis's unit.
+   * @param {number} line */
   bandEdges(line) {
     return this.bands[line].filter(({ last }) => last >= this.lines[line].start)
       .flatMap(({ low, high }) => [low * this.factors[line], high * this.factors[line]]);
   }
 
-  /** Tints the time for which a regression stood, and names its ends.
+  /** Tints the time for which a regression was open, and labels its good, bad and fixed points.
    * @param {LineChart} chart @param {Stretch} stretch */
   drawStretch({ ctx: pen, chartArea: area, scales }, { from, to, ends }) {
     const left = scales.x.getPixelForValue(from);
@@ -166,7 +167,7 @@ class ChartMarks {
     pen.restore();
   }
 
-  /** A sign above each step, and its size where there is room: the largest get it first.
+  /** Draws a sign above each step, and its size where there is room. Larger steps go first.
    * @param {LineChart} chart */
   afterDatasetsDraw(chart) {
     const { ctx: pen, chartArea: area, scales } = chart;

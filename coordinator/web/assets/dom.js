@@ -23,7 +23,8 @@ function nodesOf(child) {
 }
 
 /**
- * A function among the attributes is a listener, and a name that starts with `--` a CSS variable.
+ * Makes an element. A function among the attributes is a listener, and a name that starts with `--`
+ * a CSS variable.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag @param {Attributes | string} attributes Or only the class.
  * @param {Child[]} children @returns {HTMLElementTagNameMap[Tag]}
@@ -46,7 +47,7 @@ function fill(parent, ...children) {
   parent.replaceChildren(...nodesOf(children));
 }
 
-/** Whether the reader has selected text in it. @param {Element} element */
+/** Whether the reader has selected text in `element`. @param {Element} element */
 function hasSelection(element) {
   const selection = getSelection();
   return selection !== null && !selection.isCollapsed && selection.containsNode(element, true);
@@ -58,7 +59,8 @@ function breakable(label) {
 }
 
 /**
- * One of the lab's messages, which put commands between backticks and users' text between quotes.
+ * Renders one of the lab's messages. Text between backticks becomes code, except inside double
+ * quotes, which hold users' own text.
  * @param {string | null} text @returns {Child}
  */
 function prose(text) {
@@ -74,7 +76,7 @@ function sentence(message) {
 }
 
 /**
- * Keeps the order of first appearance.
+ * Groups `items` by `key`, in the order of first appearance.
  * @template T @param {T[]} items @param {(item: T) => string[]} key @returns {T[][]}
  */
 function groupBy(items, key) {

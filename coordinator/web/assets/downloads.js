@@ -30,7 +30,8 @@ function pointRows(series) {
   return series.flatMap((one) => one.points.map((point) => pointRow(one, point)));
 }
 
-/** The part of a series that is in the period. A part has no `median` or `spread`.
+/** The part of a series that is in the period. If points are cut off, `median` and `spread` are
+ * null, since they describe the whole series.
  * @param {Series} series @param {number} since @returns {Series} */
 function inPeriod(series, since) {
   const start = startOf(series, since);

@@ -1,6 +1,6 @@
 "use strict";
 
-/** Each rung is `step` times the one before. */
+/** Families of units. Each unit is `step` times the one before it. */
 const LADDERS = [
   { step: 1000, units: ["ns", "us", "ms", "s"] },
   { step: 1024, units: ["B", "KiB", "MiB", "GiB", "TiB"] },
@@ -9,7 +9,8 @@ const LADDERS = [
 ];
 const DAY_MS = 86400e3;
 
-/** The smallest unit of its kind, and the way there. @param {string} unit @returns {Scale} */
+/** The smallest unit in the family of `unit`, and the factor that converts to it.
+ * @param {string} unit @returns {Scale} */
 function baseScale(unit) {
   const ladder = LADDERS.find(({ units }) => units.includes(unit));
   if (!ladder) return { unit, factor: 1 };
@@ -76,7 +77,8 @@ function formatTime(time) {
   return time === null ? "" : time.slice(0, 16).replace("T", " ");
 }
 
-/** "3 days", up to now or to the export. @param {string} time */
+/** The time since `time`, such as "3 days". An exported site counts up to its export.
+ * @param {string} time */
 function formatAge(time) {
   const hours = ((EXPORTED ? Date.parse(EXPORTED.time) : Date.now()) - Date.parse(time)) / 3600e3;
   if (hours < 1) return "under an hour";
@@ -103,7 +105,8 @@ function someOf(names, count = names.length) {
   return names.slice(0, 4).join(", ") + (count > 4 ? ` and ${count - 4} more` : "");
 }
 
-/** Leaves out what is empty. @param {(string | null | false | undefined)[]} parts */
+/** Joins the parts that are not empty with dots.
+ * @param {(string | null | false | undefined)[]} parts */
 function dotted(...parts) {
   return parts.filter(Boolean).join(" · ");
 }

@@ -20,7 +20,8 @@ const PERIODS = ["7", "30", "90", "365"];
 /** Puts gemm/256 before gemm/1024. */
 const NATURAL = new Intl.Collator("en", { numeric: true });
 
-/** People paste labels, which hold brackets and plus signs: those match as they are. */
+/** Matches a label as plain text or as a regular expression, because people paste labels that hold
+ * brackets and plus signs. */
 class LabelPattern {
   /** @param {string} text */
   constructor(text) {
@@ -39,7 +40,8 @@ class LabelPattern {
 }
 
 /**
- * A period counts back from the latest point of all, so that an old export still shows something.
+ * Applies the filters in `query`. A period counts back from the latest point of any series, so that
+ * an old export still shows something.
  * @param {Holdings} holdings @param {URLSearchParams} query @param {AbortSignal} signal
  * @param {HistoryView} view @param {Scope["offer"]} offer @returns {Scope}
  */
@@ -92,7 +94,8 @@ function filterBar(visit, { list, catalog }, changed, view) {
     period, ["", "groups"].includes(view.name) && h("label", "", zero, "Axis from zero"));
 }
 
-/** Each keeps the filters. @param {URLSearchParams} query @param {string} current */
+/** A link to each view that keeps the filters.
+ * @param {URLSearchParams} query @param {string} current */
 function viewTabs(query, current) {
   return VIEWS.map(({ name, title }) => h("a", {
     href: link(name ? `history/${name}` : "history", paramsOf(query)),
@@ -108,7 +111,7 @@ function nothingMatches({ path, query }) {
     h("a", { href: link(path.join("/")) }, "Clear the filters")]);
 }
 
-/** Says so if branches are left out that the reader did not leave out.
+/** A notice for when some branches are missing although the reader did not filter them out.
  * @param {BranchList} list @param {URLSearchParams} query */
 function branchNotice({ branches, leading, left_out = 0 }, query) {
   const total = branches.length + left_out;
@@ -166,7 +169,9 @@ async function drawHistory(visit, view, holdings) {
   await draw();
 }
 
-/** A screen on a wall shows new points, and a reader is not disturbed. @param {Visit} visit */
+/** Redraws when new points arrive, for a wall display, but not while someone has scrolled, focused
+ * or selected in the page.
+ * @param {Visit} visit */
 function showHistory(visit) {
   const { main, path, query, signal } = visit;
   const view = VIEWS.find(({ name }) => name === (path[1] ?? ""));

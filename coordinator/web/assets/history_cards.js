@@ -4,7 +4,8 @@
 const CARDS_AT_ONCE = 6;
 let chartsMade = 0;
 
-/** An import may give its one name to all three. @param {SeriesName} head */
+/** Target, device and branch, without repeats: an import may use one name for all three.
+ * @param {SeriesName} head */
 function placeOf({ target, device_model, branch }) {
   return dotted(...new Set([target, device_model, branch]));
 }
@@ -44,8 +45,8 @@ function latestOf({ points }) {
 }
 
 /**
- * The trunk's first, then the longest in the period, then the latest: each pull request is a
- * branch, and must not crowd out the others.
+ * Sorts the trunk's series first, then those with most points in the period, then the most recent.
+ * Each pull request is a branch, and these must not crowd out the others.
  * @param {Series[]} series @param {Frame} scope
  */
 function byImportance(series, { since }) {
@@ -58,7 +59,7 @@ function byImportance(series, { since }) {
 }
 
 /**
- * Where there are more series than looks, the most important are drawn.
+ * The lines of a chart. If there are more series than LOOKS, only the most important are drawn.
  * @param {Series[]} series @param {Frame} scope @param {(head: Head) => number} lookOf
  * @returns {Line[]}
  */
@@ -89,7 +90,8 @@ function runOf({ batch, run }) {
   return batch ? batchLink(batch) : run;
 }
 
-/** All that the chart shows, as text. It is made when it is opened. @param {Line[]} lines */
+/** A fold with the chart's data as tables. They are built when the fold is first opened.
+ * @param {Line[]} lines */
 function chartAsText(lines) {
   const key = `points ${++chartsMade}`;
   const details = fold("text", "Steps and points as tables", null);
@@ -113,7 +115,7 @@ function chartAsText(lines) {
 
 /**
  * @param {string} title @param {Series[]} series @param {Frame} scope
- * @param {(head: Head) => number} lookOf Below 0 for any. @param {Child} above
+ * @param {(head: Head) => number} lookOf Below 0 if any look will do. @param {Child} above
  */
 function chartCard(title, series, scope, lookOf, above = null) {
   const lines = linesOf(series, scope, lookOf);
@@ -134,7 +136,8 @@ function chartCard(title, series, scope, lookOf, above = null) {
     chartAsText(lines));
 }
 
-/** Null where no percentage says it. @param {Bar} bar @param {Bar} reference */
+/** The relative change, or null if the reference is not above 0.
+ * @param {Bar} bar @param {Bar} reference */
 function changeFrom(bar, reference) {
   const [value, base] = [bar, reference].map((one) => one.value * baseScale(one.unit).factor);
   return base > 0 ? value / base - 1 : null;

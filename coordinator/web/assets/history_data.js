@@ -1,7 +1,7 @@
 "use strict";
 // A project's history, from the API or, in an exported site, the files that stand for it.
 
-/** How many benchmarks one request names, and how long it may grow. */
+/** The most benchmarks that one request may name, and the longest that its query may be. */
 const MOST_LABELS = 20;
 const LONGEST_QUERY = 4000;
 
@@ -25,7 +25,8 @@ async function loadExported(edition, part, project = site.project) {
 }
 
 /**
- * An export has the answer in a file that is named after the path's last part.
+ * Asks the API about the current project. An exported site reads the file that is named after the
+ * last part of `path` instead.
  * @template T @param {string} path @param {AbortSignal} signal @param {string[][]} params
  * @returns {Promise<T>}
  */
@@ -40,8 +41,9 @@ function branchParams(branches) {
 }
 
 /**
- * Each pull request is a branch, so of many only the leading and the chosen ones are read.
- * None stands for all. @param {BranchList} list @param {URLSearchParams} query
+ * The branches to load, or [] for all. Each pull request is a branch, so where there are many, only
+ * the leading ones and those that the reader chose are loaded.
+ * @param {BranchList} list @param {URLSearchParams} query
  */
 function branchesToRead({ branches, leading }, query) {
   return leading.length === branches.length ? []
@@ -57,7 +59,8 @@ function loadCatalog({ branches, signal }) {
 const surveys = new WeakMap();
 
 /**
- * These read all history, so a visit asks again only for other branches.
+ * Loads the steps or the runs. Both requests read all history, so a visit reuses the answer until
+ * the branches change.
  * @template T @param {"steps" | "runs"} name @param {Visit} visit @param {string[]} branches
  * @returns {Promise<T>}
  */
@@ -117,7 +120,7 @@ async function loadLabels(labels, reading) {
   return answers.flatMap((answer) => answer.series);
 }
 
-/** Whatever its unit. @param {SeriesName} name */
+/** A key that identifies a series, apart from its unit. @param {SeriesName} name */
 function seriesKey({ suite, benchmark, metric, target, device_model, branch }) {
   return JSON.stringify([suite, benchmark, metric, target, device_model, branch]);
 }
@@ -138,8 +141,8 @@ async function loadSeries(entries, reading) {
 const pointTimes = new WeakMap();
 
 /**
- * Where each point is on the time axis: at its commit's time. Later runs of one commit follow the
- * first as they ran, squeezed in before the next commit.
+ * Where each point is on the time axis: at its commit's time. Later runs of one commit are offset
+ * by how much later they ran, scaled down if needed to fit before the next commit.
  * @param {Series} series @returns {number[]}
  */
 function timesOf(series) {
@@ -159,7 +162,7 @@ function timesOf(series) {
   return times;
 }
 
-/** The first point of the period, which always has the latest.
+/** The index of the first point in the period, or of the latest point if the period has none.
  * @param {Series} series @param {number} since */
 function startOf(series, since) {
   const start = timesOf(series).findIndex((time) => time >= since);

@@ -1,5 +1,5 @@
 "use strict";
-// History's view Runs: bars for the batches and imported runs that the reader chooses.
+// The Runs view of history: bars for the batches and imported runs that the reader chooses.
 
 /** @param {Run | Point} run */
 function runId({ batch, run, time }) {
@@ -12,8 +12,8 @@ function cardOf(head) {
 }
 
 /**
- * Only values with the same key are compared. An import that was not filed has its run's name for
- * a target and a device, which says nothing of where it ran.
+ * The key for where a series ran. Only values with the same key are compared. An import that was
+ * given no target and device has its run's name for both, so its key is empty.
  * @param {Head} head
  */
 function rigOf({ target, device_model }) {
@@ -62,8 +62,8 @@ function runsDownload(plans, runs, reading) {
 }
 
 /**
- * The latest run that can be compared with an earlier one, and that one: of the same branch where
- * there is one. Failing that, the latest alone.
+ * The runs to show by default: the latest that can be compared with an earlier one, and that
+ * earlier one, from the same branch if possible. If no two can be compared, only the latest.
  * @param {Run[]} runs Newest first. @param {Head[][]} contents What each measured, by `content`.
  */
 function firstChoice(runs, contents) {

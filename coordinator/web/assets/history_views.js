@@ -1,5 +1,5 @@
 "use strict";
-// The views of history, but for Runs.
+// The views of history, except Runs, which is in history_runs.js.
 
 /** Series with the same key can share an axis. @param {Head} head */
 function axisOf({ metric, unit }) {
@@ -13,10 +13,10 @@ function chartKey() {
     h("span", "", "Points are in commit order, in UTC. Arrow keys walk them."));
 }
 
-/** One chart a benchmark, with its targets and branches overlaid.
+/** One chart for each benchmark, with its targets and branches overlaid.
  * @param {Visit} _visit @param {Scope} scope */
 async function seriesView(_visit, scope) {
-  // While there are looks enough, a place has the same one in every chart.
+  // If there are enough LOOKS, each target, device and branch keeps the same one in every chart.
   const places = distinct(scope.entries.map(placeOf));
   /** @param {Head} head */
   const lookOf = (head) => places.length <= LOOKS.length ? places.indexOf(placeOf(head)) : -1;
@@ -30,7 +30,8 @@ async function seriesView(_visit, scope) {
     emptyState("These series are gone", "They were renamed or moved; load the page again."))];
 }
 
-/** Series with the same key make one bar. Branches stand apart only where some are chosen.
+/** Series with the same key make one bar. Branches get separate bars only if the reader has chosen
+ * some.
  * @param {Head} head @param {Scope} scope */
 function memberOf({ benchmark, target, device_model, branch }, { query }) {
   return [benchmark, target, device_model, query.has("branch") ? branch : ""];
@@ -59,7 +60,8 @@ function groupCard(series, scope) {
     barRows(bars, better ? "best" : "lowest", better));
 }
 
-/** A group's members, or one benchmark's targets. @param {Visit} _visit @param {Scope} scope */
+/** Cards that compare the members of a group, or the targets of one benchmark.
+ * @param {Visit} _visit @param {Scope} scope */
 async function groupsView(_visit, scope) {
   /** @type {CardPlan[]} */
   const plans = groupBy(scope.entries, (entry) =>

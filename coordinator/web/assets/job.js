@@ -77,7 +77,7 @@ function showJob(visit) {
   const [overview, files] = [h("div"), h("div")];
   const pane = h("pre", { class: "log card", tabindex: 0, role: "log", "aria-label": "Log" });
   let listed = false;
-  /** `gc` drops logs and files, and the rest of the page still stands.
+  /** Shows a refusal inside `parent` only, since `gc` may have removed just the logs and files.
    * @param {HTMLElement} parent */
   const explainIn = (parent) => (/** @type {unknown} */ error) => {
     if (!(error instanceof Refusal)) throw error;

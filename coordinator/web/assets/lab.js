@@ -1,7 +1,7 @@
 "use strict";
 // The lab: its machines, their devices, and the queue.
 
-/** More than these go last, or they would push the queue out of sight. */
+/** With more machines than this, their list goes last, so that the queue stays in sight. */
 const MACHINES_ON_A_SCREEN = 8;
 
 /** @param {Machine} machine @param {Device} device */
@@ -23,7 +23,8 @@ function deviceRow(machine, device) {
     work && h("div", "", batchLink(work.batch), " ", work.job));
 }
 
-/** With the rules that it cannot keep. @param {Fingerprint} fingerprint */
+/** The isolation level, and the protections that the machine cannot give.
+ * @param {Fingerprint} fingerprint */
 function isolationOf({ isolation, isolation_gaps }) {
   return prose([isolation, ...isolation_gaps].filter(Boolean).join("; "));
 }
@@ -85,7 +86,8 @@ function labTiles({ machines, waiting }) {
 
 /** @param {Visit} visit */
 function showLab({ main, signal }) {
-  // Each part is redrawn by itself, so that a countdown in one leaves a selection in another.
+  // Each part is redrawn separately, so that a countdown in one does not clear a selection in
+  // another.
   const [tiles, machines, queue, latest] = [h("div"), h("div"), h("div"), h("div")];
   return keepFresh(signal, async () => {
     /** @type {Lab} */

@@ -38,7 +38,7 @@ async function showPage() {
   leaving = new AbortController();
   const { signal } = leaving;
   const { path, query } = readAddress();
-  // A page that is left may still answer, and then writes to an element that is gone.
+  // Each visit has its own element, so a late answer for an earlier page cannot overwrite this one.
   const main = h("div", "page", h("p", "faint", "Loading…"));
   const visit = { main, path, query, signal };
   fill(byId("main"), main);

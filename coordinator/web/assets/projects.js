@@ -50,7 +50,8 @@ function showProject(visit, project) {
   drawFrame(visit.path[0]);
 }
 
-/** The same page of another project, or the list that it came from. Filters stay behind.
+/** Opens the same page in another project, without its filters. From one batch or regression, it
+ * opens their list instead.
  * @param {string} project */
 function switchProject(project) {
   const { path } = readAddress();

@@ -2,9 +2,10 @@
 // Brings live content up to date in place, so that the reader keeps their selection, folds and
 // focus. Elements stay with their listeners, so a listener must not hold the data that it drew.
 
-/** How much of a text is enough to find it again. */
+/** How many characters from the end of the old text are searched for in the new text. */
 const LANDMARK = 200;
-/** A log that has lost its start may begin with some halves of characters, spelt out. */
+/** A log that was cut at its start may begin with the escaped remains of a split character, so this
+ * many characters are not compared. */
 const RAGGED_START = 16;
 
 /** What tells a control from its neighbours across redraws. @param {Element} element */
@@ -12,7 +13,8 @@ function keyOf(element) {
   return element.getAttribute("href") ?? element.closest("[data-key]")?.getAttribute("data-key");
 }
 
-/** A log grows at its end, and a long one also loses its start.
+/** Sets the node's text with small edits where it can, so that a selection survives. A log grows at
+ * its end, and a long one also loses its start.
  * @param {Text} node @param {string} text */
 function patchText(node, text) {
   const old = node.data;
@@ -35,12 +37,12 @@ function patchAttributes(element, model) {
     const value = model.getAttribute(name);
     if (value === element.getAttribute(name)) continue;
     if (value === null) element.removeAttribute(name);
-    else if (name === "style") element.style.cssText = value; // The policy forbids the attribute.
+    else if (name === "style") element.style.cssText = value; // CSP forbids the attribute.
     else element.setAttribute(name, value);
   }
 }
 
-/** Makes `node` equal to `model`, which is of its kind and may lose children to it.
+/** Makes `node` equal to `model`, a node of the same kind. Children may be moved out of `model`.
  * @param {Node} node @param {Node} model */
 function patch(node, model) {
   if (node.isEqualNode(model)) return;

@@ -153,7 +153,7 @@ function showRegression(visit) {
   }, SLOW_POLL_MS);
 }
 
-/** The switch counts open regressions, so it is read again too. */
+/** Reloads the page, and the site's data too, as the project menu counts open regressions. */
 function showAccepted() {
   const { signal } = leaving;
   readSite(signal).catch(() => {}).then(() => {

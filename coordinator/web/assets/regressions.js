@@ -2,7 +2,7 @@
 // The first page: a project's open regressions, and what has improved or been settled lately.
 
 const REGRESSIONS_POLL_MS = 5e3;
-/** A later change that differs by less is not worth a mention. */
+/** A regression's latest change is shown only if it differs from the first by more than this. */
 const NOTICEABLE = 0.02;
 
 /** A commit, or else the batch that ran it.
@@ -21,7 +21,8 @@ function commitsOf({ good, good_batch, bad, bad_batch }) {
   return commitRange(buildName(good, good_batch), buildName(bad, bad_batch));
 }
 
-/** With what it has come to since, where that differs. @param {Regression} regression */
+/** The regression's first change, and its latest if that differs noticeably.
+ * @param {Regression} regression */
 function changeOf({ change, latest_change, missing, state }) {
   const [first, latest] = [change, latest_change].map(formatChange);
   const moved = Math.abs((1 + (latest_change ?? 0)) / (1 + (change ?? 0)) - 1) > NOTICEABLE;
@@ -65,7 +66,7 @@ function improvedTable(improvements) {
     });
 }
 
-/** What closed it. @param {Regression} regression @returns {Child} */
+/** What closed the regression. @param {Regression} regression @returns {Child} */
 function endingOf({ state, reason, accepted_by, fixed, fixed_batch }) {
   if (state === "accepted") return [`${accepted_by}: `, h("q", "", reason)];
   return fixed || fixed_batch ? ["by ", buildName(fixed, fixed_batch)] : reason;
@@ -92,7 +93,7 @@ function regressionTiles(open, lately, improved) {
     tile("Fixed", fixed, `and ${lately.length - fixed} accepted, in the last 7 days`));
 }
 
-/** A quiet project must not hide that another is red. */
+/** Links to other projects with open regressions, so that a clean page does not hide them. */
 function openElsewhere() {
   const others =
     site.projects.filter(({ name, open_regressions }) => name !== site.project && open_regressions);

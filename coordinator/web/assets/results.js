@@ -18,7 +18,8 @@ function intervalPlot({ change, low, high, margin, verdict }, reach) {
     span(Math.abs(change) > reach ? `beyond ${change < 0 ? "left" : ""}` : "dot", change, change));
 }
 
-/** A round end for the axis. What does not gate may run off it. @param {Result[]} results */
+/** A round limit for the interval axis. Results that do not gate may lie beyond it.
+ * @param {Result[]} results */
 function reachOf(results) {
   const gating = results.filter(({ gates }) => gates);
   const widest = (gating.length > 0 ? gating : results).reduce((most, one) => Math.max(most,
@@ -56,7 +57,8 @@ function ruledOut({ ruled_out, verdict }) {
   return ruled_out && verdict !== "regressed" ? formatBound(ruled_out) : "";
 }
 
-/** A result that regressed plainly blocks its batch. @param {Result} result */
+/** The "blocking" badge is left off a regressed result, where it goes without saying.
+ * @param {Result} result */
 function verdictCell({ verdict, blocking, screened, reason }) {
   return [badge(verdict), blocking && verdict !== "regressed" && [" ", badge("blocking")],
     (screened || reason) && h("div", "faint", prose(dotted(screened && "screened", reason)))];
@@ -76,7 +78,8 @@ function variantsSection(variants) {
       one.regressed, one.improved, one.undecided, one.failures]));
 }
 
-/** Those that regressed come first. @param {BatchReport["summaries"]} summaries */
+/** The table of geometric means, regressed ones first.
+ * @param {BatchReport["summaries"]} summaries */
 function meansSection(summaries) {
   const sorted = [...summaries].sort((a, b) => Number(!a.verdict) - Number(!b.verdict));
   return sorted.length > 0 && section("Geometric means",

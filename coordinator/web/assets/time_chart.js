@@ -40,7 +40,8 @@ class TimeChart {
     this.chart = null;
     /** @type {Set<number>} */
     this.hidden = new Set();
-    /** Where the keyboard is. @type {{datasetIndex: number, index: number} | null} */
+    /** The point that the arrow keys have selected.
+     * @type {{datasetIndex: number, index: number} | null} */
     this.cursor = null;
     this.canvas = h("canvas", {
       tabindex: 0, role: "application",
@@ -76,7 +77,7 @@ class TimeChart {
     return entry;
   }
 
-  /** Those that the reader has not hidden. */
+  /** The lines that the reader has not hidden. */
   shownLines() {
     return this.lines.filter((_, i) => !this.hidden.has(i));
   }

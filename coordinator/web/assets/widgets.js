@@ -52,7 +52,7 @@ function fold(key, title, body) {
   return h("details", { "data-key": key }, h("summary", "", title), body);
 }
 
-/** @param {string[]} headings One that starts with `>` is of numbers. @param {Child[][]} rows */
+/** @param {string[]} headings A leading `>` marks a column of numbers. @param {Child[][]} rows */
 function table(headings, rows) {
   const kinds = headings.map((heading) => heading.startsWith(">") ? "number" : "");
   const titles = headings.map((heading) => heading.replace(/^>/, ""));
@@ -82,7 +82,7 @@ function showMoreRows({ target }) {
 
 /**
  * A table that shows more of its rows on request.
- * @template T @param {string} key Its own on the page.
+ * @template T @param {string} key Unique on the page.
  * @param {string[]} headings @param {T[]} items @param {(item: T) => Child[]} cells
  */
 function longTable(key, headings, items, cells) {
@@ -157,8 +157,8 @@ function searchField(visit, name, label, changed) {
 }
 
 /**
- * The `options` that are `ticked`, and the first of those that have every word of `search`.
- * One that is named in full is never crowded out: pull/1 is in a thousand other names.
+ * Check boxes for the `ticked` options, and for the first ROWS_AT_ONCE that have every word of
+ * `search`. An exact match is always shown, since pull/1 is part of a thousand other names.
  * @param {string} name @param {string[][]} options @param {Set<string>} ticked
  * @param {string} search
  */
@@ -188,7 +188,7 @@ function menuItems(name, options, ticked, search) {
  */
 function picker(visit, name, label, options, changed, { preset = [], search = "" } = {}) {
   const chosen = visit.query.has(name) ? visit.query.getAll(name).filter(Boolean) : preset;
-  // What the address names and the lab lacks is listed too, so that it can be turned off.
+  // A value in the address that is not among the options is listed too, so it can be unticked.
   const unknown = chosen.filter((value) => !options.some(([known]) => known === value));
   const all = [...unknown.map((value) => [value, value]), ...options];
   const ticked = new Set(chosen);

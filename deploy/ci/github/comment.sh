@@ -14,7 +14,7 @@ body=$REPORTS/comment.md
 
 issues=repos/$GITHUB_REPOSITORY/issues
 # Anyone can type the marker, so the author counts too. The token of a workflow or
-# an app is a bot's, and may not ask who it is.
+# an app belongs to a bot, and is not allowed to look up its own user.
 author='.user.type == "Bot"'
 if id=$(gh api user --jq .id 2>/dev/null); then author=".user.id == $id"; fi
 ours=".[] | select($author and (.body | startswith(\"$marker\"))) | .id"

@@ -10,7 +10,7 @@ if [[ -z $PULL_REQUEST ]]; then
 else
   # A fork may call its branch `main`, so history knows it by number.
   arguments=(--branch "pull/$PULL_REQUEST" --supersede "$GITHUB_REPOSITORY/$PULL_REQUEST/$NAME")
-  # Under any other event GITHUB_SHA is main's, and this is not that commit's build.
+  # Under any other event GITHUB_SHA is a commit of main, which the candidate was not built from.
   if [[ $GITHUB_EVENT_NAME == pull_request ]]; then arguments+=(--commit "$GITHUB_SHA"); fi
 fi
 arguments+=(--output "markdown=$reports/report.md" --output "html=$reports/report.html")

@@ -23,7 +23,7 @@ browser: Any = importlib.import_module("browser")
 harness: Any = importlib.import_module("harness")
 
 FEW_SERIES = 6
-# Notes the frame after the one in which the first charts were drawn.
+# Sets window.firstCharts to the time just after the frame that draws the first charts.
 STOPWATCH = """
 new MutationObserver((_, observer) => {
   observer.disconnect();

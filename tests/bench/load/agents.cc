@@ -24,7 +24,8 @@ namespace {
 
 constexpr int kBlocks = 4;
 constexpr size_t kLogBytesABlock = 1000;
-// Dialling blocks. Thousands of threads would starve the coordinator.
+// Connecting is a blocking call, so a pool of threads does it. A thread for
+// each of thousands of agents would starve the coordinator of CPU.
 constexpr int kDiallers = 100;
 
 // One thread drives every agent's stream and timers.
@@ -32,7 +33,8 @@ class Driver {
  public:
   using Done = std::function<void(bool ok)>;
 
-  // The tag of an operation on queue().
+  // Makes the tag for an operation on queue(). Run() calls `done` when the
+  // operation completes.
   static void* Then(Done done) { return new Done(std::move(done)); }
   grpc::CompletionQueue* queue() { return &queue_; }
 
@@ -116,7 +118,7 @@ class SimulatedAgent : core::Executor {
     MadeUpAttempt attempt;
   };
 
-  // On a dialler's thread.
+  // Blocks, so it runs on a thread of `diallers_`.
   absl::StatusOr<std::shared_ptr<grpc::Channel>> Connect() {
     if (!connection_) {
       v1::JoinRequest request;
@@ -201,7 +203,7 @@ class SimulatedAgent : core::Executor {
                MadeUpAttempt(assignment.job().name(), assignment.id().seed())};
     AwaitBlock(1);
   }
-  // The job runs out by itself.
+  // A simulated job cannot be stopped, and ends when its time is up.
   void Stop(const v1::AttemptId&) override {}
   void Resume(uint64_t) override {}
 
@@ -239,7 +241,7 @@ class SimulatedAgent : core::Executor {
   agentd::Backoff backoff_;
   std::shared_ptr<rpc::Connection> connection_;
   std::shared_ptr<Stream> stream_;
-  // The current one, or the last.
+  // The running job, or else the last one that ran.
   std::optional<Job> job_;
 };
 

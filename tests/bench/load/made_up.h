@@ -15,7 +15,7 @@ class MadeUpAttempt {
  public:
   MadeUpAttempt(const std::string& label, uint64_t seed);
 
-  // Its values join the outcome.
+  // Makes a block, and adds its values to outcome().
   v1::Block NextBlock();
   const v1::AttemptOutcome& outcome() const { return outcome_; }
 

@@ -8,17 +8,19 @@
 namespace samerig::replay {
 
 struct Workload {
-  // Lower is better in each.
+  // How many metrics a launch gives. Lower is better in each.
   size_t metrics = 1;
   // The value of one metric in the next launch of a side.
   std::function<double(v1::Side, size_t metric)> measure;
-  // For screening: what the coordinator would answer, but for the names.
+  // For screening: the baselines that the coordinator would send. Drive fills
+  // in their metrics' names.
   v1::GetBaselinesResponse baselines;
 };
 
-// The results are in the order of the metrics, and `launches` is filled in.
-// Launches are slow, so that none is spent for being cheap. `on_block` gets
-// each block with its stakes.
+// Runs one attempt at `job`. The results are in the order of the metrics, and
+// `launches` is filled in. Each block claims to take kCheapSeconds, so that the
+// judge adds none of the extra pairs that it gives to cheap jobs. `on_block`
+// gets each block after the judge has added its stakes.
 v1::AttemptOutcome Drive(
     const v1::JobSpec& job, double alpha, uint64_t seed,
     const Workload& workload,

@@ -22,10 +22,12 @@ struct Trial {
   double margin = 0;
 };
 
-// Three launches of each build in turn: do the medians differ by the margin?
+// Launches the base three times and then the candidate. Returns whether the
+// candidate's median is slower by more than the margin.
 bool MedianOfThreeFlags(const Trial& trial);
 
-// Ten launches of each build in turn, and a U test at 0.05.
+// Launches the base ten times and then the candidate. Returns whether a
+// Mann-Whitney U test at 0.05 finds the candidate slower.
 bool UTestFlags(const Trial& trial);
 
 // One batch of these benchmarks, judged as the agent and the coordinator do.

@@ -18,7 +18,7 @@
 namespace samerig::replay {
 namespace {
 
-// In percent.
+// The slowdowns, in percent, whose rate of detection is measured.
 constexpr int kShifts[] = {5, 10, 20};
 // A recorded value is a median of three, which has 2/3 of a launch's deviation.
 constexpr double kLaunchOverNight = 1.5;
@@ -31,8 +31,9 @@ struct Plan {
   const char* name;
   Mode mode;
   double margin = 0.02;
-  // An offset for each night that both sides share, in units of the recorded
-  // noise. It costs pairs nothing, and is what misleads a history.
+  // The size of a random offset that both sides share for one night, in units
+  // of the recorded noise. It cancels out in pairs, but misleads a comparison
+  // with history.
   double drift = 0;
   double most_minutes = 0;
   // One command stays this many percent slower, with an open regression.
@@ -67,8 +68,9 @@ double RelativeDeviation(const std::vector<double>& values) {
   return std::sqrt(squares / (n - 1)) / mean;
 }
 
-// Up to 5 rounds of 3 launches, while any metric deviates by over 2%; then each
-// median against the night before.
+// The method of the intel/llvm scripts: up to 5 rounds of 3 launches, for as
+// long as any metric deviates by over 2%. Each median is then compared with
+// that of the night before.
 v1::AttemptOutcome RunScripts(double margin, const Workload& workload) {
   std::vector<std::vector<double>> values(workload.metrics);
   for (bool noisy = true; noisy && values[0].size() < 15;) {
@@ -96,7 +98,8 @@ v1::AttemptOutcome RunScripts(double margin, const Workload& workload) {
   return outcome;
 }
 
-// Runs one plan night after night, each adding to the next one's history.
+// Runs one plan night after night. Each night's results become history for the
+// next.
 class NightlyRuns {
  public:
   NightlyRuns(const Plan& plan, const std::vector<Command>& commands,
@@ -116,7 +119,7 @@ class NightlyRuns {
 
   // A night that is not `counted` only fills the history.
   void RunNight(bool counted) {
-    // Each command has its turn at being the slow one.
+    // The command with the open regression is drawn anew each night.
     const size_t slow = plan_.open_regression > 0 && counted
                             ? random_() % commands_.size()
                             : SIZE_MAX;
@@ -165,8 +168,8 @@ class NightlyRuns {
       latest.erase(latest.begin());
   }
 
-  // As the coordinator does. The first night's build is the baseline, and gives
-  // a new value only when pairs run.
+  // Adds `result` to history as the coordinator does. The first night's build
+  // is the baseline, and gets a new value only when pairs run.
   static void Remember(const v1::Result& result, v1::Baseline& known) {
     Keep(result.candidate().median(), *known.mutable_values());
     if (known.build() == 0) {
@@ -203,7 +206,7 @@ class NightlyRuns {
   const UnitNoise& noise_;
   v1::JobSpec job_;
   stats::Random random_{1};
-  // By command.
+  // The history of each command.
   std::vector<v1::GetBaselinesResponse> known_;
   Mean minutes_;
   Mean alarms_;
@@ -220,7 +223,7 @@ constexpr Plan kPlans[] = {
     {"screened, margin 2%, one 20% regression", Mode::kScreened, 0.02, 0, 0,
      20}};
 
-// Which plans a shape of noise is held to the targets of.
+// Which plans must meet their time targets under a given shape of noise.
 enum class Targets { kAll, kScreened, kNone };
 
 bool ReplayShape(const char* name, const std::vector<Trace>& shape,
@@ -236,7 +239,8 @@ bool ReplayShape(const char* name, const std::vector<Trace>& shape,
   for (const Plan& plan : kPlans) {
     if (plan.mode == Mode::kPairs && targets != Targets::kAll) continue;
     NightlyRuns lab(plan, commands, unit_noise);
-    // Until the history holds only what the plan itself makes from a full one.
+    // Warm up twice over: once to fill the history, and once to replace it with
+    // the values that the plan gives when its history is full.
     for (size_t i = 0; i < 2 * stats::kHistoryRuns; ++i) lab.RunNight(false);
     for (int i = 0; i < nights; ++i) lab.RunNight(true);
     lab.Print();
@@ -253,11 +257,13 @@ bool ReplayShape(const char* name, const std::vector<Trace>& shape,
 
 bool ReplayNight(const std::vector<Command>& commands, const Noise& noise,
                  int nights) {
-  // Screening's constants were chosen on the first, and never saw the others.
+  // Screening's constants were tuned on Go's noise only, so the other two
+  // shapes are independent checks.
   bool met = ReplayShape("Go's", noise.go, Targets::kAll, commands, nights);
   met &=
       ReplayShape("the GPU's", noise.gpu, Targets::kScreened, commands, nights);
-  // Its tails are so heavy that the scripts miss their own 39 minutes.
+  // The VM's noise has such heavy tails that even the scripts take over 39
+  // minutes, so no target applies.
   met &= ReplayShape("the VM's", noise.vm_cpu, Targets::kNone, commands,
                      (nights + 4) / 5);
   return met;

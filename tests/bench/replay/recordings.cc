@@ -63,7 +63,8 @@ absl::StatusOr<std::vector<Trace>> ReadColumns(const Path& file, size_t skip) {
   return columns;
 }
 
-// A trace to a row, after its first `skip` cells and up to its first empty one.
+// Reads one trace from each row, from after its first `skip` cells up to its
+// first empty cell.
 absl::StatusOr<std::vector<Trace>> ReadTraceRows(const Path& file,
                                                  size_t skip) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(file));

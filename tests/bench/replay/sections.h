@@ -1,5 +1,6 @@
 // The parts of the replay. Each prints its figures, and returns whether they
-// meet their targets. All are seeded: only a time differs between two runs.
+// meet their targets. All are seeded, so two runs differ only in the CPU time
+// that they print.
 #pragma once
 
 #include "tests/bench/replay/recordings.h"

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kRuns = 200;
 
-// A point within two runs of a step has found it.
+// A change point counts as finding a step if it is within two runs of it.
 bool Near(size_t index, const std::vector<size_t>& others) {
   return std::any_of(others.begin(), others.end(), [&](size_t other) {
     return other + 2 >= index && index + 2 >= other;

@@ -10,7 +10,8 @@ namespace samerig::replay {
 
 // Shares are in percent, and launches count both sides and the warm-up.
 struct SuiteFigures {
-  // With no change. The first three are of suites.
+  // With no change. The first three are shares of suites, and the others are
+  // per benchmark.
   Mean not_passed;
   Mean median_of_three_alarms;
   Mean u_test_alarms;
@@ -23,14 +24,15 @@ struct SuiteFigures {
   Mean passed_at_20;
   Mean passed_at_10;
   Mean flagged_near_margin;
-  // With it 1.2 times as fast.
+  // With the candidate 1.2 times as fast.
   Mean improved;
-  // Of suites in which everything is slower by 0.6 margins.
+  // The share of suites flagged as a group when every benchmark is slower by
+  // 0.6 margins.
   Mean groups_flagged;
 };
 
-// `suites` of kSuiteSize with no change, and a tenth as many with each change.
-// It is seeded.
+// Replays `suites` suites of kSuiteSize benchmarks with no change, and a tenth
+// as many with each change. The seed is fixed.
 SuiteFigures MeasureSuites(const std::vector<Trace>& traces, double margin,
                            int suites);
 

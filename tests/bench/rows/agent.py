@@ -30,7 +30,7 @@ def describe(usage: Usage) -> str:
 def measure(work: Any, _: Inputs) -> Iterator[Figure]:
     slurm, dask, lab = peers.Slurm(work), peers.Dask(work), MeasuredLab(work)
     agent = lab.cli.agent()
-    # Each has worked before it rests.
+    # Give each some work first, so that its idle cost is not that of a fresh process.
     slurm.latencies(2)
     dask.run(2)
     lab.stored_build()

@@ -26,7 +26,7 @@ RELINKS = 7
 @dataclass
 class Trip:
     seconds: float
-    # Of the client, the coordinator and the agent.
+    # The sum over the client, the coordinator and the agent.
     cpu_seconds: float
     both_hops: int
 
@@ -83,7 +83,7 @@ def program(work: Any, _: Inputs) -> Iterator[Figure]:
         before, base = base, work.path / str(lines)
         link_program(base / "app", lines)
         deltas.append(route.ship(base, before))
-        # Under a name that no other build has, a program has no older version.
+        # A program with a name that no other build has is sent whole, as it has no older version.
         link_program(work.path / f"renamed{lines}" / f"app{lines}", RELINKS + lines)
         wholes.append(route.ship(work.path / f"renamed{lines}", before))
     old, new = before / "app", base / "app"

@@ -14,7 +14,7 @@ from probe import Probe
 from usage import cpu_seconds, peak_memory
 
 AGENTS = 2000
-# Of these, 50 an agent are still queued at the end.
+# Enough jobs that 50 for each agent are still queued at the end.
 BATCHES, JOBS_AN_AGENT_IN_BATCH = 11, 5
 SHORTEST_JOB, LONGEST_JOB = 5, 15
 WATCHED_SECONDS = 20
@@ -44,7 +44,7 @@ def run_fleet(work: Any, count: int) -> Scale:
     waits = [float(wait) for when, wait in lines if float(when) > start]
     assert lab.connections() == count, "an agent lost its connection"
 
-    # These two are answered from the event loop's own state.
+    # `machines` and `why` are answered on the event loop, so they can delay a heartbeat.
     probe = Probe(lab)
     heartbeats = [probe.beat_during(f"a heartbeat's answer during `samerig {command}` there",
                                     lab.cli.start(command)) for command in ("machines", "why")]

@@ -16,7 +16,7 @@ from lab import MeasuredLab
 from usage import cpu_seconds, peak_memory
 
 SCALE = float(os.environ.get("SAMERIG_BENCH_SCALE", 1))
-# Ten times, and room for the noise of a short run.
+# Ten times the input may take ten times the CPU, plus an allowance for the noise of a short run.
 MOST_GROWTH = 13
 CLOCK_TICK = 0.01
 SAMERIG = harness.BUILD / "bin" / "samerig"
@@ -43,7 +43,7 @@ def command_cost(work: Any, argv: Sequence[object], code: int = 0) -> Cost:
 
 def growth(what: str, size: int, cost: Callable[[int], Cost],
            show: Callable[[int], str] = mb) -> Figure:
-    """`size` is ten times the usual one."""
+    """Compares the cost at `size` with that at a tenth of it, which is the usual size."""
     size = round(size * SCALE)
     usual, large = cost(size // 10), cost(size)
     met = (large.cpu_seconds <= MOST_GROWTH * (usual.cpu_seconds + CLOCK_TICK)
@@ -84,7 +84,8 @@ def of_jobs(work: Any, _: Inputs) -> Iterator[Figure]:
     lab = MeasuredLab(work)
 
     def agent_cost(benchmark: dict[str, object], **files: str) -> Cost:
-        """Of a new agent, up to the end of the job after this one, when its files are gone."""
+        """What the job costs a new agent. A second job follows, so that the cost includes removing
+        the first one's files."""
         agent = lab.cli.agent()
         before = cpu_seconds(agent.pid)
         lab.cli("run", work.suite(ONCE | benchmark | {"name": "job"}),

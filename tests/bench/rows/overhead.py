@@ -1,4 +1,4 @@
-"""What Samerig adds to /bin/true. It takes turns with the floor and the peers, round by round."""
+"""What Samerig adds to /bin/true. Each round measures Samerig and the tools of peers.py in turn."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Health checks and heartbeats, while strangers are slow, many and wasteful on both ports."""
+"""Health checks and heartbeats while slow or wasteful clients with no token flood both ports."""
 
 import contextlib
 import itertools

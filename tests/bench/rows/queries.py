@@ -15,7 +15,7 @@ QUESTIONS = 9
 
 
 def ask(work: Any, inputs: Inputs, launches: int) -> tuple[float, float, int]:
-    """The seconds of a history and of a report, and the store's size. No question is repeated."""
+    """The seconds of a history and of a report, and the store's size. No query is repeated."""
     name = f"lab{launches}"
     inputs.copy_store(launches, work.path / name)
     lab = MeasuredLab(work, name)

@@ -19,7 +19,7 @@ ROUNDS = 5
 JOBS = 10
 CHANGED = 10
 CHECKOUT_FILES = 10_000
-# The client reads a file again for as long as it is younger than this.
+# The client does not cache the digest of a file that is younger than this.
 SETTLE_SECONDS = 2.1
 
 Side = dict[str, object]
@@ -49,7 +49,7 @@ class Checkout:
 
 
 def samerig(lab: MeasuredLab, *args: object, cwd: Path) -> None:
-    """The tests' way to run it notices its end up to 50 ms late."""
+    """Runs `samerig` directly, because the tests' harness notices its exit up to 50 ms late."""
     done = subprocess.run([str(word) for word in lab.command(*args)], cwd=cwd, env=lab.work.env,
                           capture_output=True, text=True)
     assert done.returncode == 0, done.stderr + done.stdout
@@ -60,7 +60,7 @@ def submit(lab: MeasuredLab, build: Path) -> None:
 
 
 def stored(lab: MeasuredLab, build: Path) -> Side:
-    """Sends the build. The lab's machine must be drained, or it would fetch it."""
+    """Uploads the build. Drain the lab's machine first, or its agent would fetch the build."""
     submit(lab, build)
     batch = lab.client("ListBatches").batches[0].id
     lab.cli("cancel", f"b{batch}", code=(0, 3))

@@ -61,12 +61,13 @@ int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned,
   last_rounds = *static_cast<uint32_t*>(arguments[1]);
   return 0;
 }
-// In proportion to the work, with 0.1% of noise.
+// The time is proportional to the last kernel's rounds, with 0.1% of noise.
 int cuEventElapsedTime(float* milliseconds) {
   *milliseconds = last_rounds * 1e-5F * (1 + arc4random_uniform(1000) * 1e-6F);
   return 0;
 }
-// Only the last thread's answer is checked.
+// samerig-cuda-work checks only the last thread's answer, so only that one is
+// computed.
 int cuMemcpyDtoH_v2(uint32_t* values, uint64_t /*source*/, size_t bytes) {
   const uint32_t last = bytes / sizeof *values - 1;
   uint32_t value = last;

@@ -1,7 +1,8 @@
 // A Level Zero driver, showing $FAKE_GPUS/intel. The real loader takes it from
-// ZE_ENABLE_ALT_DRIVERS. The file `hierarchy` is its default one; without it
-// this is a driver from before 2023, which knows only cards. Each start, which
-// opens every card, adds a character to the file `starts`.
+// ZE_ENABLE_ALT_DRIVERS. The file `hierarchy` holds the default of
+// ZE_FLAT_DEVICE_HIERARCHY. Without that file this acts as a driver from before
+// 2023, which lists only whole cards. Each initialisation, which in a real
+// driver opens every card, adds a character to the file `starts`.
 #include <level_zero/ze_ddi.h>
 
 #include <algorithm>
@@ -59,7 +60,7 @@ ze_result_t Properties(ze_device_handle_t device, ze_device_properties_t* out) {
   return ZE_RESULT_SUCCESS;
 }
 
-// One memory a tile.
+// Reports one memory for each tile.
 ze_result_t Memories(ze_device_handle_t device, uint32_t* count,
                      ze_device_memory_properties_t* out) {
   *count = std::max<uint64_t>(1, Gpu(device)->Number("tiles"));

@@ -18,7 +18,7 @@ struct Events {
 
 Node* System() { return Node::Vendor("nvidia"); }
 
-// 535086 for "535.86.05".
+// The driver's version as a number: 535086 for "535.86.05".
 int Version() {
   const std::string text = System()->Text("driver");
   return std::stoi(text) * 1000 + std::stoi(text.substr(text.find('.') + 1));
@@ -41,7 +41,8 @@ Result Copy(const Node* node, const char* file, char* out, unsigned size) {
   return nvml::kSuccess;
 }
 
-// Each question adds a character to the file `listings`.
+// Each call adds a character to the file `listings`, so that tests can count
+// the calls.
 Result Processes(const Node* gpu, const char* file, unsigned* count, char* out,
                  size_t entry_bytes) {
   if (const uint64_t error = gpu->Enter()) return error;
@@ -59,8 +60,8 @@ Result Processes(const Node* gpu, const char* file, unsigned* count, char* out,
   return nvml::kSuccess;
 }
 
-// A library cannot lose a symbol at run time, so this answers as its caller
-// does for an absent one.
+// Some driver versions lack this function. A library cannot drop a symbol at
+// run time, so this returns the code that the caller uses for a missing one.
 Result ProcessesV3(const Node* gpu, const char* file, unsigned* count,
                    char* out) {
   const int version = Version();
@@ -69,7 +70,8 @@ Result ProcessesV3(const Node* gpu, const char* file, unsigned* count,
   return Processes(gpu, file, count, out, wide ? 32 : 24);
 }
 
-// The file for a field, whose number means what this driver takes it to.
+// The file that holds `field`. What a field's number means depends on the
+// driver's version.
 std::string FieldFile(unsigned field) {
   const int version = Version();
   const unsigned first = version >= 580082 ? 269 : 251;
@@ -220,7 +222,8 @@ Result nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Node* gpu, Node** out) {
   return nvml::kSuccess;
 }
 
-// The file `xids` is a log; what it held at registration is lost.
+// Tests append errors to the file `xids`. Only those added after registration
+// are delivered as events.
 Result nvmlEventSetCreate(Events** out) {
   static auto* const sets = new std::vector<Events*>;
   *out = sets->emplace_back(new Events);

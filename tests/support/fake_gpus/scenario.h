@@ -65,7 +65,8 @@ class Node {
   }
   Node* Parent() const { return At(path_.substr(0, path_.rfind('/'))); }
 
-  // Misbehaves as told, and returns the error code, or 0.
+  // Hangs or crashes if this folder's files say so. Otherwise returns the code
+  // in the file `error`, or 0.
   uint64_t Enter() const {
     while (Has("hang")) usleep(20'000);
     if (Has("crash")) raise(SIGKILL);

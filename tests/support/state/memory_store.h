@@ -9,7 +9,8 @@
 
 namespace samerig::state {
 
-// What the store does for a Lab, in memory.
+// An in-memory stand-in for the database. It applies a Lab's changes, and gives
+// the snapshot that a restarted Lab loads.
 struct MemoryStore {
   void Commit(const Changes& changes);
   Snapshot Load() const;

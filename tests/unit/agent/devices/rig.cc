@@ -66,7 +66,7 @@ void Rig::SetEnv(const std::string& name, const std::string& value) {
   variables_.push_back(name);
 }
 
-// A probe may be reading it, and must not see half.
+// Writes through a rename, so that a probe never reads half of the file.
 void Rig::Put(const Path& file, const std::string& text) const {
   std::filesystem::create_directories((root_.path() / file).parent_path());
   std::filesystem::rename(root_.Write("new", text), root_.path() / file);

@@ -13,7 +13,7 @@ namespace samerig::devices {
 
 using Files = std::map<std::string, std::string>;
 
-// A process that is no job's, and lives as long as this object.
+// A process that belongs to no job, and lives as long as this object.
 class Bystander {
  public:
   explicit Bystander(const std::string& name = "sleep");
@@ -28,8 +28,9 @@ class Bystander {
   pid_t pid_ = 0;
 };
 
-// "HIERARCHY MASK MASK_IF_DENIED" for a job that sets `own`, and then each of
-// its variables that was overridden.
+// Describes the Intel variables that a job gets from `lease` if it sets `own`
+// itself. The form is "HIERARCHY MASK MASK_IF_DENIED", followed by each of the
+// job's variables that was overridden.
 std::string SelectionOf(const Lease& lease, const Files& own);
 
 class Rig : public testing::Test {
@@ -37,25 +38,26 @@ class Rig : public testing::Test {
   Rig();
   ~Rig() override;
 
-  // Until the test ends.
+  // Sets an environment variable until the test ends.
   void SetEnv(const std::string& name, const std::string& value);
-  // Paths are relative to the root, which is the fakes' scenario too.
+  // Paths are relative to `root_`, which is both the machine's system root and
+  // the folder that the fake libraries read.
   void Put(const Path& file, const std::string& text) const;
   void Put(const Path& folder, const Files& files) const;
   std::string Get(const Path& file) const;
   void Remove(const Path& path) const;
 
-  // A T4 named GPU-`name`, as the folder nvidia/`index`.
+  // Adds a T4 named GPU-`name`, as the folder nvidia/`index`.
   void AddNvidia(int index, const std::string& name, const std::string& pci,
                  int minor) const;
-  // sys/class/drm/card`number` and its nodes.
+  // Adds sys/class/drm/card`number` and its device nodes.
   void AddDrmCard(int number, const std::string& pci,
                   const std::string& driver) const;
-  // A DRM card that Level Zero lists, as the folder intel/`number`.
+  // Adds a DRM card that Level Zero lists, as the folder intel/`number`.
   void AddIntel(int number, const std::string& pci,
                 const std::string& driver) const;
 
-  // The process has dev/dri/`node` open.
+  // Makes the fake /proc show that `process` has dev/dri/`node` open.
   void AddClient(const Bystander& process, const std::string& node,
                  const std::string& fdinfo) const;
 
@@ -66,7 +68,7 @@ class Rig : public testing::Test {
   // Every finding, as "problem => remedy" lines.
   std::string Findings() const;
   std::unique_ptr<Lease> Acquire(const std::vector<std::string>& ids) const;
-  // Relative to dev/, and joined by spaces.
+  // The paths of `nodes` relative to dev/, joined by spaces.
   std::string Names(const std::vector<Path>& nodes) const;
 
   TempFolder root_;

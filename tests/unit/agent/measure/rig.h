@@ -14,7 +14,7 @@
 
 namespace samerig::measure {
 
-// A job names a tree by the name that AddTree gave it.
+// Owns the Runner, and acts as its Host and its Machine.
 class Rig : public Host, public devices::Machine {
  public:
   explicit Rig(v1::Isolation level = v1::ISOLATION_FULL);
@@ -22,7 +22,7 @@ class Rig : public Host, public devices::Machine {
   // Opens the runner anew, with `options`.
   absl::Status Open();
   v1::Isolation level() const;
-  // Every file may be run.
+  // Makes a build of executable `files`. A job refers to it as the tree `name`.
   Path AddTree(const std::string& name,
                const std::map<std::string, std::string>& files);
   // `job` is a JobSpec in text format; `shell` becomes its command, if given.
@@ -53,13 +53,14 @@ class Rig : public Host, public devices::Machine {
   TempFolder open;
   Options options;
   devices::Placement placement;
-  // For the next blocks; later ones are quiet.
+  // What the device monitor reports for the next blocks. Once these run out, it
+  // reports no disturbance.
   std::deque<devices::BlockReport> reports;
   std::vector<double> history;
   std::function<void()> on_log;
   devices::OwnsProcess owns;
 
-  // Of the last run.
+  // What the last Run() sent, fetched and stored.
   std::string log;
   std::vector<v1::Block> blocks;
   std::vector<std::string> fetched;
@@ -69,14 +70,14 @@ class Rig : public Host, public devices::Machine {
   std::unique_ptr<Runner> runner_;
 };
 
-// The first with that metric.
+// The first result with that metric. Fails the test if there is none.
 v1::Result ResultOf(const v1::AttemptOutcome& outcome,
                     const std::string& metric);
 
 // The processes of this host that have `word` as an argument.
 std::vector<pid_t> ProcessesWith(const std::string& word);
 
-// Runs at every level that the machine allows.
+// Runs each test at every isolation level that the machine allows.
 class EachLevel : public testing::TestWithParam<v1::Isolation> {
  protected:
   void SetUp() override;

@@ -13,23 +13,25 @@
 
 namespace samerig::measure {
 
-// Runs at every level that the machine allows.
+// Runs each test at every isolation level that the machine allows.
 class Sides : public testing::TestWithParam<v1::Isolation> {
  protected:
   void SetUp() override;
   bool namespaces() const { return GetParam() != v1::ISOLATION_BASIC; }
 
-  // Ends the job before. `job` is a JobSpec in text format, in which OPEN
-  // stands for a folder of the host that is open to all.
+  // Ends the previous job and starts `job`, a JobSpec in text format. In it,
+  // OPEN stands for a folder of the host that anyone may write to.
   void Begin(const std::string& job);
-  // Prepares it on first use, which must succeed.
+  // Returns a side, and prepares it on first use. Fails the test if that fails.
   Side& At(int index);
   Side& Unprepared(int index) { return job_->sides.at(index); }
   Process Launch(int index, const std::string& shell, Environment env = {});
-  // What it printed, and then why it failed, if it did.
+  // Runs `shell` on a side. Returns its output, followed by the reason if it
+  // failed.
   std::string Sh(int index, const std::string& shell);
 
-  // One observed launch of each side: the first failure that the check finds.
+  // Launches each side once under a CodeCheck. Returns the first failure that
+  // the check finds, or "".
   std::string CheckCode(const std::string& shell);
   v1::AttemptOutcome checked_;
 

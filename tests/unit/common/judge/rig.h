@@ -19,16 +19,17 @@ struct FakeLaunch {
   void Give(const std::string& label, const std::string& metric, double value,
             const std::string& unit = "ms",
             v1::Better better = v1::BETTER_LOWER);
-  // The metric `time` of the label `job`.
+  // Reports `value` as the metric `time` of the label `job`.
   void Time(double value) { Give("job", "time", value); }
 
   bool base = false;
   std::string variant;
-  // Among this side's launches, warm-up included; among its refreshes.
+  // How many launches this side has had before this one, warm-ups included, and
+  // how often the side has been reset to what `setup` left.
   size_t turn = 0;
   size_t refreshes = 0;
   std::vector<v1::Sample> samples;
-  // The built-in; `cpu_time` is half of it.
+  // The built-in metric `wall_time`. The launch's `cpu_time` is half of it.
   double wall_time = 1;
   bool crashes = false;
   // Labels whose result is reported as an error.
@@ -41,17 +42,19 @@ struct FakeLaunch {
 
 using Script = std::function<void(FakeLaunch&)>;
 
-// Gives `time` from each side's list, round and round.
+// A script that takes each side's `time` from its list, and starts the list
+// again at its end.
 Script Times(std::vector<double> base, std::vector<double> candidate);
 
 struct Rig {
-  // A job named `job`, with a margin of 2% and no warm-up, and then `more`.
+  // Sets up a job named `job`, with a margin of 2% and no warm-up. `more` holds
+  // further JobSpec fields, in text format.
   explicit Rig(const std::string& more = "base {}");
 
   const v1::AttemptOutcome& Run(const Script& script);
   // The exit code of a batch of only the last run.
   int ExitCode(bool strict = false) const;
-  // An empty result if there is none.
+  // That result of the last run, or an empty one if there is none.
   v1::Result Result(const std::string& metric = "time",
                     const std::string& label = "job") const;
   void AddHistory(const std::vector<double>& values,
@@ -60,12 +63,13 @@ struct Rig {
   v1::JobSpec job;
   double alpha = JobAlpha(100);
   uint64_t seed = 1;
-  // For what the fields here do not set.
+  // Run() overwrites its job, alpha and seed, and adds `aliases`. Tests may set
+  // the other fields.
   v1::Assignment assignment;
   std::map<std::string, std::string> aliases;
   std::vector<v1::Baseline> baselines;
   std::vector<v1::Source> builds;
-  // By the number of the block.
+  // Says whether the block with this index is disturbed.
   std::function<bool(size_t)> disturbed = [](size_t) { return false; };
   double launch_seconds = 1;
   // The attempt is lost after this many blocks.

@@ -271,7 +271,7 @@ fp64|SKIP not supported)~"},
 {"compute-benchmarks", "A(api=l0),1,2,1%,1,3,[GPU],[us]\nA(api=l0),8,9,1%,8,9,[CPU],time [us]\n",
  "A(api=l0)|time 2 us\nA(api=l0)|time #2 9 us"},
 
-// A name that the other rows do not change.
+// A result's name must not depend on which other rows there are.
 {"pytest-benchmark", R"~({"benchmarks": [{"name": "t", "fullname": "b.py::t", "stats": {"median": 2}}]}
 )~", "b.py::t|time 2 s"},
 {"nvbench", R"~(Benchmark,Device,T,Skipped,Samples,GPU Time (sec),N (pow2),N,Batch
@@ -305,7 +305,7 @@ b,0,I8,No,9,2,2^6,64,4
 {"clpeak", "Backend: CUDA\nCUDA: driver init failed\nBackend: OpenCL\nDevice 0: d\nKernel launch latency (US)\ndispatch : 3.25\nFailed to allocate buffer\n",
  "kernel_launch_latency dispatch|time 3.25 us\nclpeak|OUTPUT clpeak reports an error: \"Failed to allocate"},
 
-// Lines of other versions.
+// Output from other versions of the tools.
 {"clpeak", "Device: d\nInteger compute (GIOPS)\nint   : 1\nInteger char (8bit) compute (GIOPS)\nchar  : 2\n",
  "integer_compute int|throughput 1 GIOPS\ninteger_char_8bit_compute char|throughput 2 GIOPS"},
 {"nvbench", "Benchmark,Device,Skipped,Samples,CPU Time (sec),GPU Time (sec),Samples,CPU Time (sec)\ng,0,No,9,2,1,,\nc,,No,,,,9,3\n",

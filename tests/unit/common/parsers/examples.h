@@ -8,7 +8,7 @@ namespace samerig::parsers {
 struct Example {
   const char* parser;
   const char* output;
-  // The start of each line of its Summary().
+  // How each line of the Summary() of the parsed output must start.
   const char* want;
 };
 

@@ -15,7 +15,8 @@ inline v1::Report MixedReport() {
       ReadFile(Path(kGoldenFolder) / "mixed.textproto").value());
 }
 
-// With SAMERIG_UPDATE_GOLDEN set, it rewrites the file instead.
+// Expects `text` to equal the golden file `name`. With SAMERIG_UPDATE_GOLDEN
+// set, it rewrites the file instead.
 inline void ExpectGolden(const std::string& name, const std::string& text) {
   const Path path = Path(kGoldenFolder) / name;
   if (std::getenv("SAMERIG_UPDATE_GOLDEN") != nullptr) {

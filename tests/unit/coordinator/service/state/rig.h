@@ -17,11 +17,11 @@ inline constexpr char kNeedsGpu[] = "needs { key: 'gpu.vendor' any_of: '*' }";
 inline constexpr char kUnchanged[] =
     "results { gates: true verdict: VERDICT_UNCHANGED }";
 
-// For a MachineInfo. `more` is for the Device.
+// One GPU, as text for a MachineInfo. `more` holds further Device fields.
 std::string Gpu(const std::string& id, const std::string& model = "A100",
                 const std::string& more = "");
-// For a BatchSpec: `count` jobs on target `t`, named `name` and a number if
-// there are several. `more` is for each JobSpec.
+// `count` jobs on target `t`, as text for a BatchSpec. They are named `name`,
+// with a number if there are several. `more` holds further JobSpec fields.
 std::string JobsNamed(const std::string& name, int count = 1,
                       const std::string& more = "");
 
@@ -32,45 +32,49 @@ class Rig {
     uint64_t sequence = 0;
     v1::Hello hello;
     v1::MachineInfo info;
-    // What it was last told to hold, with the assignments.
+    // The attempts that the Lab last told the agent to hold, with their
+    // assignments.
     std::vector<v1::DesiredAttempt> held;
     v1::SessionResponse last;
     int responses = 0;
     absl::Status closed;
-    // It sends heartbeats while time passes.
+    // Whether the agent is connected, and sends heartbeats as time passes.
     bool alive = true;
     absl::Duration ends = absl::InfiniteDuration();
   };
 
   explicit Rig(const LabOptions& options = {});
 
-  // The machine has a `cpu` too. It is named `key` up to any `#`, and the whole
-  // key is its instance. `more` is for the first SessionRequest.
+  // Connects a new agent, whose machine has `info` and a `cpu` device. The
+  // machine's name is `key` up to any `#`, and the agent's instance id is the
+  // whole key. `more` holds further fields of the first SessionRequest.
   void Join(const std::string& key, const std::string& info = "",
             const std::string& more = "");
-  // On a new session, with what it held.
+  // Connects the agent on a new session. It still holds its attempts.
   void Reconnect(const std::string& key, const std::string& more = "");
   void Kill(const std::string& key);
-  // Reports what it holds, with `more` for the SessionRequest.
+  // Sends a request that lists the agent's attempts. `more` holds further
+  // SessionRequest fields.
   void Report(const std::string& key, const std::string& more = "");
-  // Sends an AttemptEvent of the attempt that it has held longest.
+  // Sends an AttemptEvent of the attempt that the agent has held longest.
   void Send(const std::string& key, const std::string& event);
   void Finish(const std::string& key, const std::string& outcome = kUnchanged);
 
   uint64_t Submit(const std::string& spec, const std::string& owner = "ci");
+  // Lets `time` pass a second at a time, with heartbeats and the Lab's ticks.
   void Pass(absl::Duration time);
-  // Without a tick, as for a process that is stopped.
+  // Moves the steady clock with no tick, as if the coordinator were suspended.
   void Jump(absl::Duration time) { now_.steady += time; }
-  // As Jump, on the wall clock too, and then a tick.
+  // Moves both clocks at once, with no heartbeats, and then ticks the Lab.
   void Skip(absl::Duration time);
-  // The coordinator. No agent is connected afterwards.
+  // Restarts the coordinator from `store`. No agent is connected afterwards.
   void Restart();
   // Commits and delivers the effects.
   void Settle();
 
-  // The names of the jobs that it holds, with spaces between.
+  // The names of the jobs that the agent holds, joined by spaces.
   std::string Running(const std::string& key) const;
-  // Every summary and reason, a line each.
+  // Why the batch's jobs wait: a line for each summary and for each machine.
   std::string Why(uint64_t batch) const;
   const v1::Batch& batch(uint64_t id) const {
     return store.batches.at(id).batch;

@@ -1,4 +1,4 @@
-// A store of either kind, and short ways to fill it.
+// A store on SQLite or PostgreSQL, and helpers that fill it.
 #pragma once
 
 #include <sys/types.h>
@@ -25,9 +25,9 @@ class PostgresServer {
 
   // The URL of an empty database.
   std::string NewDatabase();
-  // As a network fault or a failover would.
+  // Cuts the stores' connections, as a network fault or a failover would.
   void DropConnections();
-  // Stop is a crash, with no checkpoint.
+  // Stop() acts as a crash: the server writes no checkpoint.
   absl::Status Start();
   void Stop();
 
@@ -42,7 +42,7 @@ class PostgresServer {
   int databases_ = 0;
 };
 
-// One job of one batch, from submit to its end.
+// Describes a batch of one job, from its submission to its result.
 struct Night {
   std::string label = "gemm";
   double value = 100;
@@ -57,14 +57,14 @@ struct Night {
   std::string tree;
   v1::Verdict verdict = v1::VERDICT_MEASURED;
   v1::BatchSpec::Purpose purpose = v1::BatchSpec::PURPOSE_UNSPECIFIED;
-  // 0 means a day for each batch so far.
+  // When the batch is submitted. 0 puts batch N on day N after the epoch.
   int64_t time_ms = 0;
   int64_t commit_time_ms = 0;
   std::string project;
   std::string suite = "kernels";
   std::string command;
   bool total_memory = false;
-  // Makes it a batch with `against`, whose result was held to this tree.
+  // If set, the job has `against`, and its result was compared with this tree.
   std::optional<std::string> baseline;
   double base_value = 100;
   v1::Outcome outcome = v1::OUTCOME_PASSED;
@@ -76,12 +76,12 @@ class StoreTest : public testing::TestWithParam<std::string> {
   void SetUp() override;
   void Reopen();
 
-  // The submit alone, and then its outcome and the batch's end.
+  // The writes that submit the batch, and those that end its job and itself.
   Writes Submission(const Night& night);
   static Writes Ending(const Writes& submission, const Night& night);
-  // With history's part.
+  // Commits `writes` together with the history that follows from them.
   absl::Status Commit(const Writes& writes);
-  // Both, committed. Returns the batch.
+  // Commits Submission() and then Ending(). Returns the batch's id.
   uint64_t Measure(const Night& night);
 
   sql::Database& database() { return store_->database(); }
