@@ -41,7 +41,7 @@ def import_runs(cli, runs, metadata=None, flags=()):
     cli("import", cli.work.write("data.json", json.dumps(data)), *flags)
 
 
-class Site(Lab):
+class HttpLab(Lab):
     def __init__(self, work, *flags):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"

@@ -70,7 +70,7 @@ def is_cut(connection):
     return True
 
 
-class Ports(Lab):
+class RawSocketLab(Lab):
     """A lab with `--http`, and bare connections to both of its ports."""
 
     def __init__(self, work, *flags, tls=False, **options):

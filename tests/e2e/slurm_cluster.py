@@ -54,7 +54,7 @@ SLURM_CONF={folder}/slurm.conf exec nsenter -t {pid} -n -m -u {program} "$@"
 UNSHARE = ["unshare", "-n", "-m", "-u", "-p", "-f", "--kill-child", "--mount-proc"]
 
 
-def why_not():
+def why_slurm_cannot_run():
     """Why Slurm cannot run here, or None."""
     for program in ("slurmctld", "slurmd", "sbatch", "munged", "ip"):
         if not shutil.which(program, path=PATH):

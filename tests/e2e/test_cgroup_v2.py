@@ -20,7 +20,7 @@ UNIT = "/sys/fs/cgroup/system.slice/samerig-agent.service"
 pytestmark = pytest.mark.skipif(bool(what_is_missing()), reason=str(what_is_missing()))
 
 
-class Rig:
+class GuestLab:
     """A lab on the host, and its agents in the guest."""
 
     def __init__(self, work):
@@ -88,7 +88,7 @@ class Rig:
 def rig():
     work = Workspace()
     try:
-        rig = Rig(work)
+        rig = GuestLab(work)
         rig.start_as_root()
         yield rig
         print(rig.sh("journalctl -u samerig-agent 2> /dev/null || true; tail -n 40 /*.log || true"))

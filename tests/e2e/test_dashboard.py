@@ -13,10 +13,10 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 import browser
-from browser import Site, serve
+from browser import HttpLab, serve
 from harness import Cli, Workspace, reported, strict_json, until
 from namespaces import Namespace
-from test_gpus import NVIDIA, Rig, uuid
+from test_gpus import NVIDIA, FakeMachine, uuid
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'&</script> #?%"
 FORMULA = "=cmd|'/c calc'!A1 (x+[y"
@@ -49,7 +49,7 @@ def add_history(cli):
 def site():
     work = Workspace()
     try:
-        lab = Site(work)
+        lab = HttpLab(work)
         lab.agent("m1", "--label", "rack=<b>7</b>")
         lab.viewer = lab.secret("wall")
         add_history(lab)
@@ -196,8 +196,8 @@ def test_the_lab_and_a_batch_follow_the_work(site, viewer):
 
 
 def test_the_lab_shows_each_device_with_its_health_and_noise(work, page):
-    site = Site(work, "--http-open")
-    rig = Rig(work, "m1", 1, 2)
+    site = HttpLab(work, "--http-open")
+    rig = FakeMachine(work, "m1", 1, 2)
     rig.put("nvidia/0", error=15)
     rig.put("proc/driver/nvidia/gpus/0000:01:00.0", information=f"GPU UUID: {uuid(1)}")
     rig.join(site)
@@ -304,7 +304,7 @@ def test_a_chart_can_be_walked_by_keyboard_and_downloaded(site, viewer):
 
 
 def test_history_on_a_wall_shows_new_points_and_leaves_a_reader_alone(work, page):
-    site = Site(work, "--http-open")
+    site = HttpLab(work, "--http-open")
     page.open(site.url)
     page.see("h1", "Regressions")
     page.run("pause = () => new Promise((go) => setTimeout(go, 50, window.polls = polls + 1));"
@@ -323,7 +323,7 @@ def test_history_on_a_wall_shows_new_points_and_leaves_a_reader_alone(work, page
 
 
 def test_pull_requests_do_not_crowd_out_the_trunk(work, page):
-    site = Site(work, "--http-open")
+    site = HttpLab(work, "--http-open")
 
     def add(branch, target, nights):
         runs = [browser.night(night, f"{branch} {target}", {"gemm": 10 if night < 15 else 15})
@@ -457,7 +457,7 @@ def test_a_local_lab_is_private_and_its_empty_pages_say_what_to_do(work, page):
 
 
 def test_an_open_lab_needs_no_token_and_the_page_outlives_a_restart(work, page):
-    site = Site(work, "--http-open")
+    site = HttpLab(work, "--http-open")
     page.open(f"{site.url}#/lab")
     page.see("h1", "Lab")
     site.coordinator.kill()

@@ -18,7 +18,7 @@ def site():
     """In `gpu`, r1 (gemm) is open, r2 (fft) is fixed, and sort has improved. WEB has r3 to r6."""
     work = Workspace()
     try:
-        lab = browser.Site(work)
+        lab = browser.HttpLab(work)
         lab.agent()
 
         def night(project, commit, code, **values):

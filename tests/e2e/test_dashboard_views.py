@@ -32,7 +32,7 @@ def site():
     """b1 and b2 run gemm on two targets, 10% faster the second time. b3 and b4 run only fft."""
     work = Workspace()
     try:
-        lab = browser.Site(work, "--http-open")
+        lab = browser.HttpLab(work, "--http-open")
         lab.agent()
         gemm = reported("gemm", "echo $(( $(cat value) * K ))")
         for number, (benchmark, value) in enumerate(

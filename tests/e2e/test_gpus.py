@@ -13,7 +13,7 @@ def uuid(number):
     return f"GPU-{number:08x}-0000-4000-8000-000000000000"
 
 
-class Rig:
+class FakeMachine:
     """A folder that is both the agent's system root and the fakes' scenario."""
 
     def __init__(self, work, name, *gpus):
@@ -73,7 +73,7 @@ class Stage:
 
 def test_only_the_sound_and_free_gpu_of_three_gets_work(lab, work):
     foreign = work.start("/bin/sleep", "600")
-    rig = Rig(work, "m1", 1, 2, 3)
+    rig = FakeMachine(work, "m1", 1, 2, 3)
     rig.put("nvidia/0", error=15)
     rig.put("proc/driver/nvidia/gpus/0000:01:00.0", information=f"GPU UUID: {uuid(1)}")
     rig.put("nvidia/1", compute_pids=foreign.pid)
@@ -86,7 +86,7 @@ def test_only_the_sound_and_free_gpu_of_three_gets_work(lab, work):
 
 
 def test_selection_telemetry_and_results_agree_across_a_reboot_that_reorders(lab, work):
-    rig = Rig(work, "m1", 1, 2)
+    rig = FakeMachine(work, "m1", 1, 2)
     command = f'[ "$CUDA_VISIBLE_DEVICES $SAMERIG_DEVICE" = "{uuid(2)} {uuid(2)}" ] && cat value'
     run = ("run", work.suite(reported("gemm", command)), *work.sides(100, 100),
            "--on", f"gpu.id={uuid(2)}")
@@ -105,14 +105,14 @@ def test_selection_telemetry_and_results_agree_across_a_reboot_that_reorders(lab
 
 
 def test_a_cpu_job_sees_no_gpu(lab, work):
-    Rig(work, "m1", 1).join(lab)
+    FakeMachine(work, "m1", 1).join(lab)
     command = '[ "${CUDA_VISIBLE_DEVICES-all}$SAMERIG_DEVICE" = cpu ] && cat value'
     report = lab.json("run", work.suite(reported("gzip", command)), *work.sides(100, 100))
     assert used(report) == {("m1", "cpu")}
 
 
 def test_a_gpu_that_is_always_hot_is_inconclusive_with_the_reason(lab, work):
-    rig = Rig(work, "m1", 1)
+    rig = FakeMachine(work, "m1", 1)
     rig.put("nvidia/0", reasons="0x40")
     rig.join(lab)
     suite = work.suite(reported("gemm"), budget="2s")
@@ -123,7 +123,7 @@ def test_a_gpu_that_is_always_hot_is_inconclusive_with_the_reason(lab, work):
 
 @pytest.mark.parametrize("state", [{"mhz": 300}, {"reasons": "0x4"}], ids=["slow", "power_cap"])
 def test_a_low_clock_or_a_power_cap_excuses_no_candidate(lab, work, state):
-    rig = Rig(work, "m1", 1)
+    rig = FakeMachine(work, "m1", 1)
     rig.put("nvidia/0", **state)
     rig.join(lab)
     report = lab.json("run", work.suite(reported("gemm")), *work.sides(100, 120), *NVIDIA, code=1)
@@ -131,7 +131,7 @@ def test_a_low_clock_or_a_power_cap_excuses_no_candidate(lab, work, state):
 
 
 def test_one_throttled_pair_is_repeated_and_not_counted(lab, work):
-    rig, stage = Rig(work, "m1", 1), Stage(work)
+    rig, stage = FakeMachine(work, "m1", 1), Stage(work)
     rig.put("nvidia/0", hardware_thermal_ns=0)
     rig.join(lab)
     # After two warm-ups, launches 2 and 3 are the first pair that counts.
@@ -148,7 +148,7 @@ def test_one_throttled_pair_is_repeated_and_not_counted(lab, work):
 
 def test_a_device_fault_is_retried_once_elsewhere_and_then_fails_the_job(lab, work):
     stage = Stage(work)
-    rigs = [Rig(work, "m1", 1), Rig(work, "m2", 2)]
+    rigs = [FakeMachine(work, "m1", 1), FakeMachine(work, "m2", 2)]
     rigs[0].join(lab)
     suite = work.suite(reported("gemm", stage.command))
     batch = lab.submit(suite, *work.sides(100, 100), *NVIDIA)
@@ -163,7 +163,7 @@ def test_a_device_fault_is_retried_once_elsewhere_and_then_fails_the_job(lab, wo
 
 
 def test_a_program_that_visits_between_two_launches_disturbs_their_pair(lab, work):
-    rig, stage, visitor = Rig(work, "m1", 1), Stage(work), work.start("/bin/sleep", "600")
+    rig, stage, visitor = FakeMachine(work, "m1", 1), Stage(work), work.start("/bin/sleep", "600")
     rig.join(lab)
     batch = lab.submit(work.suite(reported("gemm", stage.command)), *work.sides(100, 100), *NVIDIA)
     stage.release("m1", set(range(200)) - {2, 3})
@@ -176,7 +176,7 @@ def test_a_program_that_visits_between_two_launches_disturbs_their_pair(lab, wor
 
 def test_a_timeout_and_a_hung_probe_cost_one_gpu_and_not_the_lab(lab, work):
     stage = Stage(work)
-    sick = Rig(work, "m1", 1)
+    sick = FakeMachine(work, "m1", 1)
     sick.join(lab, "--probe-deadline", "5s")
     sides = work.sides(100, 100)
     stuck = lab.submit(work.suite(reported("stuck", stage.command, timeout="10s"), name="stuck"),
@@ -186,7 +186,7 @@ def test_a_timeout_and_a_hung_probe_cost_one_gpu_and_not_the_lab(lab, work):
     ten = lab.submit(work.suite(*(reported(f"b{i}") for i in range(10))), *sides, *NVIDIA)
     until(lambda: devices(lab, "m1")[uuid(1)]["health"] == "quarantined", "the quarantine")
     assert "NVML gave no answer" in devices(lab, "m1")[uuid(1)]["reason"]
-    Rig(work, "m2", 2).join(lab)
+    FakeMachine(work, "m2", 2).join(lab)
     assert used(lab.json("wait", ten)) == {("m2", uuid(2))}
     lab("cancel", stuck, code=None)
     assert used(lab.json("run", work.suite(reported("cpu")), *sides, "--on", "machine=m1"))
@@ -196,7 +196,7 @@ def test_a_timeout_and_a_hung_probe_cost_one_gpu_and_not_the_lab(lab, work):
 
 
 def test_clocks_that_a_killed_agent_left_locked_are_restored(lab, work):
-    rig, stage = Rig(work, "m1", 1), Stage(work)
+    rig, stage = FakeMachine(work, "m1", 1), Stage(work)
     agent = rig.join(lab, "--lock-clocks")
     batch = lab.submit(work.suite(reported("gemm", stage.command)), *work.sides(100, 100), *NVIDIA)
     stage.wait("m1", 0)
@@ -209,10 +209,10 @@ def test_clocks_that_a_killed_agent_left_locked_are_restored(lab, work):
 
 
 def test_doctor_gives_a_machines_problems_with_their_commands(lab, work):
-    rig = Rig(work, "m1", 1)
+    rig = FakeMachine(work, "m1", 1)
     rig.put("nvidia/0", persistence=0)
     rig.join(lab)
-    Rig(work, "m2").join(lab)
+    FakeMachine(work, "m2").join(lab)
     remedies = [finding["remedy"] for finding in lab.json("doctor", "m1")["findings"]]
     assert f"sudo nvidia-smi -i {uuid(1)} -pm 1" in remedies
     assert "samerig drain m2" in remedies
@@ -231,7 +231,7 @@ def test_doctor_examines_this_machine_without_a_lab(cli, work):
 
 def start_nvidia_check(work, *flags, driver="580.95.05", listed=0x3B):
     """Only LD_LIBRARY_PATH leads to CUDA, as in many containers."""
-    rig = Rig(work, "m1", 0x3B)
+    rig = FakeMachine(work, "m1", 0x3B)
     tools = work.build("tools", {
         "nvidia-smi":
             f"#!/bin/sh\necho '{uuid(listed)}, Tesla T4, 00000000:3B:00.0, {driver}, [N/A]'",

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from browser import Site
+from browser import HttpLab
 from harness import Workspace, strict_json
 from long_history import add_runs, label, pull_requests
 from protocol import Client
@@ -20,7 +20,7 @@ POINTS = BENCHMARKS * NIGHTS + PULL_REQUESTS
 def site():
     work = Workspace()
     try:
-        lab = Site(work, "--http-open")
+        lab = HttpLab(work, "--http-open")
         add_runs(lab, BENCHMARKS, ["main"] * NIGHTS)
         add_runs(lab, 1, pull_requests(PULL_REQUESTS), NIGHTS)
         lab.printed = lab("history", ".", "--json").stdout
@@ -89,7 +89,7 @@ def test_history_opens_on_the_leading_branches_and_finds_any_other(site, page, e
 
 
 def test_an_export_of_very_many_branches_says_which_it_has(work, page):
-    lab = Site(work)
+    lab = HttpLab(work)
     add_runs(lab, 1, ["main", *pull_requests(1000)])
     index = lab.json("dashboard", "--export", work.path / "site")["index"]
     page.open(f"file://{index}#/history")

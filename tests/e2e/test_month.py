@@ -2,7 +2,7 @@
 
 import pytest
 from harness import free_port, gating, reported, verdicts
-from test_gpus import NVIDIA, Rig
+from test_gpus import NVIDIA, FakeMachine
 from webhooks import Receiver, lab_with_hook
 
 # What each night's commit changes in the project blas. None makes it crash.
@@ -69,7 +69,7 @@ def test_a_month_of_two_projects(work):
 
 
 def play(lab, work, receiver):
-    rig = Rig(work, "a", 0x3B)
+    rig = FakeMachine(work, "a", 0x3B)
     agent = rig.join(lab)
     work.write("driver_cost", 1)
     blas, vision = Team(lab, "blas", "gemm", "fft", "scan"), Team(lab, "vision", "gemm")

@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 
-from crowds import FORM, Ports, drip, head, is_cut, open_calls, packed_zeros, response_on
+from crowds import FORM, RawSocketLab, drip, head, is_cut, open_calls, packed_zeros, response_on
 from harness import DEADLINE, Workspace, free_port, strict_json, until
 from protocol import Client, Session, ending, grpc, hello
 
@@ -24,7 +24,7 @@ SERVING = b"\x08\x01"
 def shared(request):
     work = Workspace()
     try:
-        yield Ports(work, tls=request.param == "tls")
+        yield RawSocketLab(work, tls=request.param == "tls")
     finally:
         work.close()
 
@@ -106,7 +106,7 @@ def test_one_connection_serves_many_requests_packed_as_each_asks(ports):
 
 
 def test_slow_clients_take_no_thread_and_displace_only_each_other(work):
-    ports = Ports(work)
+    ports = RawSocketLab(work)
     threads = count(ports.coordinator, "task")
     slow = ports.slow_clients(600)
     assert count(ports.coordinator, "task") < threads + 10
@@ -117,7 +117,7 @@ def test_slow_clients_take_no_thread_and_displace_only_each_other(work):
 
 
 def test_both_ports_leave_each_other_files_when_there_are_few(work):
-    lab = Ports(work, prefix=["prlimit", "--nofile=256:256"])
+    lab = RawSocketLab(work, prefix=["prlimit", "--nofile=256:256"])
     session = Session(Client(lab.token("rack", "agent")).join("m1"), hello("m1"))
     neighbour = lab.connect(head("GET", "/healthz")[:-2], source="127.0.0.2")
     for _ in range(300):
@@ -135,7 +135,7 @@ def test_both_ports_leave_each_other_files_when_there_are_few(work):
 
 
 def test_a_client_that_drips_meets_a_deadline_and_a_later_one_a_renewed_certificate(work):
-    lab = Ports(work, "--certificate-lifetime", "15s", tls=True)
+    lab = RawSocketLab(work, "--certificate-lifetime", "15s", tls=True)
     lab.trust.check_hostname, lab.trust.verify_mode = False, ssl.CERT_NONE
     first = lab.connect().getpeercert(binary_form=True)
     dripping = [lab.connect(b"GET /"),
@@ -150,7 +150,7 @@ def test_a_client_that_drips_meets_a_deadline_and_a_later_one_a_renewed_certific
 
 
 def test_pages_load_while_every_worker_waits(work):
-    lab, port = Ports(work), free_port()
+    lab, port = RawSocketLab(work), free_port()
     dashboard = lab.start("dashboard", "--port", port)
     dashboard.wait_for("#token=")
     secret = {"Authorization": "Bearer " + dashboard.stdout.strip().split("=")[1]}
@@ -183,7 +183,7 @@ def test_a_stranger_cannot_make_grpc_hold_a_large_or_packed_message(lab):
 
 
 def test_strangers_cannot_leave_many_calls_open_and_real_health_clients_carry_on(work):
-    lab = Ports(work)
+    lab = RawSocketLab(work)
     channel = Client(lab.token_file, secret="").channel
     check, watch = channel.unary_unary(HEALTH), channel.unary_stream(WATCH)
     watching = watch(b"")

@@ -16,7 +16,7 @@ import harness
 from harness import BUILD, ROOT, Lab
 from installed import assert_it_works, without_the_checkout
 from namespaces import Namespace
-from test_gpus import Rig, devices, uuid
+from test_gpus import FakeMachine, devices, uuid
 
 
 def output(*argv):
@@ -82,7 +82,7 @@ def test_the_archive_is_small_and_needs_only_glibc(work, monkeypatch):
     # Its probe is linked in a way of its own, and must still load a driver.
     monkeypatch.setattr(harness, "BUILD", folder)
     lab = Lab(work, name="gpus")
-    Rig(work, "rig", 1).join(lab)
+    FakeMachine(work, "rig", 1).join(lab)
     assert uuid(1) in devices(lab, "rig")
 
     prefix = only_glibc_and_a_shell(work)

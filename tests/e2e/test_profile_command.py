@@ -7,7 +7,7 @@ import pytest
 import browser
 from harness import Lab, free_port, reported, until
 from sampling import skip_without_perf
-from test_gpus import NVIDIA, Rig
+from test_gpus import NVIDIA, FakeMachine
 
 # `steady` is the hottest on both sides, and only `planted` changes. It prints its own cost, so
 # that the verdict needs no timing.
@@ -100,7 +100,7 @@ def test_without_perf_it_says_what_to_do_and_keeps_the_traces(work, cli, perf, r
 
 
 def test_it_keeps_to_the_gpu_that_measured_while_its_machine_is_in_service(work, lab):
-    Rig(work, "m1", 1, 2).join(lab)
+    FakeMachine(work, "m1", 1, 2).join(lab)
     tracer = work.write("tracer", '#!/bin/sh\n"$@"; touch "$SAMERIG_ARTIFACTS/trace"\n')
     suite = work.suite(reported("a"), reported("b"))
     first = lab.json("run", suite, *work.sides(100, 130), *NVIDIA, "--profile", tracer, code=1)
@@ -113,7 +113,7 @@ def test_it_keeps_to_the_gpu_that_measured_while_its_machine_is_in_service(work,
 
     for job in first["jobs"]:
         assert place(job["job"]) == ("m1", job["devices"])
-    Rig(work, "m2", 3).join(lab)
+    FakeMachine(work, "m2", 3).join(lab)
     lab("drain", "m1")
     assert place("a")[0] == "m2"
 

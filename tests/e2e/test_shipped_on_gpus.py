@@ -3,12 +3,12 @@
 import pytest
 
 from harness import gating
-from test_gpus import Rig
+from test_gpus import FakeMachine
 
 
 def join_intel(lab, work, model):
     """The agent has the second of two cards, each of two tiles."""
-    rig = Rig(work, "m1")
+    rig = FakeMachine(work, "m1")
     rig.put("intel", hierarchy="FLAT", driver="0x01037B06")
     for card, address in enumerate(("0000:29:00.0", "0000:3a:00.0")):
         rig.put(f"intel/{card}", name=model, pci=address, tiles=2)

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from harness import Lab, appears, reported, until, verdicts
-from slurm_cluster import Cluster, why_not
+from slurm_cluster import Cluster, why_slurm_cannot_run
 
 
 @pytest.fixture
 def slurm(work):
-    if reason := why_not():
+    if reason := why_slurm_cannot_run():
         pytest.skip(reason)
     cluster = Cluster(work)
     yield cluster

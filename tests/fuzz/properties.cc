@@ -14,7 +14,7 @@ namespace {
 // Whether `message` survives serialisation. It does not if one of its strings
 // is not UTF-8.
 template <typename Message>
-bool Travels(const Message& message) {
+bool SurvivesSerialization(const Message& message) {
   return Message().ParseFromString(message.SerializeAsString());
 }
 
@@ -32,19 +32,19 @@ absl::Status CheckReadings(const parsers::Readings& readings) {
     return absl::InternalError("nothing was read, and nothing failed");
   std::set<std::pair<std::string, std::string>> seen;
   for (const v1::Sample& sample : readings.samples) {
-    if (!Travels(sample) || !std::isfinite(sample.value()) ||
+    if (!SurvivesSerialization(sample) || !std::isfinite(sample.value()) ||
         sample.benchmark().empty() || sample.metric().empty())
       return Broken("an unsound sample", sample);
     if (!seen.emplace(sample.benchmark(), sample.metric()).second)
       return Broken("a repeated sample", sample);
   }
   for (const v1::Failure& failure : readings.failures) {
-    if (!Travels(failure) || failure.detail().empty() ||
+    if (!SurvivesSerialization(failure) || failure.detail().empty() ||
         Printable(failure.detail()) != failure.detail())
       return Broken("an unreadable failure", failure);
   }
   for (const v1::Skip& skip : readings.skipped) {
-    if (!Travels(skip)) return Broken("an unreadable skip", skip);
+    if (!SurvivesSerialization(skip)) return Broken("an unreadable skip", skip);
   }
   return absl::OkStatus();
 }
@@ -61,7 +61,7 @@ absl::Status CheckPlan(const absl::StatusOr<suite::Plan>& plan) {
     const v1::JobSpec& spec = job.spec;
     const bool one_command =
         spec.command().shell().empty() != spec.command().argv().empty();
-    if (!Travels(spec) || spec.name().empty() || !one_command ||
+    if (!SurvivesSerialization(spec) || spec.name().empty() || !one_command ||
         spec.timeout_seconds() <= 0 || !std::isfinite(spec.margin()))
       return Broken("an unsound job", spec);
     if (!seen.emplace(spec.name(), spec.target()).second)

@@ -17,10 +17,10 @@ void Checker::Committing(const state::Changes& changes) {
   }
   if (!store_.machines.contains(kFullMachine)) {
     for (const auto& [id, stored] : store_.batches) {
-      if (!ended_batches_.contains(id)) placed_blind_.insert(id);
+      if (!ended_batches_.contains(id)) open_without_full_machine_.insert(id);
     }
     for (const state::BatchRecord& record : changes.new_batches) {
-      placed_blind_.insert(record.batch.id());
+      open_without_full_machine_.insert(record.batch.id());
     }
   }
   for (const state::EventRecord& record : changes.events) {
@@ -106,7 +106,7 @@ void Checker::CheckEnd(const v1::Job& job, uint32_t max_attempts) {
         "a job was given up early");
     world_.Check(failure.kind() != v1::Failure::KIND_UNSCHEDULABLE ||
                      job.spec().target() == "nowhere" ||
-                     placed_blind_.contains(job.batch()),
+                     open_without_full_machine_.contains(job.batch()),
                  "a job that could run was called unschedulable");
   }
 }

@@ -55,7 +55,7 @@ class Checker {
   // Batches that were open while kFullMachine was not registered. Such a batch
   // may rightly have bound a target to a device model that cannot run all the
   // target's jobs, so it may have unschedulable ones.
-  std::set<uint64_t> placed_blind_;
+  std::set<uint64_t> open_without_full_machine_;
   std::set<std::string> keys_;
   // The device model that gave the results, by batch and target.
   std::map<std::pair<uint64_t, std::string>, std::string> models_;

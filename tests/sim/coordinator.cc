@@ -30,23 +30,24 @@ void Coordinator::Start() {
   steady_offset_ = world_.Upto(absl::Hours(1));
   lab_ = std::make_unique<state::Lab>(options_, store_.Load(),
                                       world_.Below(UINT64_MAX), Clock());
-  Tick(++life_);
+  Tick(++generation_);
 }
 
-void Coordinator::Tick(uint64_t life) {
-  if (life != life_) return;
-  Run([this, life](state::Lab& lab, Now now) {
+void Coordinator::Tick(uint64_t generation) {
+  if (generation != generation_) return;
+  Run([this, generation](state::Lab& lab, Now now) {
     lab.Tick(now);
     world_.Check(!world_.OneIn(10) || !LeavesAMachineIdle(lab.Why(0, now)),
                  "a machine was left idle");
-    world_.After(lab.NextDeadline() - now.steady, [this, life] { Tick(life); });
+    world_.After(lab.NextDeadline() - now.steady,
+                 [this, generation] { Tick(generation); });
     return nullptr;
   });
 }
 
 void Coordinator::Crash() {
   if (committing_ && world_.OneIn(2)) Commit(pending_.front().effects.changes);
-  ++life_;
+  ++generation_;
   lab_.reset();
   pending_.clear();
   backlog_.clear();
@@ -58,8 +59,8 @@ void Coordinator::Crash() {
 
 void Coordinator::Pause(absl::Duration time) {
   if (!up() || std::exchange(paused_, true)) return;
-  world_.After(time, [this, life = life_] {
-    if (life != life_) return;
+  world_.After(time, [this, generation = generation_] {
+    if (generation != generation_) return;
     paused_ = false;
     for (const Call& call : std::exchange(backlog_, {})) Run(call);
   });
@@ -71,7 +72,7 @@ void Coordinator::Run(const Call& call) {
   std::function<void()> reply = call(*lab_, Clock());
   Send(lab_->TakeRepeatedAnswers(pending_.size()));
   pending_.push_back({lab_->TakeEffects(), std::move(reply)});
-  Release();
+  DrainPending();
 }
 
 void Coordinator::Commit(const state::Changes& changes) {
@@ -90,7 +91,7 @@ void Coordinator::Send(const std::vector<state::AgentMessage>& messages) {
   }
 }
 
-void Coordinator::Release() {
+void Coordinator::DrainPending() {
   while (!pending_.empty() && pending_.front().effects.changes.empty()) {
     const Pending done = std::move(pending_.front());
     pending_.pop_front();
@@ -103,11 +104,11 @@ void Coordinator::Release() {
   if (pending_.empty() || std::exchange(committing_, true)) return;
   const absl::Duration latency =
       world_.Upto(world_.OneIn(20) ? absl::Seconds(2) : absl::Milliseconds(20));
-  world_.After(latency, [this, life = life_] {
-    if (life != life_) return;
+  world_.After(latency, [this, generation = generation_] {
+    if (generation != generation_) return;
     Commit(std::exchange(pending_.front().effects.changes, {}));
     committing_ = false;
-    Release();
+    DrainPending();
   });
 }
 

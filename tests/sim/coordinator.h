@@ -50,10 +50,10 @@ class Coordinator {
   };
 
   Now Clock() const;
-  void Tick(uint64_t life);
+  void Tick(uint64_t generation);
   void Commit(const state::Changes& changes);
   void Send(const std::vector<state::AgentMessage>& messages);
-  void Release();
+  void DrainPending();
   void Close(state::SessionId session, const absl::Status& status);
 
   World& world_;
@@ -63,7 +63,7 @@ class Coordinator {
   std::unique_ptr<state::Lab> lab_;
   // Rises with each start and each crash, so that an action scheduled before
   // one can tell that it is stale.
-  uint64_t life_ = 0;
+  uint64_t generation_ = 0;
   absl::Duration steady_offset_;
   absl::Duration wall_offset_;
   bool paused_ = false;

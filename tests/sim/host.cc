@@ -8,7 +8,7 @@
 namespace samerig::sim {
 namespace {
 
-bool Clash(const v1::Assignment& a, const v1::Assignment& b) {
+bool ShareADevice(const v1::Assignment& a, const v1::Assignment& b) {
   return a.devices(0) == "cpu" || b.devices(0) == "cpu" ||
          absl::c_find_first_of(a.devices(), b.devices()) != a.devices().end();
 }
@@ -71,10 +71,10 @@ void Host::Boot() {
 
 void Host::Kill() {
   HangUp();
-  ++life_;
+  ++generation_;
   agent_.reset();
   processes_.clear();
-  alarm_ = {};
+  next_heartbeat_ = {};
   world_.After(world_.Upto(absl::Seconds(world_.OneIn(4) ? 25 : 1)), [this] {
     if (supervised) Boot();
   });
@@ -111,17 +111,19 @@ void Host::SetHealth(v1::Device::Health health) {
 
 void Host::Later(absl::Duration delay, std::function<void()> action) {
   if (agent_ == nullptr) return;
-  world_.After(delay, [this, life = life_, action = std::move(action)] {
-    if (life == life_) action();
-    if (life == life_) Pump();
-  });
+  world_.After(delay,
+               [this, generation = generation_, action = std::move(action)] {
+                 if (generation == generation_) action();
+                 if (generation == generation_) SendRequests();
+               });
 }
 
 void Host::Start(const v1::Assignment& assignment) {
   coordinator_.checker().Starting(assignment);
   for (const auto& [mark, other] : processes_) {
-    world_.Check(info_.job_per_gpu() && !Clash(assignment, other.assignment),
-                 "a device was shared");
+    world_.Check(
+        info_.job_per_gpu() && !ShareADevice(assignment, other.assignment),
+        "a device was shared");
   }
   const std::string mark = MarkOf(assignment.id());
   processes_[mark].assignment = assignment;
@@ -177,7 +179,7 @@ void Host::Connect() {
       [this, stream = stream_.get()](const v1::SessionResponse& response) {
         if (stream != stream_.get()) return;
         agent_->Receive(response);
-        Pump();
+        SendRequests();
       };
   stream_->on_close = [this,
                        stream = stream_.get()](const absl::Status& status) {
@@ -201,16 +203,17 @@ void Host::HangUp() {
   stream->up.Send([this, stream] { coordinator_.HangUp(stream); });
 }
 
-void Host::Pump() {
+void Host::SendRequests() {
   if (stream_ == nullptr) return;
   while (auto request = agent_->NextRequest(world_.now())) {
     stream_->up.Send([this, stream = stream_, sent = *std::move(request)] {
       coordinator_.Receive(stream, sent);
     });
   }
-  if (alarm_ <= world_.now() || agent_->heartbeat_due() < alarm_) {
-    alarm_ = agent_->heartbeat_due();
-    Later(alarm_ - world_.now(), [] {});
+  if (next_heartbeat_ <= world_.now() ||
+      agent_->heartbeat_due() < next_heartbeat_) {
+    next_heartbeat_ = agent_->heartbeat_due();
+    Later(next_heartbeat_ - world_.now(), [] {});
   }
 }
 

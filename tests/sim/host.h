@@ -77,14 +77,14 @@ class Host : private core::Executor {
   void Stop(const v1::AttemptId& id) override;
   void Resume(uint64_t /*count*/) override {}
 
-  // Runs `action`, and then Pump(), unless the agent has died by then.
+  // Runs `action`, and then SendRequests(), unless the agent has died by then.
   void Later(absl::Duration delay, std::function<void()> action);
   void Step(const std::string& mark);
   v1::AttemptOutcome OutcomeOf(const Process& process);
   void Connect();
   void Drop();
   void HangUp();
-  void Pump();
+  void SendRequests();
 
   World& world_;
   Coordinator& coordinator_;
@@ -93,11 +93,11 @@ class Host : private core::Executor {
   FakeSpool spool_;
   std::unique_ptr<core::Agent> agent_;
   // Rises each time the agent dies, which cancels its pending Later() actions.
-  uint64_t life_ = 0;
+  uint64_t generation_ = 0;
   std::map<std::string, Process> processes_;
   std::shared_ptr<Stream> stream_;
   absl::Duration cut_off_until_;
-  absl::Duration alarm_;
+  absl::Duration next_heartbeat_;
 };
 
 }  // namespace samerig::sim

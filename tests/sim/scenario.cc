@@ -10,10 +10,10 @@
 namespace samerig::sim {
 namespace {
 
-constexpr absl::Duration kStorm = absl::Seconds(60);
+constexpr absl::Duration kFaultPeriod = absl::Seconds(60);
 // The longest that one fault lasts, and the time that the lab has to finish.
 constexpr absl::Duration kLongestFault = absl::Seconds(25);
-constexpr absl::Duration kCalm = absl::Minutes(15);
+constexpr absl::Duration kRecoveryPeriod = absl::Minutes(15);
 
 // The time limits are short, so that many of them expire in each run.
 const state::LabOptions kOptions = {.heartbeat = absl::Seconds(2),
@@ -45,12 +45,12 @@ class Scenario {
 
   Run Play() {
     Plan();
-    world_.RunUntil(kStorm);
-    while (!Quiet() && world_.now() < kStorm + kCalm) {
+    world_.RunUntil(kFaultPeriod);
+    while (!AllWorkEnded() && world_.now() < kFaultPeriod + kRecoveryPeriod) {
       world_.RunUntil(world_.now() + absl::Seconds(5));
     }
     coordinator_.checker().Finished(kOptions.max_attempts);
-    world_.Check(Quiet(), "work was left after the faults had stopped");
+    world_.Check(AllWorkEnded(), "work was left after the faults had stopped");
     return {world_.violation(), world_.counts};
   }
 
@@ -71,11 +71,11 @@ class Scenario {
       const v1::BatchSpec spec = MakeBatch(absl::StrCat("key", batches));
       const std::string owner = world_.OneIn(2) ? "ann" : "bob";
       unacknowledged_.insert(spec.key());
-      world_.At(world_.Upto(kStorm * 0.75),
+      world_.At(world_.Upto(kFaultPeriod * 0.75),
                 [this, owner, spec] { Submit(owner, spec); });
     }
     for (int faults = world_.Below(20); faults > 0; --faults) {
-      world_.At(world_.Upto(kStorm), [this] { Strike(); });
+      world_.At(world_.Upto(kFaultPeriod), [this] { InjectFault(); });
     }
   }
 
@@ -117,14 +117,14 @@ class Scenario {
 
   // Repeats an admin's `command` until its effect is committed. Callers ignore
   // its errors, since it may name a machine that is not registered.
-  void Admin(const std::function<void(state::Lab&, Now)>& command) {
+  void RunUntilCommitted(const std::function<void(state::Lab&, Now)>& command) {
     const auto done = std::make_shared<bool>(false);
     coordinator_.Run([command, done](state::Lab& lab, Now now) {
       command(lab, now);
       return [done] { *done = true; };
     });
     world_.After(absl::Seconds(3), [this, command, done] {
-      if (!*done) Admin(command);
+      if (!*done) RunUntilCommitted(command);
     });
   }
 
@@ -134,7 +134,7 @@ class Scenario {
       return nullptr;
     });
     world_.After(time, [this, name] {
-      Admin([name](state::Lab& lab, Now now) {
+      RunUntilCommitted([name](state::Lab& lab, Now now) {
         lab.Resume(name, now).IgnoreError();
       });
     });
@@ -149,7 +149,7 @@ class Scenario {
     world_.After(time, [&twin] { twin.Kill(); });
   }
 
-  void Strike() {
+  void InjectFault() {
     Host& host = hosts_[world_.Below(machines_)];
     const absl::Duration time = world_.Upto(kLongestFault);
     const auto undo = [&](std::function<void()> action) {
@@ -183,23 +183,24 @@ class Scenario {
          [&] { coordinator_.StepWallClock((time - kLongestFault / 2) * 1e4); }},
         {"removals",
          [&] {
-           Admin([name = host.name()](state::Lab& lab, Now now) {
+           RunUntilCommitted([name = host.name()](state::Lab& lab, Now now) {
              lab.Remove(name, now).IgnoreError();
            });
          }},
         {"cancels",
          [&] {
-           Admin([batch = 1 + world_.Below(8)](state::Lab& lab, Now now) {
-             lab.Cancel(batch, "cancelled", now);
-           });
+           RunUntilCommitted(
+               [batch = 1 + world_.Below(8)](state::Lab& lab, Now now) {
+                 lab.Cancel(batch, "cancelled", now);
+               });
          }},
     };
-    const auto& [name, strike] = faults[world_.Below(std::size(faults))];
+    const auto& [name, inject] = faults[world_.Below(std::size(faults))];
     ++world_.counts[name];
-    strike();
+    inject();
   }
 
-  bool Quiet() const {
+  bool AllWorkEnded() const {
     return unacknowledged_.empty() &&
            absl::c_all_of(hosts_,
                           [](const Host& host) { return host.idle(); }) &&

@@ -98,7 +98,7 @@ class SimulatedAgent : core::Executor {
         core_(MakeHello(name), spool_, *this, {}) {
     core_.SetMachine(Describe(name));
     Dial();
-    Beat();
+    KeepSendingHeartbeats();
   }
 
  private:
@@ -182,11 +182,11 @@ class SimulatedAgent : core::Executor {
                          }));
   }
 
-  void Beat() {
+  void KeepSendingHeartbeats() {
     Send();
     driver_.After(
         std::max(core_.heartbeat_due() - ReadClock().steady, absl::Seconds(1)),
-        [this] { Beat(); });
+        [this] { KeepSendingHeartbeats(); });
   }
 
   void Start(const v1::Assignment& assignment) override {

@@ -63,7 +63,7 @@ bool Print(const std::string& what, double figure, const char* bound,
 
 }  // namespace
 
-v1::AttemptOutcome Drive(
+v1::AttemptOutcome RunAttempt(
     const v1::JobSpec& job, double alpha, uint64_t seed,
     const Workload& workload,
     const std::function<void(const v1::Block&)>& on_block) {

@@ -12,8 +12,8 @@ struct Workload {
   size_t metrics = 1;
   // The value of one metric in the next launch of a side.
   std::function<double(v1::Side, size_t metric)> measure;
-  // For screening: the baselines that the coordinator would send. Drive fills
-  // in their metrics' names.
+  // For screening: the baselines that the coordinator would send. RunAttempt
+  // fills in their metrics' names.
   v1::GetBaselinesResponse baselines;
 };
 
@@ -21,12 +21,12 @@ struct Workload {
 // `launches` is filled in. Each block claims to take kCheapSeconds, so that the
 // judge adds none of the extra pairs that it gives to cheap jobs. `on_block`
 // gets each block after the judge has added its stakes.
-v1::AttemptOutcome Drive(
+v1::AttemptOutcome RunAttempt(
     const v1::JobSpec& job, double alpha, uint64_t seed,
     const Workload& workload,
     const std::function<void(const v1::Block&)>& on_block = {});
 
-inline bool Flags(v1::Verdict verdict) {
+inline bool IsFlagged(v1::Verdict verdict) {
   return verdict == v1::VERDICT_REGRESSED || verdict == v1::VERDICT_IMPROVED;
 }
 

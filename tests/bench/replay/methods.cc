@@ -69,13 +69,13 @@ v1::Report RunBatch(std::span<const Trial> trials, stats::Random& random) {
     v1::JobBookkeeping job_bookkeeping;
     v1::Job& job = *report.add_jobs();
     *job.mutable_spec() = spec;
-    *job.mutable_outcome() =
-        Drive(spec, judge::JobAlpha(trials.size()), random(),
-              {.measure = [&](v1::Side side,
-                              size_t) { return launcher.Launch(side); }},
-              [&](const v1::Block& block) {
-                judge::AddStakes(block, spec, job_bookkeeping, bookkeeping);
-              });
+    *job.mutable_outcome() = RunAttempt(
+        spec, judge::JobAlpha(trials.size()), random(),
+        {.measure = [&](v1::Side side,
+                        size_t) { return launcher.Launch(side); }},
+        [&](const v1::Block& block) {
+          judge::AddStakes(block, spec, job_bookkeeping, bookkeeping);
+        });
     judge::Tally(batch.spec(), job, batch, bookkeeping);
   }
   judge::Conclude(batch.spec(), bookkeeping, batch);

@@ -140,7 +140,7 @@ class NightlyRuns {
       if (i == slow) continue;
       for (int metric = 0; metric < outcome.results_size(); ++metric) {
         const v1::Result& result = outcome.results(metric);
-        alarm |= Flags(result.verdict());
+        alarm |= IsFlagged(result.verdict());
         Remember(result, *known_[i].mutable_baselines(metric));
       }
     }
@@ -198,7 +198,8 @@ class NightlyRuns {
       baseline.set_regressed(regressed);
     }
     if (plan_.mode == Mode::kScripts) return RunScripts(plan_.margin, workload);
-    return Drive(job_, judge::JobAlpha(commands_.size()), random_(), workload);
+    return RunAttempt(job_, judge::JobAlpha(commands_.size()), random_(),
+                      workload);
   }
 
   const Plan& plan_;

@@ -54,7 +54,7 @@ def peaks(site: Any, nights: int) -> tuple[int, int]:
 
 
 def readers(work: Any, _inputs: object) -> Iterator[Figure]:
-    site, few = browser.Site(work, "--http-open"), NIGHTS // 10
+    site, few = browser.HttpLab(work, "--http-open"), NIGHTS // 10
     long_history.add_runs(site, BENCHMARKS, ["main"] * few)
     tenths = peaks(site, few)
     long_history.add_runs(site, BENCHMARKS, ["main"] * (NIGHTS - few), few)
@@ -66,7 +66,7 @@ def readers(work: Any, _inputs: object) -> Iterator[Figure]:
 
 
 def branches(work: Any, _inputs: object) -> Iterator[Figure]:
-    site, names = browser.Site(work, "--http-open"), long_history.pull_requests(PULL_REQUESTS)
+    site, names = browser.HttpLab(work, "--http-open"), long_history.pull_requests(PULL_REQUESTS)
     long_history.add_runs(site, BENCHMARKS_A_PULL_REQUEST, ["main"] * NIGHTS)
     page = browser.Browser(work.path)
 

@@ -51,7 +51,7 @@ def crowd(lab: Any) -> None:
 
 
 def withstand(work: Any, tls: bool) -> Iterator[Figure]:
-    lab = crowds.Ports(work, tls=tls, name=f"lab-{tls}")
+    lab = crowds.RawSocketLab(work, tls=tls, name=f"lab-{tls}")
     machine = protocol.Client(lab.token("probe", "agent")).join("probe")
     session, sequence = protocol.Session(machine, protocol.hello("probe")), itertools.count(2)
     packed = crowds.FORM | {"Content-Encoding": "gzip"}
@@ -84,7 +84,7 @@ def withstand(work: Any, tls: bool) -> Iterator[Figure]:
 
 
 def withstand_on_grpc(work: Any) -> Figure:
-    lab = crowds.Ports(work, name="lab-grpc")
+    lab = crowds.RawSocketLab(work, name="lab-grpc")
     before = peak_memory(lab.coordinator.pid)
     for packing in [protocol.grpc.Compression.Gzip, protocol.grpc.Compression.NoCompression] * 3:
         stranger = protocol.Client(lab.token_file, secret="")
@@ -102,7 +102,7 @@ def withstand_on_grpc(work: Any) -> Figure:
 
 
 def withstand_open_calls(work: Any) -> Figure:
-    lab = crowds.Ports(work, name="lab-calls")
+    lab = crowds.RawSocketLab(work, name="lab-calls")
     before = peak_memory(lab.coordinator.pid)
     health = "/grpc.health.v1.Health/"
     kinds = [crowds.open_calls(path, 1000, request) for path, request in [

@@ -17,7 +17,7 @@ std::string Visible() {
   return uuid == nullptr ? "" : uuid;
 }
 
-int ListAs(const std::string& pids) {
+int SetComputePids(const std::string& pids) {
   for (const Node* gpu : Node::Vendor("nvidia")->Children()) {
     if (gpu->Text("uuid") == Visible()) gpu->Write("compute_pids", pids);
   }
@@ -53,8 +53,10 @@ int cuDeviceGetUuid_v2(uint8_t* bytes) {
   }
   return 0;
 }
-int cuDevicePrimaryCtxRetain() { return ListAs(std::to_string(getpid())); }
-int cuDevicePrimaryCtxRelease_v2() { return ListAs(""); }
+int cuDevicePrimaryCtxRetain() {
+  return SetComputePids(std::to_string(getpid()));
+}
+int cuDevicePrimaryCtxRelease_v2() { return SetComputePids(""); }
 
 int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned,
                    unsigned, unsigned, void*, void** arguments) {

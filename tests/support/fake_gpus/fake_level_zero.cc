@@ -15,8 +15,8 @@ using samerig::fake::Node;
 
 Node* System() { return Node::Vendor("intel"); }
 Node* Gpu(ze_device_handle_t device) { return reinterpret_cast<Node*>(device); }
-ze_result_t Enter(const Node* node) {
-  return static_cast<ze_result_t>(node->Enter());
+ze_result_t InjectFaults(const Node* node) {
+  return static_cast<ze_result_t>(node->InjectFaults());
 }
 
 bool TilesAreDevices() {
@@ -76,7 +76,7 @@ ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t /*version*/,
                                      ze_global_dditable_t* pDdiTable) {
   pDdiTable->pfnInit = [](ze_init_flags_t) {
     System()->Append("starts", ".");
-    return Enter(System());
+    return InjectFaults(System());
   };
   return ZE_RESULT_SUCCESS;
 }
@@ -102,7 +102,7 @@ ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t /*version*/,
   pDdiTable->pfnGetProperties = Properties;
   pDdiTable->pfnGetMemoryProperties = Memories;
   pDdiTable->pfnGetStatus = [](ze_device_handle_t device) {
-    return Enter(Gpu(device));
+    return InjectFaults(Gpu(device));
   };
   pDdiTable->pfnGetSubDevices = [](ze_device_handle_t device, uint32_t* count,
                                    ze_device_handle_t*) {

@@ -25,7 +25,7 @@ int Version() {
 }
 
 Result Check(const Node* gpu, const std::string& file) {
-  if (const uint64_t error = gpu->Enter()) return error;
+  if (const uint64_t error = gpu->InjectFaults()) return error;
   return gpu->Has(file) ? nvml::kSuccess : nvml::kNotSupported;
 }
 
@@ -45,7 +45,7 @@ Result Copy(const Node* node, const char* file, char* out, unsigned size) {
 // the calls.
 Result Processes(const Node* gpu, const char* file, unsigned* count, char* out,
                  size_t entry_bytes) {
-  if (const uint64_t error = gpu->Enter()) return error;
+  if (const uint64_t error = gpu->InjectFaults()) return error;
   gpu->Append("listings", ".");
   if (gpu->Has("listing_error")) return gpu->Number("listing_error");
   const std::vector<uint64_t> pids = gpu->Numbers(file);
@@ -86,7 +86,7 @@ std::string FieldFile(unsigned field) {
 }
 
 Result Lock(const Node* gpu, const std::string& mhz) {
-  if (const uint64_t error = gpu->Enter()) return error;
+  if (const uint64_t error = gpu->InjectFaults()) return error;
   if (gpu->Has("read_only")) return nvml::kNoPermission;
   gpu->Write("locked_mhz", mhz);
   return nvml::kSuccess;
@@ -106,7 +106,7 @@ Result nvmlInit_v2() {
   // The real stub library does this, and it must not confuse the agent.
   std::puts("a banner on stdout");
   std::fflush(stdout);
-  return System()->Enter();
+  return System()->InjectFaults();
 }
 const char* nvmlErrorString(Result result) {
   return result == nvml::kGpuLost ? "GPU is lost" : "Unknown Error";
@@ -128,7 +128,7 @@ Result nvmlDeviceGetHandleByUUID(const char* uuid, Node** out) {
     gpus.push_back(card);
     for (Node* gpu : gpus) {
       *out = gpu;
-      if (gpu->Text("uuid") == uuid) return card->Enter();
+      if (gpu->Text("uuid") == uuid) return card->InjectFaults();
     }
   }
   return nvml::kNotFound;

@@ -12,7 +12,7 @@ cl_int clGetPlatformIDs(cl_uint /*room*/, cl_platform_id* platforms,
   *platforms = reinterpret_cast<cl_platform_id>(Node::Vendor("opencl"));
   *num_platforms = 1;
   Node::Vendor("opencl")->Append("starts", ".");
-  return Node::Vendor("opencl")->Enter();
+  return Node::Vendor("opencl")->InjectFaults();
 }
 
 cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type /*type*/,

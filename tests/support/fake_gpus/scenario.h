@@ -67,7 +67,7 @@ class Node {
 
   // Hangs or crashes if this folder's files say so. Otherwise returns the code
   // in the file `error`, or 0.
-  uint64_t Enter() const {
+  uint64_t InjectFaults() const {
     while (Has("hang")) usleep(20'000);
     if (Has("crash")) raise(SIGKILL);
     return Number("error");

@@ -1,6 +1,6 @@
 #include <absl/strings/str_cat.h>
 
-#include "tests/unit/agent/devices/rig.h"
+#include "tests/unit/agent/devices/machine_rig.h"
 
 namespace samerig::devices {
 namespace {
@@ -11,7 +11,7 @@ using testing::Not;
 constexpr char kGovernor[] =
     "sys/devices/system/cpu/cpufreq/policy0/scaling_governor";
 
-class ClocksTest : public Rig {
+class ClocksTest : public MachineRig {
  protected:
   ClocksTest() {
     options_.lock_clocks = true;

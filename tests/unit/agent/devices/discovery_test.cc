@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "agent/devices/protocol/system.h"
-#include "tests/unit/agent/devices/rig.h"
+#include "tests/unit/agent/devices/machine_rig.h"
 
 namespace samerig::devices {
 namespace {
@@ -13,7 +13,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-using DiscoveryTest = Rig;
+using DiscoveryTest = MachineRig;
 
 TEST(ThisMachineTest, HasACpuDeviceThatTakesAJob) {
   ASSERT_OK_AND_ASSIGN(const auto machine, Machine::Open({}));

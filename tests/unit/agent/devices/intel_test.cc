@@ -2,7 +2,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "agent/devices/protocol/system.h"
-#include "tests/unit/agent/devices/rig.h"
+#include "tests/unit/agent/devices/machine_rig.h"
 
 namespace samerig::devices {
 namespace {
@@ -12,7 +12,7 @@ using testing::HasSubstr;
 constexpr char kFirst[] = "0000:29:00.0";
 constexpr char kSecond[] = "0000:3a:00.0";
 
-class IntelTest : public Rig {
+class IntelTest : public MachineRig {
  protected:
   IntelTest() {
     AddIntel(0, kFirst, "i915");

@@ -1,7 +1,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
-#include "tests/unit/agent/devices/rig.h"
+#include "tests/unit/agent/devices/machine_rig.h"
 
 namespace samerig::devices {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-class MonitorTest : public Rig {
+class MonitorTest : public MachineRig {
  protected:
   void Watch(const std::string& id) {
     Start();

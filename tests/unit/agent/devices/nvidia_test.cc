@@ -1,7 +1,7 @@
 // Where NVIDIA's drivers differ from each other, and what follows an Xid.
 #include <absl/strings/str_cat.h>
 
-#include "tests/unit/agent/devices/rig.h"
+#include "tests/unit/agent/devices/machine_rig.h"
 
 namespace samerig::devices {
 namespace {
@@ -10,7 +10,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-class NvidiaTest : public Rig {
+class NvidiaTest : public MachineRig {
  protected:
   NvidiaTest() { AddNvidia(0, "a", "0000:01:00.0", 0); }
 

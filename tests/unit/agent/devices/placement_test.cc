@@ -7,7 +7,7 @@
 #include "agent/devices/cores.h"
 #include "common/base/spawn.h"
 #include "common/base/text.h"
-#include "tests/unit/agent/devices/rig.h"
+#include "tests/unit/agent/devices/machine_rig.h"
 
 namespace samerig::devices {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-class PlacementTest : public Rig {
+class PlacementTest : public MachineRig {
  protected:
   void Replay(const std::string& variable, const Path& recording) {
     unsetenv("HWLOC_SYNTHETIC");

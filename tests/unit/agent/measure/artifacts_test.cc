@@ -1,6 +1,6 @@
 #include <absl/strings/str_cat.h>
 
-#include "tests/unit/agent/measure/rig.h"
+#include "tests/unit/agent/measure/runner_rig.h"
 
 namespace samerig::measure {
 namespace {
@@ -10,7 +10,7 @@ using testing::HasSubstr;
 using testing::Key;
 using testing::Pair;
 
-TEST_P(EachLevel, ArtifactsAreKeptAndNoLinkLeadsOut) {
+TEST_P(EachIsolationLevelTest, ArtifactsAreKeptAndNoLinkLeadsOut) {
   rig_.open.Write("outside/private.log", "private");
   const v1::AttemptOutcome outcome = rig_.Run(
       R"(workdir: "w[1]"
@@ -29,7 +29,7 @@ TEST_P(EachLevel, ArtifactsAreKeptAndNoLinkLeadsOut) {
               ElementsAre(HasSubstr("$HOME"), HasSubstr("link/*")));
 }
 
-TEST_P(EachLevel, AProfileIsOneMoreLaunchASideThatDoesNotCount) {
+TEST_P(EachIsolationLevelTest, AProfileIsOneMoreLaunchASideThatDoesNotCount) {
   const v1::AttemptOutcome outcome = rig_.Run(
       R"(base { env { key: "S" value: "1" } } candidate { env { key: "S" value: "2" } }
          metrics { name: "t" regex: 't=(.)' better: BETTER_LOWER margin: 5 }
@@ -42,7 +42,7 @@ TEST_P(EachLevel, AProfileIsOneMoreLaunchASideThatDoesNotCount) {
 }
 
 TEST(ProfileTest, OneThatFailsIsListedBesideTheResults) {
-  Rig rig;
+  RunnerRig rig;
   ASSERT_OK(rig.Open());
   const v1::AttemptOutcome outcome = rig.Run("profile: 'no-profiler'", "true");
   ASSERT_EQ(outcome.failures_size(), 1);

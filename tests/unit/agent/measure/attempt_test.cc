@@ -1,6 +1,6 @@
 #include <absl/strings/str_cat.h>
 
-#include "tests/unit/agent/measure/rig.h"
+#include "tests/unit/agent/measure/runner_rig.h"
 
 namespace samerig::measure {
 namespace {
@@ -28,7 +28,7 @@ class AttemptTest : public testing::Test {
     return rig_.Run(absl::StrCat(kSides, kMetric, "warmup: 1 ", more), "./app");
   }
 
-  Rig rig_;
+  RunnerRig rig_;
 };
 
 TEST_F(AttemptTest, FindsASlowdownInNumberedPairs) {
@@ -215,7 +215,7 @@ TEST_F(AttemptTest, EndlessOutputFailsOnlyIfItMustBeKept) {
   EXPECT_CLEAN(rig_.Run("", "yes | head -c 5000000"));
 }
 
-TEST_P(EachLevel, SetupIsCachedByBuildCommandAndEnvironment) {
+TEST_P(EachIsolationLevelTest, SetupIsCachedByBuildCommandAndEnvironment) {
   rig_.AddTree("one", {{"old/file", ""}, {"kept", ""}});
   rig_.AddTree("two", {{"old/file", "2"}, {"kept", ""}});
   const auto sets_up = [&](const std::string& tree, const std::string& more) {
@@ -241,7 +241,7 @@ TEST_P(EachLevel, SetupIsCachedByBuildCommandAndEnvironment) {
   EXPECT_TRUE(sets_up("one", ""));
 }
 
-TEST_P(EachLevel, AFailedSetupIsNotCached) {
+TEST_P(EachIsolationLevelTest, AFailedSetupIsNotCached) {
   const std::string job = absl::StrCat("setup { shell: 'test -e ",
                                        rig_.open.path().native(), "/mended' }");
   EXPECT_EQ(rig_.Run(job, "true").failures_size(), 1);

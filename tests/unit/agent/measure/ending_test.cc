@@ -21,7 +21,7 @@ pid_t ParentOf(pid_t pid) {
   return std::stoi(fields[2]);
 }
 
-TEST_P(Sides, WorkThatOutlastsTheCommandIsNoticed) {
+TEST_P(JobSidesTest, WorkThatOutlastsTheCommandIsNoticed) {
   Begin("candidate {}");
   EXPECT_FALSE(Launch(1, "true").ending.left_running);
   EXPECT_FALSE(Launch(1, "sleep 900 & kill -9 $!").ending.left_running);
@@ -32,7 +32,7 @@ TEST_P(Sides, WorkThatOutlastsTheCommandIsNoticed) {
   EXPECT_TRUE(ending.left_running || ending.wall_seconds >= 0.01);
 }
 
-TEST_P(Sides, AStopOfTheLauncherOrTheAgentIsAPause) {
+TEST_P(JobSidesTest, AStopOfTheLauncherOrTheAgentIsAPause) {
   Begin("candidate {}");
   isolation::NoticeStops();
   const pthread_t agent = pthread_self();
@@ -55,7 +55,7 @@ TEST_P(Sides, AStopOfTheLauncherOrTheAgentIsAPause) {
   EXPECT_FALSE(Launch(1, "true").ending.paused);
 }
 
-TEST_P(Sides, PeakMemoryIsOfAllProcessesButNotOfThePageCache) {
+TEST_P(JobSidesTest, PeakMemoryIsOfAllProcessesButNotOfThePageCache) {
   Begin("candidate {} gate: 'peak_memory'");
   // Each fills its buffer, and holds it until the reader has gone.
   const auto workers = [&](int count) {
@@ -87,7 +87,7 @@ TEST(LimitsTest, JobsDoNotInheritTheAgentsSoftLimits) {
     getrlimit(RLIMIT_NOFILE, &own);
     const rlimit lowered = {std::min(files, own.rlim_max), own.rlim_max};
     setrlimit(RLIMIT_NOFILE, &lowered);
-    Rig rig;
+    RunnerRig rig;
     EXPECT_OK(rig.Open());
     EXPECT_CLEAN(rig.Run("", "cat /proc/self/limits"));
     setrlimit(RLIMIT_NOFILE, &own);

@@ -26,7 +26,7 @@ std::string From(const std::string& base, const std::string& candidate) {
 constexpr char kTwoBuilds[] =
     "base { build { tree: 'a' } } candidate { build { tree: 'b' } } ";
 
-TEST_P(Sides, EachSeesItsOwnBuildAtEverySubmittedPath) {
+TEST_P(JobSidesTest, EachSeesItsOwnBuildAtEverySubmittedPath) {
   SKIP_WITHOUT_NAMESPACES();
   rig_.AddTree("a", {{"which", "a"}});
   rig_.AddTree("b", {{"which", "b"}});
@@ -55,7 +55,7 @@ TEST_P(Sides, EachSeesItsOwnBuildAtEverySubmittedPath) {
   EXPECT_THAT(Sh(1, "ls / /usr /dev/shm"), Not(HasSubstr(absent)));
 }
 
-TEST_P(Sides, APathThatJobsNeedIsLeftAlone) {
+TEST_P(JobSidesTest, APathThatJobsNeedIsLeftAlone) {
   SKIP_WITHOUT_NAMESPACES();
   rig_.AddTree("a", {{"which", "a"}});
   rig_.AddTree("b", {{"which", "b"}});
@@ -72,7 +72,7 @@ TEST_P(Sides, APathThatJobsNeedIsLeftAlone) {
   }
 }
 
-TEST_P(Sides, ASubmittedPathUncoversNothing) {
+TEST_P(JobSidesTest, ASubmittedPathUncoversNothing) {
   SKIP_WITHOUT_NAMESPACES();
   rig_.AddTree("a", {{"secret", ""}});
   rig_.AddTree("b", {{"secret", ""}});
@@ -91,7 +91,7 @@ TEST_P(Sides, ASubmittedPathUncoversNothing) {
   }
 }
 
-TEST_P(Sides, AnInputIsAlsoAtItsPath) {
+TEST_P(JobSidesTest, AnInputIsAlsoAtItsPath) {
   SKIP_WITHOUT_NAMESPACES();
   rig_.AddTree("a", {{"which", "a"}});
   rig_.AddTree("b", {{"which", "b"}});
@@ -112,7 +112,7 @@ std::string Library(const std::string& mark) {
   return "";
 }
 
-TEST_P(Sides, ALibraryFromOutsideThatDiffersIsTheWrongCode) {
+TEST_P(JobSidesTest, ALibraryFromOutsideThatDiffersIsTheWrongCode) {
   ASSERT_NE(Library(""), "");
   rig_.AddTree("a", {{"x/libv.so.1", Library("a")}, {"libs.so", Library("")}});
   rig_.AddTree("b", {{"x/libv.so.1", Library("b")}, {"libs.so", Library("")}});
@@ -147,7 +147,7 @@ TEST_P(Sides, ALibraryFromOutsideThatDiffersIsTheWrongCode) {
   EXPECT_FALSE(checked_.builds_unused());
 }
 
-TEST_P(Sides, AScriptOrDataFromWhereItWasBuiltIsTheWrongCode) {
+TEST_P(JobSidesTest, AScriptOrDataFromWhereItWasBuiltIsTheWrongCode) {
   for (const std::string name : {"a", "b"}) {
     rig_.AddTree(name, {{"run", "#!/bin/sh\ncat " + open_ + "/built/$1\n"},
                         {"env/x.pth", open_ + "/built/src\n"},
@@ -168,7 +168,7 @@ TEST_P(Sides, AScriptOrDataFromWhereItWasBuiltIsTheWrongCode) {
   EXPECT_EQ(CheckCode("./run src/m.py; cat src/m.py"), "");
 }
 
-TEST_P(Sides, ABuildOfVeryManyFoldersIsWatchedFromItsTop) {
+TEST_P(JobSidesTest, ABuildOfVeryManyFoldersIsWatchedFromItsTop) {
   // With overlays, the kernel watches all of it at once.
   if (namespaces()) return;
   for (const std::string name : {"a", "b"}) {
@@ -187,7 +187,7 @@ TEST_P(Sides, ABuildOfVeryManyFoldersIsWatchedFromItsTop) {
   EXPECT_THAT(checked_.warnings(), Contains(HasSubstr("was partial")));
 }
 
-TEST_P(Sides, AHostBuildMayUseItsOwnPathButNotTheOthers) {
+TEST_P(JobSidesTest, AHostBuildMayUseItsOwnPathButNotTheOthers) {
   for (const std::string name : {"v1", "v2"}) {
     rig_.open.Write(name + "/libv.so", Library(name));
   }
@@ -198,7 +198,7 @@ TEST_P(Sides, AHostBuildMayUseItsOwnPathButNotTheOthers) {
               HasSubstr("the candidate loaded"));
 }
 
-TEST_P(Sides, BuildsAreUnusedOnlyIfNothingOpenedThem) {
+TEST_P(JobSidesTest, BuildsAreUnusedOnlyIfNothingOpenedThem) {
   rig_.AddTree("a", {{"same", "true"}, {"data", "1"}});
   rig_.AddTree("b", {{"same", "true"}, {"data", "2"}});
   const auto unused = [&](const std::string& job, const std::string& shell) {

@@ -1,7 +1,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "tests/unit/agent/measure/rig.h"
+#include "tests/unit/agent/measure/runner_rig.h"
 
 namespace samerig::measure {
 namespace {
@@ -11,7 +11,7 @@ using testing::EndsWith;
 using testing::HasSubstr;
 
 TEST(PreloadTest, APreloadMustBeLoaded) {
-  Rig rig;
+  RunnerRig rig;
   ASSERT_OK(rig.Open());
   const std::string job =
       "warmup: 1 env { key: 'LD_PRELOAD' value: 'libm.so.6' }";

@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "common/base/ids.h"
-#include "tests/unit/agent/measure/rig.h"
+#include "tests/unit/agent/measure/runner_rig.h"
 
 namespace samerig::measure {
 namespace {
@@ -27,7 +27,7 @@ bool Eventually(Condition holds) {
   return holds();
 }
 
-TEST_P(EachLevel, TheEnvironmentIsClean) {
+TEST_P(EachIsolationLevelTest, TheEnvironmentIsClean) {
   setenv("AGENT_SECRET", "x", 1);
   EXPECT_CLEAN(rig_.Run(R"(
       env { key: "A" value: "job" } env { key: "B" value: "${build}/x $HOME" }
@@ -46,7 +46,7 @@ TEST_P(EachLevel, TheEnvironmentIsClean) {
             "cpu 0\n");
 }
 
-TEST_P(EachLevel, EachSideWritesToItsOwnLayerForOneAttempt) {
+TEST_P(EachIsolationLevelTest, EachSideWritesToItsOwnLayerForOneAttempt) {
   const Path tree = rig_.AddTree("app", {{"sub/count", "0\n"}, {"gone", ""}});
   for (int attempt = 0; attempt < 2; ++attempt) {
     const v1::AttemptOutcome outcome = rig_.Run(R"(
@@ -69,7 +69,7 @@ TEST_P(EachLevel, EachSideWritesToItsOwnLayerForOneAttempt) {
   EXPECT_TRUE(std::filesystem::exists(tree / "gone"));
 }
 
-TEST_P(EachLevel, AJobLeavesNoMarkOnTheFoldersOfTheNext) {
+TEST_P(EachIsolationLevelTest, AJobLeavesNoMarkOnTheFoldersOfTheNext) {
   for (const char* mark :
        {"chmod 0 ~ . ..", "touch ../x ~/x; rmdir $TMPDIR",
         "rmdir ~; ln -s /etc ~; rmdir ${suite}; touch ${suite}"}) {
@@ -83,7 +83,7 @@ TEST_P(EachLevel, AJobLeavesNoMarkOnTheFoldersOfTheNext) {
 
 TEST(RunnerTest, AgentsOnOneHostKeepApart) {
   const auto work = [](const std::string& mark) {
-    Rig rig;
+    RunnerRig rig;
     ASSERT_OK(rig.Open());
     EXPECT_CLEAN(rig.Run(
         "launches: 20", absl::StrCat("touch ", mark, "; test $(ls) = ", mark)));
@@ -92,7 +92,7 @@ TEST(RunnerTest, AgentsOnOneHostKeepApart) {
   work("b");
 }
 
-TEST_P(EachLevel, SharedFoldersAreReadAndNeverAltered) {
+TEST_P(EachIsolationLevelTest, SharedFoldersAreReadAndNeverAltered) {
   const Path model = rig_.AddTree("model", {{"w", "weights\n"}});
   rig_.AddTree("files", {{"data/a", "data\n"}});
   rig_.open.Write("plain", "host\n");
@@ -105,7 +105,7 @@ TEST_P(EachLevel, SharedFoldersAreReadAndNeverAltered) {
   EXPECT_EQ(*ReadFile(model / "w"), "weights\n");
 }
 
-TEST_P(EachLevel, AHostBuildGetsALayerToo) {
+TEST_P(EachIsolationLevelTest, AHostBuildGetsALayerToo) {
   const Path build =
       rig_.open.Write("a b/bin/app", "#!/bin/sh\ntouch made\n", 0755)
           .parent_path()
@@ -127,7 +127,7 @@ TEST_P(EachLevel, AHostBuildGetsALayerToo) {
   }
 }
 
-TEST_P(EachLevel, AHostBuildOpensNoClosedFolder) {
+TEST_P(EachIsolationLevelTest, AHostBuildOpensNoClosedFolder) {
   if (geteuid() != 0) GTEST_SKIP() << "only root runs jobs as another user";
   rig_.open.Write("closed/build/key", "secret");
   chmod((rig_.open.path() / "closed").c_str(), 0700);
@@ -139,7 +139,7 @@ TEST_P(EachLevel, AHostBuildOpensNoClosedFolder) {
   EXPECT_THAT(rig_.log, Not(HasSubstr("secret")));
 }
 
-TEST_P(EachLevel, StragglersDieAfterEachLaunch) {
+TEST_P(EachIsolationLevelTest, StragglersDieAfterEachLaunch) {
   const std::string time = LongTime();
   EXPECT_CLEAN(rig_.Run("launches: 3", absl::StrCat(R"sh(
       test -e pid && kill -0 $(cat pid) && exit 1
@@ -149,7 +149,7 @@ TEST_P(EachLevel, StragglersDieAfterEachLaunch) {
   EXPECT_THAT(ProcessesWith(time), IsEmpty());
 }
 
-TEST_P(EachLevel, AStopEndsEveryProcess) {
+TEST_P(EachIsolationLevelTest, AStopEndsEveryProcess) {
   const std::string time = LongTime();
   std::stop_source stop;
   rig_.on_log = [&] {
@@ -168,9 +168,9 @@ TEST_P(EachLevel, AStopEndsEveryProcess) {
   EXPECT_CLEAN(rig_.Run("", "true"));
 }
 
-TEST_P(EachLevel, NothingOutlivesAKilledAgent) {
+TEST_P(EachIsolationLevelTest, NothingOutlivesAKilledAgent) {
   const std::string time = LongTime();
-  Rig doomed(GetParam());
+  RunnerRig doomed(GetParam());
   const pid_t agent = fork();
   if (agent == 0) {
     if (doomed.Open().ok()) {
@@ -187,7 +187,7 @@ TEST_P(EachLevel, NothingOutlivesAKilledAgent) {
   EXPECT_CLEAN(doomed.Run("", "test ! -e left"));
 }
 
-TEST_P(EachLevel, UsageIsThatOfTheWholeTreeAndNotTheAgents) {
+TEST_P(EachIsolationLevelTest, UsageIsThatOfTheWholeTreeAndNotTheAgents) {
   const std::string ballast(size_t{64} << 20, 'x');
   const auto median = [&](const std::string& shell, const char* metric) {
     return ResultOf(rig_.Run("", shell), metric).candidate().median();
@@ -203,14 +203,15 @@ TEST_P(EachLevel, UsageIsThatOfTheWholeTreeAndNotTheAgents) {
       0.1);
 }
 
-TEST_P(EachLevel, AJobKeepsToItsCores) {
+TEST_P(EachIsolationLevelTest, AJobKeepsToItsCores) {
   rig_.placement.cpus = {rig_.placement.cpus.back()};
   EXPECT_CLEAN(rig_.Run("", "grep Cpus_allowed_list /proc/self/status"));
   EXPECT_THAT(rig_.log,
               HasSubstr(absl::StrCat("\t", rig_.placement.cpus[0], "\n")));
 }
 
-TEST_P(EachLevel, PassingTheMemoryLimitIsAFailureAndTheNextJobIsFine) {
+TEST_P(EachIsolationLevelTest,
+       PassingTheMemoryLimitIsAFailureAndTheNextJobIsFine) {
   const std::string hog = "dd if=/dev/zero of=/dev/null bs=64M count=1; true";
   const v1::AttemptOutcome outcome = rig_.Run("memory_bytes: 25165824", hog);
   ASSERT_EQ(outcome.failures_size(), 1) << outcome.DebugString();
@@ -219,7 +220,7 @@ TEST_P(EachLevel, PassingTheMemoryLimitIsAFailureAndTheNextJobIsFine) {
   EXPECT_CLEAN(rig_.Run("", hog));
 }
 
-TEST_P(EachLevel, TheOutcomeSaysWhatIsolationWasInForce) {
+TEST_P(EachIsolationLevelTest, TheOutcomeSaysWhatIsolationWasInForce) {
   const v1::Fingerprint said = rig_.Run("", "true").fingerprint();
   EXPECT_EQ(said.isolation(), GetParam());
   if (GetParam() == v1::ISOLATION_FULL) return;
@@ -227,7 +228,7 @@ TEST_P(EachLevel, TheOutcomeSaysWhatIsolationWasInForce) {
   EXPECT_TRUE(rig_.Run("isolation: ISOLATION_FULL", "true").has_lab_fault());
 }
 
-TEST_P(EachLevel, WithNamespacesAJobSeesOnlyWhatIsItsOwn) {
+TEST_P(EachIsolationLevelTest, WithNamespacesAJobSeesOnlyWhatIsItsOwn) {
   if (GetParam() == v1::ISOLATION_BASIC) GTEST_SKIP() << "needs namespaces";
   const Path token = rig_.open.Write("token", "secret");
   rig_.options.hidden.push_back(token);
@@ -249,7 +250,7 @@ TEST_P(EachLevel, WithNamespacesAJobSeesOnlyWhatIsItsOwn) {
 }
 
 TEST(FullIsolationTest, AJobIsAnotherUserUnderLimitsThatItCannotLift) {
-  Rig rig;
+  RunnerRig rig;
   rig.options.max_processes = 16;
   OPEN_OR_SKIP(rig, v1::ISOLATION_FULL);
   rig.placement.cpus.resize(1);
@@ -263,7 +264,7 @@ TEST(FullIsolationTest, AJobIsAnotherUserUnderLimitsThatItCannotLift) {
 }
 
 TEST(RunnerTest, AnAgentThatCannotRunJobsSaysWhy) {
-  Rig rig;
+  RunnerRig rig;
   rig.options.launcher = "/no/launcher";
   EXPECT_THAT(rig.Open(), FailsWith("/no/launcher"));
 }

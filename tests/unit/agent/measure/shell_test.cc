@@ -1,6 +1,6 @@
 #include "common/shell/shell.h"
 
-#include "tests/unit/agent/measure/rig.h"
+#include "tests/unit/agent/measure/runner_rig.h"
 
 namespace samerig::measure {
 namespace {
@@ -48,7 +48,7 @@ TEST(ShellTest, FailsWhenAStepFailsUnlessTheScriptTestsIt) {
       {"sleep 9 & kill $!; wait", true},
       {R"(test $(echo 'a\nb' | wc -l) = 2)", true},
   };
-  Rig rig;
+  RunnerRig rig;
   ASSERT_OK(rig.Open());
   for (const auto& [script, passes] : cases) {
     EXPECT_EQ(rig.Run("launches: 1", script).failures().empty(), passes)
@@ -68,7 +68,7 @@ TEST(ShellTest, AListThatOnlyCallsAShellIsAString) {
       {"'/bin/bash', '-euc', 'yes | head -n 1'", true},
       {"'bash', '-lc', 'true; true'", true},
   };
-  Rig rig;
+  RunnerRig rig;
   ASSERT_OK(rig.Open());
   for (const auto& [words, passes] : cases) {
     const v1::AttemptOutcome outcome =
@@ -83,7 +83,7 @@ TEST(ShellTest, AShellUnderTestIsRunAsItIs) {
 }
 
 TEST(ShellTest, SuchAListFailsInPrepareToo) {
-  Rig rig;
+  RunnerRig rig;
   ASSERT_OK(rig.Open());
   const v1::AttemptOutcome outcome = rig.Run(
       "launches: 1 prepare { argv: ['sh', '-c', 'false | cat'] }", "true");

@@ -5,7 +5,7 @@
 
 namespace samerig::measure {
 
-void Sides::SetUp() {
+void JobSidesTest::SetUp() {
   OPEN_OR_SKIP(rig_, GetParam());
   ASSERT_OK_AND_ASSIGN(isolator_, isolation::Isolator::Open(
                                       {.launcher = rig_.options.launcher,
@@ -16,11 +16,11 @@ void Sides::SetUp() {
                        SetupCache::Open(rig_.data.path() / "setup", 1 << 30));
 }
 
-std::string Sides::Expand(const std::string& text) const {
+std::string JobSidesTest::Expand(const std::string& text) const {
   return absl::StrReplaceAll(text, {{"OPEN", open_}});
 }
 
-void Sides::Begin(const std::string& job) {
+void JobSidesTest::Begin(const std::string& job) {
   job_.reset();
   job_ = std::make_unique<Job>();
   job_->spec = Proto<v1::JobSpec>(Expand(job));
@@ -33,7 +33,7 @@ void Sides::Begin(const std::string& job) {
   }
 }
 
-Side& Sides::At(int index) {
+Side& JobSidesTest::At(int index) {
   Side& side = Unprepared(index);
   if (!side.ready()) {
     const absl::StatusOr<JobFailure> job_failure = side.Prepare();
@@ -43,21 +43,22 @@ Side& Sides::At(int index) {
   return side;
 }
 
-Process Sides::Launch(int index, const std::string& shell, Environment env) {
+Process JobSidesTest::Launch(int index, const std::string& shell,
+                             Environment env) {
   job_->spec.mutable_command()->set_shell(Expand(shell));
   return At(index)
       .RunCommand({.env = std::move(env), .keep_output = true})
       .value();
 }
 
-std::string Sides::Sh(int index, const std::string& shell) {
+std::string JobSidesTest::Sh(int index, const std::string& shell) {
   const Process process = Launch(index, shell);
   if (!process.failure) return std::string(process.out.view());
   return absl::StrCat(process.tail, "\n",
                       At(index).Blame(*process.failure, process.tail).detail());
 }
 
-std::string Sides::CheckCode(const std::string& shell) {
+std::string JobSidesTest::CheckCode(const std::string& shell) {
   checked_.Clear();
   job_->spec.mutable_command()->set_shell(Expand(shell));
   CodeCheck check(*job_->context);
@@ -74,7 +75,7 @@ std::string Sides::CheckCode(const std::string& shell) {
   return "";
 }
 
-INSTANTIATE_TEST_SUITE_P(Levels, Sides,
+INSTANTIATE_TEST_SUITE_P(Levels, JobSidesTest,
                          testing::Values(v1::ISOLATION_BASIC,
                                          v1::ISOLATION_NAMESPACES,
                                          v1::ISOLATION_FULL),

@@ -9,12 +9,12 @@
 #include "agent/isolation/isolator.h"
 #include "agent/measure/code_check.h"
 #include "agent/measure/side.h"
-#include "tests/unit/agent/measure/rig.h"
+#include "tests/unit/agent/measure/runner_rig.h"
 
 namespace samerig::measure {
 
 // Runs each test at every isolation level that the machine allows.
-class Sides : public testing::TestWithParam<v1::Isolation> {
+class JobSidesTest : public testing::TestWithParam<v1::Isolation> {
  protected:
   void SetUp() override;
   bool namespaces() const { return GetParam() != v1::ISOLATION_BASIC; }
@@ -35,7 +35,7 @@ class Sides : public testing::TestWithParam<v1::Isolation> {
   std::string CheckCode(const std::string& shell);
   v1::AttemptOutcome checked_;
 
-  Rig rig_{GetParam()};
+  RunnerRig rig_{GetParam()};
   const std::string open_ = rig_.open.path();
 
  private:

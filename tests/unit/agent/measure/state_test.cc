@@ -12,7 +12,7 @@ using testing::Not;
 
 constexpr char kApp[] = "candidate { build { tree: 'app' } } ";
 
-TEST_P(Sides, LeftStateIsWhatALaterLaunchWouldMeet) {
+TEST_P(JobSidesTest, LeftStateIsWhatALaterLaunchWouldMeet) {
   rig_.AddTree("app", {{"sub/data", "1"}, {"out/keep", ""}});
   const struct {
     const char* shell;
@@ -55,7 +55,7 @@ TEST_P(Sides, LeftStateIsWhatALaterLaunchWouldMeet) {
   }
 }
 
-TEST_P(Sides, NoSideAndNoLaterJobMeetsAnothersWrites) {
+TEST_P(JobSidesTest, NoSideAndNoLaterJobMeetsAnothersWrites) {
   SKIP_WITHOUT_NAMESPACES();
   const std::string each = "for d in /tmp /var/tmp /run/lock /dev/shm; do";
   const std::string count =
@@ -70,7 +70,7 @@ TEST_P(Sides, NoSideAndNoLaterJobMeetsAnothersWrites) {
   EXPECT_FALSE(std::filesystem::exists("/tmp/samerig-mark"));
 }
 
-TEST_P(Sides, AWriteToAHostsFolderInTmpStaysInTheSidesLayer) {
+TEST_P(JobSidesTest, AWriteToAHostsFolderInTmpStaysInTheSidesLayer) {
   SKIP_WITHOUT_NAMESPACES();
   Begin("base {} candidate {}");
   if (Sh(0, "stat -fc %T OPEN") != "overlayfs\n")
@@ -83,7 +83,7 @@ TEST_P(Sides, AWriteToAHostsFolderInTmpStaysInTheSidesLayer) {
   EXPECT_TRUE(std::filesystem::is_empty(open_));
 }
 
-TEST_P(Sides, EachJobSeesTheHostsTmpAsItIsNow) {
+TEST_P(JobSidesTest, EachJobSeesTheHostsTmpAsItIsNow) {
   for (const char* text : {"", "one", "two", ""}) {
     std::filesystem::remove(open_ + "/input");
     if (*text != '\0') rig_.open.Write("input", text);
@@ -92,7 +92,7 @@ TEST_P(Sides, EachJobSeesTheHostsTmpAsItIsNow) {
   }
 }
 
-TEST_P(Sides, ALaunchSeesAFileThatTheHostMakesMeanwhile) {
+TEST_P(JobSidesTest, ALaunchSeesAFileThatTheHostMakesMeanwhile) {
   Begin("candidate {} timeout_seconds: 120");
   rig_.on_log = [&] {
     if (absl::StrContains(rig_.log, "absent")) rig_.open.Write("late", "");
@@ -104,7 +104,7 @@ TEST_P(Sides, ALaunchSeesAFileThatTheHostMakesMeanwhile) {
   rig_.on_log = nullptr;
 }
 
-TEST_P(Sides, WhatSetupLeftInTheLayersComesBack) {
+TEST_P(JobSidesTest, WhatSetupLeftInTheLayersComesBack) {
   SKIP_WITHOUT_NAMESPACES();
   const std::string each = "for d in /tmp /var/tmp /run/lock /dev/shm; do ";
   for (int job = 0; job < 2; ++job) {
@@ -122,7 +122,7 @@ TEST_P(Sides, WhatSetupLeftInTheLayersComesBack) {
   EXPECT_EQ(Sh(1, each + "test ! -e $d/s-d; done"), "");
 }
 
-TEST_P(Sides, TheHostIsReadOnlyButForWritablePaths) {
+TEST_P(JobSidesTest, TheHostIsReadOnlyButForWritablePaths) {
   SKIP_WITHOUT_NAMESPACES();
   Begin("candidate {}");
   for (const char* folder : {"", "/etc", "/var", "/run", "/dev"}) {
@@ -146,7 +146,7 @@ TEST_P(Sides, TheHostIsReadOnlyButForWritablePaths) {
   EXPECT_THAT(Sh(1, "ls " + data), HasSubstr("Permission denied"));
 }
 
-TEST_P(Sides, EachSideHasItsOwnPortAndMayHaveItsOwnNetwork) {
+TEST_P(JobSidesTest, EachSideHasItsOwnPortAndMayHaveItsOwnNetwork) {
   const std::string network = "readlink /proc/self/ns/net";
   const std::string hosts =
       std::filesystem::read_symlink("/proc/self/ns/net").native() + "\n";
@@ -171,7 +171,7 @@ TEST_P(Sides, EachSideHasItsOwnPortAndMayHaveItsOwnNetwork) {
   }
 }
 
-TEST_P(Sides, ACachedSetupNeverBringsAnotherSidesPort) {
+TEST_P(JobSidesTest, ACachedSetupNeverBringsAnotherSidesPort) {
   Begin("base {} candidate {} setup { shell: 'echo $SAMERIG_PORT > port' }");
   for (const int side : {0, 1}) {
     EXPECT_EQ(Sh(side, "cat port"), Sh(side, "echo $SAMERIG_PORT"));
@@ -184,7 +184,7 @@ TEST_P(Sides, ACachedSetupNeverBringsAnotherSidesPort) {
   }
 }
 
-TEST_P(Sides, FilesThatDoNotMatchUseUpNoneOfASearchsLimit) {
+TEST_P(JobSidesTest, FilesThatDoNotMatchUseUpNoneOfASearchsLimit) {
   Begin("candidate {}");
   Sh(1, "mkdir -p a/b c; touch 1 2 a/3 a/b/4 a/b/x.log c/5 c/6 y.log");
   isolation::View& view = At(1).view();
@@ -193,7 +193,7 @@ TEST_P(Sides, FilesThatDoNotMatchUseUpNoneOfASearchsLimit) {
                                             HasSubstr("/y.log")));
 }
 
-TEST_P(Sides, AJobHasUpToSixteenVariants) {
+TEST_P(JobSidesTest, AJobHasUpToSixteenVariants) {
   std::string job = "base {} candidate { variant: 'v1' }";
   for (int i = 2; i <= 17; ++i) {
     absl::StrAppend(&job, "other_candidates { variant: 'v", i, "' }");
@@ -204,7 +204,7 @@ TEST_P(Sides, AJobHasUpToSixteenVariants) {
   EXPECT_THAT(Unprepared(17).Prepare(), FailsWith("at most 16 variants"));
 }
 
-TEST_P(Sides, AFailureNamesWhatWasLeftOutOfTheBuild) {
+TEST_P(JobSidesTest, AFailureNamesWhatWasLeftOutOfTheBuild) {
   rig_.AddTree("app", {{".samerigignore", "data/"}});
   Begin(kApp);
   EXPECT_THAT(Sh(1, "cat .git/HEAD"), HasSubstr("!.git in .samerigignore"));

@@ -1,7 +1,7 @@
 #include "common/judge/baseline_rounds.h"
 
 #include "common/judge/regressions.h"
-#include "tests/unit/common/judge/rig.h"
+#include "tests/unit/common/judge/comparison_rig.h"
 
 namespace samerig::judge {
 namespace {
@@ -39,7 +39,7 @@ struct HeldJob {
         const Rows& rows = builds[launch.base ? base : "candidate"];
         launch.crashes = rows.empty();
         for (const auto& [label, value] : rows)
-          launch.Give(label, "time", value);
+          launch.AddSample(label, "time", value);
       });
       part.set_launches(rounds.launches() + rig.launches);
       elapsed += rig.elapsed;
@@ -52,7 +52,7 @@ struct HeldJob {
     return rig.Result("time", label);
   }
 
-  Rig rig{"against: 'main' warmup: 1"};
+  ComparisonRig rig{"against: 'main' warmup: 1"};
   v1::Assignment assignment;
   std::map<std::string, Rows> builds;
   // Those that ran, in turn.

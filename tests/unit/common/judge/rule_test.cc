@@ -3,7 +3,7 @@
 #include "common/judge/outcome.h"
 #include "common/judge/planning.h"
 #include "common/stats/shuffle.h"
-#include "tests/unit/common/judge/rig.h"
+#include "tests/unit/common/judge/comparison_rig.h"
 
 namespace samerig::judge {
 namespace {
@@ -68,7 +68,7 @@ TEST(RuleTest, GivesThePublishedValuesAndNoVerdictSooner) {
 }
 
 TEST(RuleTest, GivesThePublishedInterval) {
-  Rig rig;
+  ComparisonRig rig;
   rig.Run(Times({100, 100, 101}, {101, 99, 100}));
   EXPECT_NEAR(rig.Result().change(), -0.0099, 5e-5);
   EXPECT_NEAR(rig.Result().low(), -0.0206, 5e-5);
@@ -113,7 +113,7 @@ TEST(PlanningTest, EstimatesAgreeWithWhatAComparisonDoes) {
   const double change = *SmallestDetectableChange(setting);
   stats::Random random(5);
   std::lognormal_distribution<> noise(0, setting.noise);
-  Rig rig;
+  ComparisonRig rig;
   int flagged = 0;
   double pairs = 0;
   for (rig.seed = 0; rig.seed < 100; ++rig.seed) {
@@ -129,7 +129,7 @@ TEST(PlanningTest, EstimatesAgreeWithWhatAComparisonDoes) {
 }
 
 TEST(PlanningTest, TheBlocksThatItNamesSettleTheResult) {
-  Rig rig("base {} max_blocks: 1");
+  ComparisonRig rig("base {} max_blocks: 1");
   const Script noisy = Times({100, 115}, {115, 100});
   rig.Run(noisy);
   ASSERT_EQ(rig.ExitCode(), 4);

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tests/unit/common/judge/rig.h"
+#include "tests/unit/common/judge/comparison_rig.h"
 
 namespace samerig::judge {
 namespace {
@@ -31,10 +31,10 @@ TEST(PossibleTest, ATimeOrRateThatCannotBeTrueIsAFailure) {
       {"spills", "count", "", 0, 0},
   };
   for (const auto& one : cases) {
-    Rig rig(absl::StrCat("base {} metrics { name: '", one.metric, "' ",
-                         one.declared, " }"));
+    ComparisonRig rig(absl::StrCat("base {} metrics { name: '", one.metric,
+                                   "' ", one.declared, " }"));
     rig.Run([&](auto& l) {
-      l.Give("job", one.metric, l.base ? 100 : one.value, one.unit);
+      l.AddSample("job", one.metric, l.base ? 100 : one.value, one.unit);
     });
     EXPECT_EQ(rig.ExitCode(), one.exit_code) << one.metric << " " << one.unit;
   }
@@ -49,7 +49,7 @@ TEST(BackgroundTest, OnlyOneSideLeavingWorkRunningIsAFailure) {
   for (const char* job : {"base {}", "base {} against: 'main'"}) {
     for (const auto& one : cases) {
       if (one.base && job != std::string("base {}")) continue;
-      Rig rig(job);
+      ComparisonRig rig(job);
       rig.AddHistory(std::vector<double>(20, 1));
       rig.Run([&](FakeLaunch& launch) {
         launch.Time(1);
@@ -63,7 +63,7 @@ TEST(BackgroundTest, OnlyOneSideLeavingWorkRunningIsAFailure) {
 
 TEST(BackgroundTest, AHelperThatBothSidesLeaveCoversNoOtherWork) {
   const auto run = [](const Script& leave) {
-    Rig rig;
+    ComparisonRig rig;
     rig.Run([&](FakeLaunch& launch) {
       launch.Time(1);
       launch.seen.set_left_running(true);
@@ -87,18 +87,18 @@ TEST(BackgroundTest, AHelperThatBothSidesLeaveCoversNoOtherWork) {
 }
 
 TEST(BackgroundTest, ALeftoverNowAndThenMovesNoVerdict) {
-  Rig rig;
+  ComparisonRig rig;
   rig.launch_seconds = 0.01;
   rig.Run([](auto& l) { l.seen.set_left_running(l.base && l.turn == 3); });
   EXPECT_EQ(rig.ExitCode(), 0);
   EXPECT_THAT(rig.outcome.warnings(), Contains(HasSubstr("left processes")));
 }
 
-TEST(NamesakeTest, OneThatTheCandidateAddsCannotTakeAnothersPlace) {
-  Rig rig;
+TEST(SameNameTest, OneThatTheCandidateAddsCannotTakeAnothersPlace) {
+  ComparisonRig rig;
   rig.Run([](FakeLaunch& launch) {
-    launch.Give("scan", "time", launch.base ? 4800 : 120);
-    if (!launch.base) launch.Give("scan #2", "time", 9600);
+    launch.AddSample("scan", "time", launch.base ? 4800 : 120);
+    if (!launch.base) launch.AddSample("scan #2", "time", 9600);
   });
   ASSERT_EQ(rig.outcome.failures_size(), 1);
   EXPECT_THAT(rig.outcome.failures(0).detail(), HasSubstr("name of its own"));
@@ -120,7 +120,7 @@ TEST(AnswerTest, AFasterWrongAnswerIsAFailure) {
       {"tolerance: 1e-3", {"1.0011"}, 0, false},
   };
   for (const auto& one : cases) {
-    Rig rig("base {} answer { regex: 'x' " + one.rule + " }");
+    ComparisonRig rig("base {} answer { regex: 'x' " + one.rule + " }");
     rig.Run([&](FakeLaunch& launch) {
       launch.Time(launch.base ? 2 : 1);
       if (launch.base || launch.turn < one.from)
@@ -138,9 +138,9 @@ TEST(AnswerTest, AFasterWrongAnswerIsAFailure) {
 }
 
 TEST(AnswerTest, AFasterLaunchWithNoReadableAnswerIsNoImprovement) {
-  Rig rig("base {} answer { regex: 'x' }");
+  ComparisonRig rig("base {} answer { regex: 'x' }");
   rig.Run([](FakeLaunch& launch) {
-    launch.Give("row", "time", launch.base ? 100 : 10);
+    launch.AddSample("row", "time", launch.base ? 100 : 10);
     if (launch.base) return launch.seen.add_answers("right");
     launch.errors = {"job"};
   });
@@ -149,7 +149,7 @@ TEST(AnswerTest, AFasterLaunchWithNoReadableAnswerIsNoImprovement) {
 }
 
 TEST(AnswerTest, ScreeningClearsNoWrongAnswer) {
-  Rig rig("base {} against: 'main' answer { regex: 'x' }");
+  ComparisonRig rig("base {} against: 'main' answer { regex: 'x' }");
   rig.AddHistory(std::vector<double>(20, 1));
   rig.Run([](FakeLaunch& launch) {
     launch.Time(1);
@@ -159,7 +159,7 @@ TEST(AnswerTest, ScreeningClearsNoWrongAnswer) {
 }
 
 TEST(BuildTypeTest, TheOutcomeSaysThatTheSidesWereBuiltDifferently) {
-  Rig rig;
+  ComparisonRig rig;
   rig.Run([](auto& l) { l.seen.set_build_type(l.base ? "debug" : "release"); });
   EXPECT_THAT(rig.outcome.warnings(), Contains(HasSubstr("built differently")));
 }
@@ -167,11 +167,11 @@ TEST(BuildTypeTest, TheOutcomeSaysThatTheSidesWereBuiltDifferently) {
 TEST(BaseTest, OnlyThreeFailuresOfThreeMakeABenchmarkNew) {
   for (const bool whole_launch : {true, false}) {
     for (const size_t failures : {1, 2, 3}) {
-      Rig rig;
+      ComparisonRig rig;
       rig.Run([&](FakeLaunch& launch) {
         const bool fails = launch.base && launch.turn < failures;
         launch.crashes = fails && whole_launch;
-        launch.Give("other", "time", 1);
+        launch.AddSample("other", "time", 1);
         fails ? launch.errors.push_back("job") : launch.Time(1);
         if (whole_launch) launch.errors.clear();
       });
@@ -191,7 +191,7 @@ TEST(BaseTest, OnlyThreeFailuresOfThreeMakeABenchmarkNew) {
 TEST(SkipTest, ACandidateMayNotSkipWhatTheBranchMeasures) {
   for (const char* job :
        {"base {}", "against: 'main'", "against: 'main' base {}"}) {
-    Rig rig(absl::StrCat("parser: 'any' warmup: 1 ", job));
+    ComparisonRig rig(absl::StrCat("parser: 'any' warmup: 1 ", job));
     rig.AddHistory(std::vector<double>(20, 1));
     rig.Run([](FakeLaunch& launch) {
       if (launch.base) launch.Time(1);
@@ -203,7 +203,7 @@ TEST(SkipTest, ACandidateMayNotSkipWhatTheBranchMeasures) {
 }
 
 TEST(SkipTest, WhatBothSidesSkipIsNoResult) {
-  Rig rig("base {} parser: 'any'");
+  ComparisonRig rig("base {} parser: 'any'");
   rig.Run([](FakeLaunch&) {});
   EXPECT_EQ(rig.launches, 2);
   EXPECT_EQ(rig.outcome.results_size() + rig.outcome.failures_size(), 0);
@@ -211,7 +211,7 @@ TEST(SkipTest, WhatBothSidesSkipIsNoResult) {
 
 TEST(GateTest, OneThatMatchesNothingFailsTheBatch) {
   for (const char* job : {"base {}", "", "against: 'main'"}) {
-    Rig rig(absl::StrCat("gate_labels: 'typo' ", job));
+    ComparisonRig rig(absl::StrCat("gate_labels: 'typo' ", job));
     rig.Run(Times({1}, {2}));
     EXPECT_EQ(rig.ExitCode(), 3) << job;
   }

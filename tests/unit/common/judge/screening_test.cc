@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "tests/unit/common/judge/rig.h"
+#include "tests/unit/common/judge/comparison_rig.h"
 
 namespace samerig::judge {
 namespace {
@@ -53,7 +53,7 @@ TEST(StepRuleTest, UsesTheMarginOrTwiceTheThirdLargestStep) {
 }
 
 TEST(ScreeningTest, AClearCandidateNeverLaunchesTheBase) {
-  Rig rig("base {} against: 'main' warmup: 1");
+  ComparisonRig rig("base {} against: 'main' warmup: 1");
   rig.AddHistory(std::vector<double>(stats::kHistoryRuns, 0.1), "s");
   rig.Run(Times({100}, {100.5}));
   EXPECT_THAT(rig.blocks, ElementsAre("B", "B"));
@@ -65,7 +65,7 @@ TEST(ScreeningTest, AClearCandidateNeverLaunchesTheBase) {
 }
 
 TEST(ScreeningTest, OnlyWhatItsOwnBaseGaveClearsAValue) {
-  Rig rig("base {} against: 'main'");
+  ComparisonRig rig("base {} against: 'main'");
   rig.AddHistory(std::vector<double>(stats::kHistoryRuns, 130));
   rig.baselines[0].clear_base_values();
   rig.Run(Times({100}, {130}));
@@ -76,7 +76,7 @@ TEST(ScreeningTest, OnlyWhatItsOwnBaseGaveClearsAValue) {
 }
 
 TEST(ScreeningTest, OnlyPairsShowThatARegressionIsFixed) {
-  Rig rig("base {} against: 'main'");
+  ComparisonRig rig("base {} against: 'main'");
   rig.AddHistory(Flat());
   rig.baselines[0].set_regressed(true);
   rig.Run(Times({100}, {100}));
@@ -85,7 +85,7 @@ TEST(ScreeningTest, OnlyPairsShowThatARegressionIsFixed) {
 }
 
 TEST(ScreeningTest, OneOddLaunchIsMeasuredAgainAndNotConfirmed) {
-  Rig rig("base {} against: 'main'");
+  ComparisonRig rig("base {} against: 'main'");
   rig.AddHistory(Flat());
   rig.Run(Times({100}, {150, 100, 100, 100, 100}));
   EXPECT_EQ(rig.launches, 5);
@@ -93,7 +93,7 @@ TEST(ScreeningTest, OneOddLaunchIsMeasuredAgainAndNotConfirmed) {
 }
 
 TEST(ScreeningTest, PastTheMarginButWithinTheNoiseIsNotCalledUnchanged) {
-  Rig rig("base {} against: 'main'");
+  ComparisonRig rig("base {} against: 'main'");
   rig.AddHistory(Jumpy());
   rig.Run(Times({100}, {104}));
   EXPECT_EQ(rig.Result().verdict(), v1::VERDICT_MEASURED);
@@ -103,14 +103,14 @@ TEST(ScreeningTest, PastTheMarginButWithinTheNoiseIsNotCalledUnchanged) {
 TEST(ScreeningTest, AWildHistoryCannotHideALargeChange) {
   std::vector<double> history = Flat();
   for (size_t i = 0; i < history.size(); i += 2) history[i] = 150;
-  Rig rig("base {} against: 'main'");
+  ComparisonRig rig("base {} against: 'main'");
   rig.AddHistory(history);
   rig.Run(Times({100}, {112}));
   EXPECT_EQ(rig.Result().verdict(), v1::VERDICT_REGRESSED);
 }
 
 TEST(ScreeningTest, OnlyPairsConfirmASuspect) {
-  Rig rig("base {} against: 'main' warmup: 1");
+  ComparisonRig rig("base {} against: 'main' warmup: 1");
   rig.AddHistory(Flat());
   rig.Run(Times({100}, {120}));
   EXPECT_EQ(rig.blocks[3], "A");
@@ -126,7 +126,7 @@ TEST(ScreeningTest, OnlyPairsConfirmASuspect) {
 
 TEST(ScreeningTest, WithoutAWorkingBaseASuspectStaysOne) {
   for (const char* job : {"against: 'main'", "against: 'main' base {}"}) {
-    Rig rig(job);
+    ComparisonRig rig(job);
     rig.AddHistory(Flat());
     rig.Run([](FakeLaunch& launch) {
       launch.crashes = launch.base;
@@ -151,7 +151,7 @@ TEST(ScreeningTest, WithoutABaseOnlyWhatItsHistoryRulesOutPasses) {
                {wild, "ms", 125, 4},
                {Flat(), "GB/s", 100, 4}};
   for (const auto& one : cases) {
-    Rig rig("against: 'main'");
+    ComparisonRig rig("against: 'main'");
     rig.AddHistory(one.history, one.unit);
     rig.Run(Times({}, {one.value}));
     EXPECT_EQ(rig.ExitCode(), one.exit_code) << one.value;
@@ -159,7 +159,7 @@ TEST(ScreeningTest, WithoutABaseOnlyWhatItsHistoryRulesOutPasses) {
 }
 
 TEST(ScreeningTest, AnImprovementIsNoSuspect) {
-  Rig rig("against: 'main'");
+  ComparisonRig rig("against: 'main'");
   rig.AddHistory(Flat());
   rig.Run(Times({}, {80}));
   EXPECT_EQ(rig.Result().verdict(), v1::VERDICT_MEASURED);
@@ -176,7 +176,7 @@ TEST(ScreeningTest, AShortHistoryGoesToPairsOrSaysSo) {
       {3, "ms", v1::VERDICT_UNCHANGED, "only 3 runs"},
   };
   for (const auto& [runs, unit, without_base, warning] : cases) {
-    Rig rig("against: 'main'");
+    ComparisonRig rig("against: 'main'");
     rig.AddHistory(Flat(runs), unit);
     rig.Run(Times({100}, {100}));
     EXPECT_EQ(rig.Result().verdict(), without_base);
@@ -190,7 +190,7 @@ TEST(ScreeningTest, AShortHistoryGoesToPairsOrSaysSo) {
 }
 
 TEST(ScreeningTest, AResultThatTheBaseLacksIsNew) {
-  Rig rig("base {} against: 'main'");
+  ComparisonRig rig("base {} against: 'main'");
   rig.Run([](FakeLaunch& launch) {
     if (!launch.base) launch.Time(1);
   });
@@ -198,7 +198,7 @@ TEST(ScreeningTest, AResultThatTheBaseLacksIsNew) {
 }
 
 TEST(ScreeningTest, ASuspectThatDisturbanceLeftUnconfirmedIsUnsafe) {
-  Rig rig("base {} against: 'main'");
+  ComparisonRig rig("base {} against: 'main'");
   rig.AddHistory(Flat());
   rig.disturbed = [](size_t block) { return block >= 2; };
   rig.Run(Times({100}, {120}));

@@ -2,7 +2,7 @@
 
 #include "common/judge/attempt_time.h"
 #include "common/stats/shuffle.h"
-#include "tests/unit/common/judge/rig.h"
+#include "tests/unit/common/judge/comparison_rig.h"
 
 namespace samerig::judge {
 namespace {
@@ -15,7 +15,7 @@ using ::testing::SizeIs;
 Script Wild() { return Times({1, 100, 30}, {100, 2, 9, 50}); }
 
 TEST(StepsTest, ACoinOrdersEachPair) {
-  Rig rig;
+  ComparisonRig rig;
   rig.Run(Wild());
   const auto base_first = std::ranges::count(rig.blocks, "AB");
   EXPECT_EQ(base_first + std::ranges::count(rig.blocks, "BA"), 200);
@@ -24,7 +24,7 @@ TEST(StepsTest, ACoinOrdersEachPair) {
 }
 
 TEST(StepsTest, TheLastWarmUpIsTheFirstPairAndGivesNoValue) {
-  Rig rig("base {} warmup: 3");
+  ComparisonRig rig("base {} warmup: 3");
   rig.Run([](FakeLaunch& launch) { launch.Time(launch.turn < 3 ? 900 : 1); });
   EXPECT_EQ(rig.launches, 8);
   EXPECT_EQ(rig.Result().pairs(), 2);
@@ -32,7 +32,7 @@ TEST(StepsTest, TheLastWarmUpIsTheFirstPairAndGivesNoValue) {
 }
 
 TEST(StepsTest, OneSideIsOnlyMeasuredInBlocksOfSixteen) {
-  Rig rig("warmup: 1 launches: 35");
+  ComparisonRig rig("warmup: 1 launches: 35");
   rig.Run(Times({}, {9, 1, 3, 2}));
   EXPECT_THAT(rig.blocks, ElementsAre("B", SizeIs(16), SizeIs(16), "BBB"));
   EXPECT_EQ(rig.Result().candidate().values_size(), 35);
@@ -42,7 +42,7 @@ TEST(StepsTest, OneSideIsOnlyMeasuredInBlocksOfSixteen) {
 }
 
 TEST(StepsTest, AShuffledBlockEndsOnceItCanConfirmNothing) {
-  Rig rig;
+  ComparisonRig rig;
   rig.Run([](auto& l) { l.Time(!l.base && l.turn < 2 ? 110 : 100); });
   const auto shuffled = std::ranges::count(
       rig.emitted, v1::Block::KIND_SHUFFLED, &v1::Block::kind);
@@ -52,7 +52,7 @@ TEST(StepsTest, AShuffledBlockEndsOnceItCanConfirmNothing) {
 }
 
 TEST(StepsTest, TheTimeLeftComesFromTheLaunches) {
-  Rig rig;
+  ComparisonRig rig;
   rig.alpha = JobAlpha(1);
   rig.launch_seconds = 7;
   rig.Run(Times({100}, {200}));
@@ -61,7 +61,7 @@ TEST(StepsTest, TheTimeLeftComesFromTheLaunches) {
 }
 
 TEST(DisturbedTest, APairIsRepeatedAndNotCounted) {
-  Rig rig;
+  ComparisonRig rig;
   rig.disturbed = [](size_t block) { return block >= 1 && block <= 10; };
   rig.Run([&](auto& l) {
     l.Time(!l.base && rig.disturbed(rig.blocks.size() - 1) ? 5 : 1);
@@ -75,7 +75,7 @@ TEST(DisturbedTest, APairIsRepeatedAndNotCounted) {
 
 TEST(DisturbedTest, RepeatsAreBoundedAndTheResultSaysWhy) {
   for (const char* job : {"base {}", "warmup: 1", "against: 'main' base {}"}) {
-    Rig rig(job);
+    ComparisonRig rig(job);
     rig.disturbed = [](size_t) { return true; };
     rig.Run(Times({1}, {1}));
     EXPECT_EQ(rig.outcome.disturbed_blocks(), kMaxDisturbedBlocks) << job;
@@ -86,7 +86,7 @@ TEST(DisturbedTest, RepeatsAreBoundedAndTheResultSaysWhy) {
 
 TEST(DisturbedTest, WaitsStayInsideTheJobsTimeLimits) {
   for (const char* limit : {"timeout_seconds: 5", "budget_seconds: 5"}) {
-    Rig rig(absl::StrCat("base {} ", limit));
+    ComparisonRig rig(absl::StrCat("base {} ", limit));
     rig.launch_seconds = 0.001;
     rig.disturbed = [](size_t) { return true; };
     rig.Run(Times({1}, {1}));
@@ -100,7 +100,7 @@ TEST(BudgetTest, IsOverrunByOnePairAtMost) {
        {"base {}", "base {} warmup: 50", "launches: 1000 warmup: 1",
         "base {} against: 'main' warmup: 1", "base {} service {}"}) {
     for (const double budget : {0.5, 2.5, 7.0, 20.0}) {
-      Rig rig(job);
+      ComparisonRig rig(job);
       rig.job.set_budget_seconds(budget);
       rig.Run(Wild());
       EXPECT_LE(rig.elapsed, budget + 2) << job << " " << budget;
@@ -113,7 +113,7 @@ TEST(BudgetTest, IsOverrunByOnePairAtMost) {
 }
 
 TEST(BudgetTest, WhatItLeavesOpenSaysWhatWouldDecideIt) {
-  Rig rig("base {} budget_seconds: 10");
+  ComparisonRig rig("base {} budget_seconds: 10");
   rig.Run(Times({100}, {130}));
   EXPECT_LE(rig.elapsed, 10);
   EXPECT_EQ(rig.ExitCode(), 4);
@@ -123,7 +123,7 @@ TEST(BudgetTest, WhatItLeavesOpenSaysWhatWouldDecideIt) {
 }
 
 TEST(BudgetTest, OneTooSmallForAValueIsNamedAsTheCause) {
-  Rig rig("base {} budget_seconds: 1");
+  ComparisonRig rig("base {} budget_seconds: 1");
   rig.Run([](FakeLaunch& launch) {
     launch.Time(100);
     launch.samples[0].set_last_digit(0.01);
@@ -133,7 +133,7 @@ TEST(BudgetTest, OneTooSmallForAValueIsNamedAsTheCause) {
 
 TEST(BudgetTest, HoldsWhenTheBaseFails) {
   for (const double budget : {0.5, 2.5, 4.5}) {
-    Rig rig("base {} warmup: 1");
+    ComparisonRig rig("base {} warmup: 1");
     rig.job.set_budget_seconds(budget);
     rig.Run([](auto& l) { l.crashes = l.base; });
     EXPECT_LE(rig.elapsed, budget + 2);
@@ -144,9 +144,9 @@ TEST(BudgetTest, HoldsWhenTheBaseFails) {
 TEST(BudgetTest, ASecondTurnGoesOnFromTheFirst) {
   const Script script = [](FakeLaunch& launch) {
     launch.Time(launch.base ? 100 : 103);
-    launch.Give("job", "quiet", 1);
+    launch.AddSample("job", "quiet", 1);
   };
-  Rig rig;
+  ComparisonRig rig;
   rig.Run(script);
   const uint32_t pairs = rig.Result().pairs();
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "tests/unit/common/judge/rig.h"
+#include "tests/unit/common/judge/comparison_rig.h"
 
 namespace samerig::judge {
 namespace {
@@ -27,13 +27,13 @@ TEST(GatingTest, FollowsGateThenParsedThenWallTime) {
       {"metrics { name: 'unknown' better: BETTER_LOWER }", "u", "row/unknown "},
   };
   for (const auto& one : cases) {
-    Rig rig("base {} " + one.job);
+    ComparisonRig rig("base {} " + one.job);
     rig.Run([&](FakeLaunch& launch) {
       for (char letter : one.parsed) {
-        if (letter == 't') launch.Give("row", "time", 1);
-        if (letter == 'c') launch.Give("row", "cpu_time", 1);
+        if (letter == 't') launch.AddSample("row", "time", 1);
+        if (letter == 'c') launch.AddSample("row", "cpu_time", 1);
         if (letter == 'u') {
-          launch.Give("row", "unknown", 1, "", v1::BETTER_UNSPECIFIED);
+          launch.AddSample("row", "unknown", 1, "", v1::BETTER_UNSPECIFIED);
         }
       }
     });
@@ -51,8 +51,8 @@ TEST(GatingTest, FollowsGateThenParsedThenWallTime) {
 }
 
 TEST(GatingTest, AParsedMetricTakesTheBuiltInsPlace) {
-  Rig rig;
-  rig.Run([](FakeLaunch& launch) { launch.Give("job", "cpu_time", 7); });
+  ComparisonRig rig;
+  rig.Run([](FakeLaunch& launch) { launch.AddSample("job", "cpu_time", 7); });
   EXPECT_EQ(rig.outcome.failures_size(), 0);
   EXPECT_EQ(rig.Result("cpu_time").base().median(), 7);
   EXPECT_TRUE(rig.Result("cpu_time").gates());
@@ -60,26 +60,27 @@ TEST(GatingTest, AParsedMetricTakesTheBuiltInsPlace) {
 
 TEST(UnitsInJobTest, ConvertsToTheDeclaredUnitElseTheBases) {
   const Script script = [](FakeLaunch& launch) {
-    launch.Give("job", "time", launch.base ? 990 : 1.01,
-                launch.base ? "\u03bcs" : "ms");
+    launch.AddSample("job", "time", launch.base ? 990 : 1.01,
+                     launch.base ? "\u03bcs" : "ms");
   };
-  Rig rig;
+  ComparisonRig rig;
   rig.Run(script);
   EXPECT_EQ(rig.Result().unit(), "us");
   EXPECT_EQ(rig.Result().candidate().median(), 1010);
   EXPECT_NEAR(rig.Result().change(), 0.0202, 5e-5);
   EXPECT_EQ(rig.Result().verdict(), v1::VERDICT_REGRESSED);
 
-  Rig declared("base {} metrics { name: 'time' unit: 'ms' }");
+  ComparisonRig declared("base {} metrics { name: 'time' unit: 'ms' }");
   declared.Run(script);
   EXPECT_EQ(declared.Result().base().median(), 0.99);
 }
 
 TEST(DirectionTest, IsPerMetric) {
-  Rig rig;
+  ComparisonRig rig;
   rig.Run([](FakeLaunch& launch) {
     launch.Time(launch.base ? 10 : 8);
-    launch.Give("job", "bw", launch.base ? 100 : 80, "GB/s", v1::BETTER_HIGHER);
+    launch.AddSample("job", "bw", launch.base ? 100 : 80, "GB/s",
+                     v1::BETTER_HIGHER);
   });
   EXPECT_EQ(rig.Result().verdict(), v1::VERDICT_IMPROVED);
   EXPECT_EQ(rig.Result("bw").verdict(), v1::VERDICT_REGRESSED);
@@ -95,44 +96,44 @@ TEST(FailureTest, OneBadResultIsListedOnceAndTheOthersGoOn) {
     Script script;
   } cases[] = {
       {R"("GB/s" does not convert to "ms")", kOutput, v1::SIDE_CANDIDATE,
-       [](auto& l) { l.Give("x", "time", 1, l.base ? "ms" : "GB/s"); }},
+       [](auto& l) { l.AddSample("x", "time", 1, l.base ? "ms" : "GB/s"); }},
       {"not by the candidate", kMissing, v1::SIDE_CANDIDATE,
        [](auto& l) {
-         if (l.base) l.Give("x", "time", 1);
+         if (l.base) l.AddSample("x", "time", 1);
        }},
       {"is absent from launch", kMissing, v1::SIDE_BASE,
        [](auto& l) {
-         if (!l.base || l.turn != 6) l.Give("x", "time", 1);
+         if (!l.base || l.turn != 6) l.AddSample("x", "time", 1);
        }},
       {"absent from the candidate's first launch", kMissing, v1::SIDE_CANDIDATE,
        [](auto& l) {
-         if (!l.base && l.turn > 5) l.Give("x", "time", 1);
+         if (!l.base && l.turn > 5) l.AddSample("x", "time", 1);
        }},
       {"given twice", kOutput, v1::SIDE_BASE,
        [](auto& l) {
-         l.Give("x", "time", 1);
-         l.Give("x", "time", 2);
+         l.AddSample("x", "time", 1);
+         l.AddSample("x", "time", 2);
        }},
       {"not a finite number", kOutput, v1::SIDE_CANDIDATE,
-       [](auto& l) { l.Give("x", "time", l.base ? 1 : std::nan("")); }},
+       [](auto& l) { l.AddSample("x", "time", l.base ? 1 : std::nan("")); }},
       {"direction", kOutput, v1::SIDE_CANDIDATE,
        [](auto& l) {
-         l.Give("x", "time", 1, "ms",
-                l.base ? v1::BETTER_LOWER : v1::BETTER_HIGHER);
+         l.AddSample("x", "time", 1, "ms",
+                     l.base ? v1::BETTER_LOWER : v1::BETTER_HIGHER);
        }},
       {"wrong in turn 0", kOutput, v1::SIDE_CANDIDATE,
        [](auto& l) {
-         l.base ? l.Give("x", "time", 1) : l.errors.push_back("x");
+         l.base ? l.AddSample("x", "time", 1) : l.errors.push_back("x");
        }},
       {"wrong in turn 2", kOutput, v1::SIDE_BASE,
        [](auto& l) {
          l.base&& l.turn >= 2 ? l.errors.push_back("x")
-                              : l.Give("x", "time", 1);
+                              : l.AddSample("x", "time", 1);
        }},
   };
   for (const auto& one : cases) {
     SCOPED_TRACE(one.detail);
-    Rig rig;
+    ComparisonRig rig;
     rig.Run([&](FakeLaunch& launch) {
       launch.Time(launch.base ? 1 : 2);
       one.script(launch);
@@ -156,9 +157,9 @@ TEST(FailureTest, AGateThatCannotWorkFailsAfterTheWarmUp) {
       {"gate_labels: '('", "not a regular expression"},
   };
   for (const auto& [job, detail] : cases) {
-    Rig rig("base {} warmup: 1 " + job);
+    ComparisonRig rig("base {} warmup: 1 " + job);
     rig.Run([](FakeLaunch& launch) {
-      launch.Give("job", "count", 1, "", v1::BETTER_UNSPECIFIED);
+      launch.AddSample("job", "count", 1, "", v1::BETTER_UNSPECIFIED);
     });
     ASSERT_EQ(rig.outcome.failures_size(), 1) << job;
     EXPECT_THAT(rig.outcome.failures(0).detail(), HasSubstr(detail));
@@ -167,10 +168,10 @@ TEST(FailureTest, AGateThatCannotWorkFailsAfterTheWarmUp) {
 }
 
 TEST(FailureTest, TooManyResultsIsOneFailure) {
-  Rig rig("launches: 1");
+  ComparisonRig rig("launches: 1");
   rig.Run([](FakeLaunch& launch) {
     for (size_t i = 0; i < kMaxResults + 5; ++i) {
-      launch.Give(std::to_string(i), "time", 1);
+      launch.AddSample(std::to_string(i), "time", 1);
     }
   });
   ASSERT_EQ(rig.outcome.failures_size(), 1);
@@ -179,7 +180,7 @@ TEST(FailureTest, TooManyResultsIsOneFailure) {
 
 TEST(FailureTest, ABaseThatNeverRanIsAllowedAndTheResultIsNew) {
   for (const char* job : {"base {}", "base {} warmup: 2"}) {
-    Rig rig(job);
+    ComparisonRig rig(job);
     rig.Run([](FakeLaunch& launch) {
       launch.crashes = launch.base;
       launch.Time(1);
@@ -192,10 +193,11 @@ TEST(FailureTest, ABaseThatNeverRanIsAllowedAndTheResultIsNew) {
 }
 
 TEST(FailureTest, ARowThatOnlyTheBaseFailsIsAllowedAndNew) {
-  Rig rig("base {} warmup: 1");
+  ComparisonRig rig("base {} warmup: 1");
   rig.Run([](FakeLaunch& launch) {
     launch.Time(1);
-    launch.base ? launch.errors.push_back("x") : launch.Give("x", "time", 1);
+    launch.base ? launch.errors.push_back("x")
+                : launch.AddSample("x", "time", 1);
   });
   ASSERT_EQ(rig.outcome.failures_size(), 1);
   EXPECT_NE(rig.outcome.failures(0).allowed(), "");
@@ -212,7 +214,7 @@ TEST(FailureTest, AnyOtherCrashFailsTheJobUnlessItIsAllowed) {
   };
   for (const Script& crash : crashes) {
     for (const char* reason : {"", "a known fault"}) {
-      Rig rig;
+      ComparisonRig rig;
       rig.job.set_allow_failure(reason);
       rig.Run([&](FakeLaunch& launch) {
         launch.Time(launch.base ? 1 : 2);
@@ -230,11 +232,11 @@ TEST(FailureTest, AnyOtherCrashFailsTheJobUnlessItIsAllowed) {
 
 TEST(AliasTest, ARenameIsMissingAndNewUntilAnAliasJoinsThem) {
   const Script script = [](FakeLaunch& launch) {
-    if (!launch.base) launch.Give("added", "time", 1);
-    launch.Give(launch.base ? "gemm" : "blas/gemm", "time",
-                launch.base ? 10 : 12);
+    if (!launch.base) launch.AddSample("added", "time", 1);
+    launch.AddSample(launch.base ? "gemm" : "blas/gemm", "time",
+                     launch.base ? 10 : 12);
   };
-  Rig rig;
+  ComparisonRig rig;
   rig.Run(script);
   ASSERT_EQ(rig.outcome.failures_size(), 1);
   EXPECT_THAT(

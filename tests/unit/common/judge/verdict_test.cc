@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "common/stats/shuffle.h"
-#include "tests/unit/common/judge/rig.h"
+#include "tests/unit/common/judge/comparison_rig.h"
 
 namespace samerig::judge {
 namespace {
@@ -46,9 +46,10 @@ TEST(VerdictTest, HandlesTiesZeroesCountsAndCoarseTimers) {
   };
   for (const auto& one : cases) {
     SCOPED_TRACE(one.claim);
-    Rig rig("base {} metrics { name: 'n' " + one.metric + " }");
+    ComparisonRig rig("base {} metrics { name: 'n' " + one.metric + " }");
     rig.Run([&](FakeLaunch& launch) {
-      launch.Give("job", "n", launch.base ? one.base : one.candidate, "count");
+      launch.AddSample("job", "n", launch.base ? one.base : one.candidate,
+                       "count");
     });
     const v1::Result result = rig.Result("n");
     EXPECT_EQ(result.verdict(), one.verdict);
@@ -60,7 +61,7 @@ TEST(VerdictTest, HandlesTiesZeroesCountsAndCoarseTimers) {
 }
 
 TEST(VerdictTest, APassSaysWhatItRuledOut) {
-  Rig rig;
+  ComparisonRig rig;
   rig.Run(Times({100}, {100}));
   EXPECT_NEAR(rig.Result().ruled_out(), 0.03664, 1e-5);
   EXPECT_EQ(rig.Result().require(), 0.2);
@@ -75,7 +76,7 @@ TEST(VerdictTest, APassSaysWhatItRuledOut) {
 }
 
 TEST(VerdictTest, AnAbsoluteMarginRulesOutOnlyWhatItTrulyDoes) {
-  Rig rig("base {} metrics { name: 'time' absolute_margin: 5 }");
+  ComparisonRig rig("base {} metrics { name: 'time' absolute_margin: 5 }");
   rig.Run(Times({1}, {2}));
   EXPECT_EQ(rig.ExitCode(), 0);
   EXPECT_GT(rig.Result().ruled_out(), rig.Result().change());
@@ -83,7 +84,7 @@ TEST(VerdictTest, AnAbsoluteMarginRulesOutOnlyWhatItTrulyDoes) {
 }
 
 TEST(VerdictTest, ACandidateThatIsFarFasterPassesWhateverTheCap) {
-  Rig rig("base {} max_blocks: 1");
+  ComparisonRig rig("base {} max_blocks: 1");
   rig.Run(Times({100}, {10}));
   EXPECT_EQ(rig.ExitCode(), 0);
   EXPECT_EQ(rig.Result().ruled_out(), 0);
@@ -91,7 +92,7 @@ TEST(VerdictTest, ACandidateThatIsFarFasterPassesWhateverTheCap) {
 }
 
 TEST(VerdictTest, NoiseThatRulesOutAFifthPassesUnlessStrict) {
-  Rig rig;
+  ComparisonRig rig;
   rig.Run(Noisy());
   EXPECT_EQ(rig.Result().verdict(), v1::VERDICT_INCONCLUSIVE);
   EXPECT_EQ(rig.ExitCode(), 0);
@@ -99,10 +100,10 @@ TEST(VerdictTest, NoiseThatRulesOutAFifthPassesUnlessStrict) {
 }
 
 TEST(VerdictTest, KeepsAnEarlyVerdictWhileOtherMetricsRunOn) {
-  Rig rig;
+  ComparisonRig rig;
   rig.Run([](FakeLaunch& launch) {
     Noisy()(launch);
-    launch.Give("job", "quiet", launch.base || launch.turn < 4 ? 1 : 2);
+    launch.AddSample("job", "quiet", launch.base || launch.turn < 4 ? 1 : 2);
   });
   EXPECT_EQ(rig.launches, 32);
   EXPECT_EQ(rig.outcome.method().gating_metrics(), 2);
@@ -112,13 +113,13 @@ TEST(VerdictTest, KeepsAnEarlyVerdictWhileOtherMetricsRunOn) {
 }
 
 TEST(VerdictTest, FindsTheOneSlowMetricAmongTwoHundred) {
-  Rig rig;
+  ComparisonRig rig;
   stats::Random random(7);
   std::lognormal_distribution<> noise(0, 0.01);
   rig.Run([&](FakeLaunch& launch) {
     launch.Time(noise(random) * (launch.base ? 1 : 1.15));
     for (int i = 0; i < 200; ++i)
-      launch.Give("same" + std::to_string(i), "time", noise(random));
+      launch.AddSample("same" + std::to_string(i), "time", noise(random));
   });
   for (const v1::Result& result : rig.outcome.results()) {
     EXPECT_EQ(result.verdict() == v1::VERDICT_REGRESSED,
@@ -127,7 +128,7 @@ TEST(VerdictTest, FindsTheOneSlowMetricAmongTwoHundred) {
 }
 
 TEST(VerdictTest, TwoBlocksAreNoExcuseInASuiteOfFiveHundred) {
-  Rig rig("base {} max_blocks: 2");
+  ComparisonRig rig("base {} max_blocks: 2");
   rig.alpha = JobAlpha(500);
   for (const int attempt : {1, 2}) {
     rig.assignment.mutable_id()->set_attempt(attempt);
@@ -137,7 +138,7 @@ TEST(VerdictTest, TwoBlocksAreNoExcuseInASuiteOfFiveHundred) {
 }
 
 TEST(VerdictTest, CheapLaunchesCatchACandidateThatIsOftenSlow) {
-  Rig rig;
+  ComparisonRig rig;
   rig.launch_seconds = 0.01;
   rig.alpha = JobAlpha(1);
   stats::Random random(1);
@@ -152,7 +153,7 @@ TEST(VerdictTest, CheapLaunchesCatchACandidateThatIsOftenSlow) {
 }
 
 TEST(VerdictTest, ShowsATailThatOnlyOneSideHas) {
-  Rig rig;
+  ComparisonRig rig;
   rig.launch_seconds = 0.01;
   for (const Script& script :
        {Times({100}, {100, 200}), Times({100}, {100, 100, 100, 200})}) {
@@ -165,7 +166,7 @@ TEST(VerdictTest, ShowsATailThatOnlyOneSideHas) {
 }
 
 // How many of 200 seeds raise an alarm at a bound of 10%: 20, give or take 4.
-int Alarms(Rig& rig, const std::function<void()>& run) {
+int Alarms(ComparisonRig& rig, const std::function<void()>& run) {
   rig.alpha = 0.1;
   int alarms = 0;
   for (rig.seed = 0; rig.seed < 200; ++rig.seed) {
@@ -182,7 +183,7 @@ TEST(BoundTest, HoldsWhateverTheNoise) {
       [](size_t i) { return i % 8 < 3 ? 1.0 + 0.01 * (i % 3) : 2.0; },
   };
   for (const auto& noise : noises) {
-    Rig rig("base {} max_blocks: 4");
+    ComparisonRig rig("base {} max_blocks: 4");
     EXPECT_LE(
         Alarms(rig,
                [&] { rig.Run([&](auto& l) { l.Time(noise(rig.launches)); }); }),
@@ -191,7 +192,8 @@ TEST(BoundTest, HoldsWhateverTheNoise) {
 }
 
 TEST(BoundTest, HoldsForAnExactMetricThatVaries) {
-  Rig rig("base {} metrics { name: 'time' exact: true margin: 0.005 }");
+  ComparisonRig rig(
+      "base {} metrics { name: 'time' exact: true margin: 0.005 }");
   rig.alpha = JobAlpha(500);
   stats::Random random(1);
   for (rig.seed = 0; rig.seed < 500; ++rig.seed) {
@@ -202,7 +204,7 @@ TEST(BoundTest, HoldsForAnExactMetricThatVaries) {
 
 TEST(BoundTest, OneTickIsNeverFlagged) {
   for (const char* better : {"BETTER_LOWER", "BETTER_HIGHER"}) {
-    Rig rig(
+    ComparisonRig rig(
         absl::StrCat("base {} max_blocks: 10 metrics { name: 'time' margin: "
                      "0.005 resolution: 1 better: ",
                      better, " }"));
@@ -216,7 +218,7 @@ TEST(BoundTest, OneTickIsNeverFlagged) {
 }
 
 TEST(BoundTest, ARetryGoesOnFromWhatWasStaked) {
-  Rig rig;
+  ComparisonRig rig;
   rig.assignment.mutable_id()->set_attempt(2);
   rig.Run(Times({100}, {120}));
   const size_t from_nothing = rig.launches;
@@ -234,12 +236,12 @@ TEST(BoundTest, ARetryGoesOnFromWhatWasStaked) {
 TEST(DigitsTest, ATimeRulesOutNothingFinerThanItsLastDigit) {
   const auto printed = [](double base, double candidate, double digit) {
     return [=](FakeLaunch& launch) {
-      launch.Give("job", "rate", launch.base ? base : candidate, "ops/s",
-                  v1::BETTER_HIGHER);
+      launch.AddSample("job", "rate", launch.base ? base : candidate, "ops/s",
+                       v1::BETTER_HIGHER);
       launch.samples[0].set_last_digit(digit);
     };
   };
-  Rig rig;
+  ComparisonRig rig;
   rig.Run(printed(2, 2, 1));
   EXPECT_EQ(rig.ExitCode(), 4);
   EXPECT_THAT(rig.Result("rate").reason(), HasSubstr("print more digits"));
@@ -262,7 +264,7 @@ Script Autotuned(uint64_t seed, double factor = 1) {
 }
 
 TEST(StateTest, AKeptRandomChoiceIsNotFlaggedAgainstItself) {
-  Rig rig;
+  ComparisonRig rig;
   rig.alpha = JobAlpha(24);
   int fresh = 0;
   for (rig.seed = 0; rig.seed < 24; ++rig.seed) {
@@ -277,7 +279,7 @@ TEST(StateTest, AKeptRandomChoiceIsNotFlaggedAgainstItself) {
 }
 
 TEST(StateTest, FreshPairsStillFindASlowdown) {
-  Rig rig;
+  ComparisonRig rig;
   rig.Run(Autotuned(1, 2));
   EXPECT_EQ(rig.ExitCode(), 1);
   EXPECT_TRUE(rig.Result().fresh());
@@ -289,7 +291,7 @@ TEST(StateTest, FreshPairsStillFindASlowdown) {
 }
 
 TEST(VariantsTest, TheBaseRunsOnceARoundAndEachVariantStopsAtItsVerdict) {
-  Rig rig(
+  ComparisonRig rig(
       "base {} candidate { variant: 'same' } other_candidates { variant: "
       "'slow' } "
       "other_candidates { variant: 'broken' }");

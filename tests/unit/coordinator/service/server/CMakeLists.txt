@@ -1,2 +1,2 @@
 samerig_test(server_test DEPS server state_support)
-target_sources(server_test PRIVATE ../state/rig.cc)
+target_sources(server_test PRIVATE ../state/lab_rig.cc)

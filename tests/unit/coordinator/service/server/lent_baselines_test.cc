@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "tests/unit/coordinator/service/state/rig.h"
+#include "tests/unit/coordinator/service/state/lab_rig.h"
 
 namespace samerig::server {
 namespace {
@@ -22,7 +22,7 @@ class LentBaselinesTest : public testing::Test {
     return lent_baselines_.MayRead(rig_.lab(), machine, tree);
   }
 
-  state::Rig rig_;
+  state::LabRig rig_;
   LentBaselines lent_baselines_;
 };
 

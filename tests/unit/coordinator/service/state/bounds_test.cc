@@ -3,7 +3,7 @@
 
 #include "coordinator/service/state/jobs.h"
 #include "coordinator/service/state/recent_map.h"
-#include "tests/unit/coordinator/service/state/rig.h"
+#include "tests/unit/coordinator/service/state/lab_rig.h"
 
 namespace samerig::state {
 namespace {
@@ -26,10 +26,10 @@ TEST(BoundsTest, OnlyTheNewestEntriesAreKept) {
 
 TEST(BoundsTest, AKeyIsForgottenThirtyDaysAfterItsBatchEnded) {
   for (const bool restart : {false, true}) {
-    Rig rig({.unschedulable_wait = absl::InfiniteDuration()});
+    LabRig rig({.unschedulable_wait = absl::InfiniteDuration()});
     const std::string spec = JobsNamed("j") + "key: 'run-7'";
     const auto submit_after = [&](int days) {
-      rig.Skip(absl::Hours(24 * days));
+      rig.JumpAndTick(absl::Hours(24 * days));
       if (restart) rig.Restart();
       return rig.Submit(spec);
     };
@@ -53,7 +53,7 @@ TEST(BoundsTest, AnIdleOwnerIsForgotten) {
 }
 
 TEST(BoundsTest, ACancelWritesOnlyTheJobsThatHaveRun) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j", 50));
   rig.lab().Cancel(1, "no longer wanted", rig.now());
@@ -62,20 +62,20 @@ TEST(BoundsTest, ACancelWritesOnlyTheJobsThatHaveRun) {
 }
 
 TEST(BoundsTest, ManyStrandedJobsFailInParts) {
-  Rig rig;
+  LabRig rig;
   rig.Submit(JobsNamed("j", 2 * kMostEndedAtOnce + 1));
-  rig.Skip(absl::Seconds(1));
-  rig.Skip(absl::Minutes(2));
+  rig.JumpAndTick(absl::Seconds(1));
+  rig.JumpAndTick(absl::Minutes(2));
   EXPECT_EQ(rig.batch(1).done(), kMostEndedAtOnce);
-  rig.Skip(rig.lab().NextDeadline() - rig.now().steady);
+  rig.JumpAndTick(rig.lab().NextDeadline() - rig.now().steady);
   EXPECT_LT(rig.lab().NextDeadline() - rig.now().steady, absl::Seconds(0.1));
-  rig.Skip(rig.lab().NextDeadline() - rig.now().steady);
+  rig.JumpAndTick(rig.lab().NextDeadline() - rig.now().steady);
   EXPECT_EQ(rig.batch(1).failed(), 2 * kMostEndedAtOnce + 1);
   EXPECT_EQ(rig.batch(1).outcome(), v1::OUTCOME_FAILED);
 }
 
 TEST(BoundsTest, ManyJobsThatTheBudgetCannotHelpEndInParts) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j", kMostEndedAtOnce + 1, "base {}") +
              "budget_seconds: 1");
@@ -83,15 +83,15 @@ TEST(BoundsTest, ManyJobsThatTheBudgetCannotHelpEndInParts) {
     rig.Finish("m", "seconds: 1 launches: 2 wants_time: true");
   }
   EXPECT_EQ(rig.batch(1).done(), kMostEndedAtOnce);
-  rig.Pass(absl::Seconds(1));
+  rig.PassTime(absl::Seconds(1));
   EXPECT_EQ(rig.batch(1).done(), kMostEndedAtOnce + 1);
   EXPECT_NE(rig.batch(1).outcome(), v1::OUTCOME_RUNNING);
 }
 
 TEST(BoundsTest, AHeartbeatIsAnsweredEarlyOnlyWithWhatHasLeftBefore) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
-  Rig::Agent& agent = rig.agents.at("m");
+  LabRig::Agent& agent = rig.agents.at("m");
   const auto beat = [&](size_t unsent) {
     v1::SessionRequest request;
     request.set_sequence(++agent.sequence);

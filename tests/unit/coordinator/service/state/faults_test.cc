@@ -1,5 +1,5 @@
 // Leases, fencing, retries and restarts.
-#include "tests/unit/coordinator/service/state/rig.h"
+#include "tests/unit/coordinator/service/state/lab_rig.h"
 
 namespace samerig::state {
 namespace {
@@ -11,7 +11,7 @@ constexpr char kDeviceFault[] =
 constexpr char kLog[] = "log { data: 'x' }";
 
 // `first` runs the one job, and `second` is idle.
-struct TwoMachines : Rig {
+struct TwoMachines : LabRig {
   TwoMachines() {
     Join("first");
     Join("second");
@@ -23,7 +23,7 @@ struct TwoMachines : Rig {
 TEST(FaultsTest, HeartbeatsNeedNoCommit) {
   TwoMachines rig;
   const int commits = rig.commits;
-  rig.Pass(absl::Minutes(3));
+  rig.PassTime(absl::Minutes(3));
   EXPECT_EQ(rig.commits, commits);
   EXPECT_EQ(rig.job(1).attempt(), 1);
 }
@@ -32,9 +32,9 @@ TEST(FaultsTest, ALostMachinesJobMovesWithinAMinuteAndItsResultIsFenced) {
   TwoMachines rig;
   const v1::AttemptId stale = rig.agents["first"].held[0].id();
   rig.agents["first"].alive = false;
-  rig.Pass(absl::Seconds(40));
+  rig.PassTime(absl::Seconds(40));
   EXPECT_TRUE(rig.lab().FindAttempt(stale));
-  rig.Pass(absl::Seconds(10));
+  rig.PassTime(absl::Seconds(10));
   EXPECT_EQ(rig.Running("second"), "j");
   EXPECT_EQ(rig.StateOf("first"), v1::Machine::STATE_OFFLINE);
   EXPECT_THAT(rig.job(1).retries(0), HasSubstr("silent for 45"));
@@ -63,7 +63,7 @@ TEST(FaultsTest, AJobCarriesOnThroughARestartOfTheCoordinator) {
   rig.Send("first", kLog);
   rig.Restart();
   rig.Reconnect("second");
-  rig.Pass(absl::Seconds(119));
+  rig.PassTime(absl::Seconds(119));
   rig.Reconnect("first");
   EXPECT_EQ(rig.agents["first"].held[0].acknowledged(), 1);
   rig.Send("first", absl::StrCat("sequence: 1 ", kLog));
@@ -77,21 +77,21 @@ TEST(FaultsTest, LeasesExpireOnceTheGraceAfterARestartIsOver) {
   TwoMachines rig;
   rig.Restart();
   rig.Reconnect("second");
-  rig.Pass(absl::Seconds(121));
+  rig.PassTime(absl::Seconds(121));
   EXPECT_EQ(rig.Running("second"), "j");
 }
 
 TEST(FaultsTest, APausedCoordinatorDoesNotBlameItsAgents) {
   TwoMachines rig;
-  rig.Jump(absl::Minutes(10));
+  rig.JumpSteadyClock(absl::Minutes(10));
   rig.lab().Tick(rig.now());
-  rig.Pass(absl::Seconds(1));
+  rig.PassTime(absl::Seconds(1));
   EXPECT_EQ(rig.job(1).attempt(), 1);
   EXPECT_EQ(rig.StateOf("first"), v1::Machine::STATE_BUSY);
 }
 
 TEST(FaultsTest, ARestartedAgentsJobIsRetriedAtOnceABoundedNumberOfTimes) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m#1");
   rig.Submit(JobsNamed("j"));
   for (int start = 1; start <= 5; ++start) {
@@ -112,7 +112,7 @@ TEST(FaultsTest, ACrashingBenchmarkIsAResult) {
 }
 
 TEST(FaultsTest, ADeviceFaultIsRetriedOnceElsewhere) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m", Gpu("g"));
   rig.Submit(JobsNamed("busy", 1, kNeedsGpu));
   rig.Join("n", Gpu("g", "T4"));
@@ -130,7 +130,7 @@ TEST(FaultsTest, ADeviceFaultIsRetriedOnceElsewhere) {
 }
 
 TEST(FaultsTest, TheOnlyDeviceGetsTheSecondTry) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m", Gpu("g"));
   rig.Submit(JobsNamed("j", 1, kNeedsGpu));
   rig.Finish("m", kDeviceFault);
@@ -139,7 +139,7 @@ TEST(FaultsTest, TheOnlyDeviceGetsTheSecondTry) {
 }
 
 TEST(FaultsTest, AMachineThatLosesEveryJobCannotUseUpItsAttempts) {
-  Rig rig;
+  LabRig rig;
   rig.Join("good");
   rig.Submit(JobsNamed("j", 2));
   rig.Join("broken");
@@ -150,13 +150,13 @@ TEST(FaultsTest, AMachineThatLosesEveryJobCannotUseUpItsAttempts) {
 }
 
 TEST(FaultsTest, ARetryGoesBackWhenTheOtherMachinesHaveGone) {
-  Rig rig;
+  LabRig rig;
   rig.Join("other");
   rig.Submit(JobsNamed("j", 2));
   rig.Join("m");
   rig.Finish("m", kDeviceFault);
   EXPECT_OK(rig.lab().Drain("other", "", rig.now()));
-  rig.Pass(absl::Seconds(17));
+  rig.PassTime(absl::Seconds(17));
   EXPECT_EQ(rig.Running("m"), "j2");
 }
 
@@ -164,7 +164,7 @@ TEST(FaultsTest, ASecondAgentWithTheSameNameIsRefused) {
   TwoMachines rig;
   rig.Join("first#twin");
   EXPECT_LT(rig.agents["first"].last.heartbeat_seconds(), 1);
-  rig.Pass(absl::Seconds(1));
+  rig.PassTime(absl::Seconds(1));
   EXPECT_EQ(rig.agents["first#twin"].closed.code(),
             absl::StatusCode::kAlreadyExists);
   EXPECT_EQ(rig.agents["first#twin"].responses, 0);
@@ -180,7 +180,7 @@ TEST(FaultsTest, ARestartedAgentTakesOverFromItsOwnDeadStream) {
     rig.Report("first");
     rig.agents["first"].alive = false;
     if (seen_to_end) rig.Kill("first");
-    if (!seen_to_end) rig.Pass(absl::Seconds(11));
+    if (!seen_to_end) rig.PassTime(absl::Seconds(11));
     EXPECT_OK(rig.agents["first#again"].closed);
     EXPECT_GT(rig.agents["first#again"].responses, 0);
     EXPECT_EQ(rig.job(1).attempt(), 2);
@@ -208,7 +208,7 @@ TEST(FaultsTest, AnAttemptWhoseEventsHaveAGapStartsAfresh) {
 }
 
 TEST(FaultsTest, ANewerVersionOfTheProtocolIsRefused) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m", "", "hello { protocol: 3 }");
   EXPECT_THAT(rig.agents["m"].closed, FailsWith("upgrade the coordinator"));
   EXPECT_TRUE(rig.store.machines.empty());

@@ -1,5 +1,5 @@
 // Which job goes next.
-#include "tests/unit/coordinator/service/state/rig.h"
+#include "tests/unit/coordinator/service/state/lab_rig.h"
 
 namespace samerig::state {
 namespace {
@@ -12,7 +12,7 @@ std::string Took(int seconds) {
 }
 
 TEST(OrderTest, AnAcknowledgementCarriesTheNextAssignment) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   const uint64_t batch = rig.Submit(JobsNamed("j", 2));
   EXPECT_EQ(rig.Running("m"), "j1");
@@ -27,7 +27,7 @@ TEST(OrderTest, AnAcknowledgementCarriesTheNextAssignment) {
 }
 
 TEST(OrderTest, WhyCountsALongQueueAndNamesOnlyItsFront) {
-  Rig rig;
+  LabRig rig;
   rig.Submit(JobsNamed("night", 10'020));
   rig.Submit(JobsNamed("pr", 30));
   const v1::WhyResponse all = rig.lab().Why(0, rig.now());
@@ -40,11 +40,11 @@ TEST(OrderTest, WhyCountsALongQueueAndNamesOnlyItsFront) {
 }
 
 TEST(OrderTest, PullRequestsGoFirstAndTheNightlyJobsStillProgress) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   const uint64_t nightly = rig.Submit(JobsNamed("night", 1000));
   // Waiting behind its own jobs earns a batch nothing.
-  rig.Pass(absl::Minutes(10));
+  rig.PassTime(absl::Minutes(10));
   const std::string pull_request = JobsNamed("pr") + "priority: 3";
   const uint64_t first = rig.Submit(pull_request);
   EXPECT_THAT(rig.Why(first), HasSubstr("this batch is next"));
@@ -57,7 +57,7 @@ TEST(OrderTest, PullRequestsGoFirstAndTheNightlyJobsStillProgress) {
 
   for (int i = 0; i < 40; ++i) {
     rig.Submit(pull_request);
-    rig.Pass(absl::Seconds(30));
+    rig.PassTime(absl::Seconds(30));
     rig.Finish("m");
   }
   EXPECT_GE(rig.batch(nightly).done(), 5);
@@ -65,18 +65,18 @@ TEST(OrderTest, PullRequestsGoFirstAndTheNightlyJobsStillProgress) {
 }
 
 TEST(OrderTest, NoPriorityShutsOthersOutForGood) {
-  Rig rig({.ageing = absl::Seconds(1)});
+  LabRig rig({.ageing = absl::Seconds(1)});
   rig.Join("m");
   rig.Submit(JobsNamed("high", 5) + "priority: 2147483647");
   rig.Submit(JobsNamed("low") + "priority: -2147483648");
   rig.Finish("m");
-  rig.Pass(absl::Seconds(61));
+  rig.PassTime(absl::Seconds(61));
   rig.Finish("m");
   EXPECT_EQ(rig.Running("m"), "low");
 }
 
 TEST(OrderTest, TheLighterOwnerGoesFirstEvenAfterARestart) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("heavy", 9), "heavy");
   rig.Finish("m", Took(600));
@@ -93,7 +93,7 @@ TEST(OrderTest, TheLighterOwnerGoesFirstEvenAfterARestart) {
 }
 
 TEST(OrderTest, OwnersShareMachinesThatAreFreeAtOnce) {
-  Rig rig;
+  LabRig rig;
   rig.Submit(JobsNamed("a", 4), "ann");
   rig.Submit(JobsNamed("b", 4), "bob");
   for (const char* name : {"m1", "m2", "m3", "m4"}) rig.Join(name);
@@ -102,7 +102,7 @@ TEST(OrderTest, OwnersShareMachinesThatAreFreeAtOnce) {
 }
 
 TEST(OrderTest, LongJobsGoFirstAndGiveAnEstimate) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j", 3));
   EXPECT_FALSE(
@@ -111,7 +111,7 @@ TEST(OrderTest, LongJobsGoFirstAndGiveAnEstimate) {
   rig.Restart();
   rig.Reconnect("m");
   rig.Submit(JobsNamed("j", 3));
-  rig.Pass(absl::Seconds(20));
+  rig.PassTime(absl::Seconds(20));
   const v1::WatchResponse progress = *rig.lab().Progress(2, rig.now());
   EXPECT_DOUBLE_EQ(progress.batch().estimated_seconds_left(), 340);
   EXPECT_EQ(progress.running(0).machine(), "m");
@@ -122,7 +122,7 @@ TEST(OrderTest, LongJobsGoFirstAndGiveAnEstimate) {
 }
 
 TEST(OrderTest, ARepeatedKeyReturnsTheFirstBatch) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   const std::string spec = JobsNamed("j") + "key: 'run-7'";
   EXPECT_EQ(rig.Submit(spec), 1);
@@ -135,7 +135,7 @@ TEST(OrderTest, ARepeatedKeyReturnsTheFirstBatch) {
 }
 
 TEST(OrderTest, SupersedingCancelsOnlyTheOwnersOlderBatch) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("old", 2) + "supersede: 'pr-1'");
   rig.Submit(JobsNamed("other") + "supersede: 'pr-1' priority: -1", "ann");
@@ -150,7 +150,7 @@ TEST(OrderTest, SupersedingCancelsOnlyTheOwnersOlderBatch) {
 }
 
 TEST(OrderTest, AFullQueueRefusesMore) {
-  Rig rig({.max_queued_jobs = 3});
+  LabRig rig({.max_queued_jobs = 3});
   rig.Submit(JobsNamed("j", 2) + "supersede: 'g'");
   PreparedBatch more(Proto<v1::BatchSpec>(JobsNamed("k", 2)));
   EXPECT_THAT(rig.lab().Submit("ci", more, rig.now()),

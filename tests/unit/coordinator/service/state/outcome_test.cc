@@ -1,5 +1,5 @@
 // What a batch must be like, and how it ends.
-#include "tests/unit/coordinator/service/state/rig.h"
+#include "tests/unit/coordinator/service/state/lab_rig.h"
 
 namespace samerig::state {
 namespace {
@@ -62,7 +62,7 @@ TEST(OutcomeTest, FollowsTheExitCodesThroughARestart) {
        v1::OUTCOME_INCONCLUSIVE},
   };
   for (const auto& [claim, batch, job, first, second, outcome] : cases) {
-    Rig rig;
+    LabRig rig;
     rig.Join("m");
     rig.Submit(JobsNamed("j", 2, job) + batch);
     rig.Finish("m", first);
@@ -74,7 +74,7 @@ TEST(OutcomeTest, FollowsTheExitCodesThroughARestart) {
 }
 
 TEST(OutcomeTest, ABatchThatSkipsEverythingFailsAtOnce) {
-  Rig rig;
+  LabRig rig;
   rig.Submit("targets: 'cuda' skipped { benchmark: 'j' target: 'cuda' }");
   EXPECT_EQ(rig.submitted.batch().outcome(), v1::OUTCOME_FAILED);
   EXPECT_EQ(rig.batch(1).reasons(0), "target cuda measured nothing");
@@ -83,7 +83,7 @@ TEST(OutcomeTest, ABatchThatSkipsEverythingFailsAtOnce) {
 TEST(OutcomeTest, AnAgentGetsTheSpecThatWasSubmitted) {
   const std::string spec = JobsNamed(
       "j", 2, "label: 'l' group: 'g' env { key: 'A' value: '1' } tags: 'x'");
-  Rig rig;
+  LabRig rig;
   rig.Submit(spec + "aliases { key: 'old' value: 'new' }");
   rig.Restart();
   rig.Join("m");

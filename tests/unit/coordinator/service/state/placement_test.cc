@@ -1,5 +1,5 @@
 // Which machine and devices a job gets, and what is said when it gets none.
-#include "tests/unit/coordinator/service/state/rig.h"
+#include "tests/unit/coordinator/service/state/lab_rig.h"
 
 namespace samerig::state {
 namespace {
@@ -38,7 +38,7 @@ TEST(PlacementTest, WhyNamesWhatEachMachineLacks) {
        "m has machine=m, and the job needs machine=other"},
   };
   for (const auto& [machine, job, reason] : cases) {
-    Rig rig;
+    LabRig rig;
     rig.Join("m", machine);
     rig.Submit(JobsNamed("j", 1, job));
     EXPECT_EQ(rig.Running("m"), reason.empty() ? "j" : "") << job;
@@ -48,15 +48,15 @@ TEST(PlacementTest, WhyNamesWhatEachMachineLacks) {
 }
 
 TEST(PlacementTest, AnUnschedulableJobIsSaidSoAtOnceAndFailsAfterTheWait) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("cuda", 1, kNeedsGpu) + JobsNamed("plain"));
   EXPECT_EQ(rig.submitted.batch().unschedulable(), 1);
   EXPECT_THAT(rig.submitted.warnings(0), HasSubstr("it fails in 2m"));
   rig.Finish("m");
-  rig.Pass(absl::Seconds(119));
+  rig.PassTime(absl::Seconds(119));
   EXPECT_EQ(rig.batch(1).outcome(), v1::OUTCOME_RUNNING);
-  rig.Pass(absl::Seconds(3));
+  rig.PassTime(absl::Seconds(3));
   EXPECT_EQ(rig.batch(1).outcome(), v1::OUTCOME_FAILED);
   const v1::Failure& failure = rig.job(1).outcome().failures(0);
   EXPECT_EQ(failure.kind(), v1::Failure::KIND_UNSCHEDULABLE);
@@ -65,7 +65,7 @@ TEST(PlacementTest, AnUnschedulableJobIsSaidSoAtOnceAndFailsAfterTheWait) {
 }
 
 TEST(PlacementTest, ALabelMakesAJobSchedulable) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m", "labels { key: 'rack' value: '1' }");
   rig.Submit(JobsNamed("j", 1, Needs("rack", "2")));
   const auto label = [&](const std::string& request) {
@@ -81,7 +81,7 @@ TEST(PlacementTest, ALabelMakesAJobSchedulable) {
 }
 
 TEST(PlacementTest, ADrainedMachineFinishesItsJobAndTakesNoMore) {
-  Rig rig({.unavailable_wait = absl::Minutes(5)});
+  LabRig rig({.unavailable_wait = absl::Minutes(5)});
   rig.Join("m");
   rig.Submit(JobsNamed("j", 3));
   EXPECT_OK(rig.lab().Drain("m", "new driver", rig.now()));
@@ -90,21 +90,21 @@ TEST(PlacementTest, ADrainedMachineFinishesItsJobAndTakesNoMore) {
   rig.Restart();
   rig.Reconnect("m");
   EXPECT_EQ(rig.StateOf("m"), v1::Machine::STATE_DRAINED);
-  rig.Pass(absl::Minutes(4));
+  rig.PassTime(absl::Minutes(4));
   EXPECT_THAT(rig.Why(1), HasSubstr("m is drained: new driver"));
   EXPECT_OK(rig.lab().Resume("m", rig.now()));
-  rig.Pass(absl::Minutes(2));
+  rig.PassTime(absl::Minutes(2));
   EXPECT_EQ(rig.Running("m"), "j2");
   EXPECT_EQ(rig.agents["m"].last.resume_count(), 1);
 
   EXPECT_OK(rig.lab().Drain("m", "", rig.now()));
-  rig.Pass(absl::Minutes(6));
+  rig.PassTime(absl::Minutes(6));
   EXPECT_THAT(rig.job(3).outcome().failures(0).detail(),
               HasSubstr("no machine in service could run it within 5m"));
 }
 
 TEST(PlacementTest, OnlyTheHealthyGpuGetsWork) {
-  Rig rig;
+  LabRig rig;
   const std::string sick =
       Gpu("g0", "A100", "health: HEALTH_QUARANTINED reason: 'probe hung'") +
       Gpu("g1", "A100", "health: HEALTH_BUSY reason: 'pid 7 holds it'");
@@ -124,7 +124,7 @@ TEST(PlacementTest, OnlyTheHealthyGpuGetsWork) {
 }
 
 TEST(PlacementTest, AMachineRunsOneJobUnlessItAllowsOneAGpu) {
-  Rig rig;
+  LabRig rig;
   rig.Join("whole", Gpu("g0") + Gpu("g1"));
   rig.Submit(JobsNamed("j", 5, kNeedsGpu));
   rig.Join("split", "job_per_gpu: true " + Gpu("g0") + Gpu("g1"));
@@ -135,7 +135,7 @@ TEST(PlacementTest, AMachineRunsOneJobUnlessItAllowsOneAGpu) {
 TEST(PlacementTest, AMachineIsReservedSoThatAWideJobCannotStarve) {
   for (const std::string& wide :
        {std::string(), Needs("gpu.vendor", "*") + "devices: 2"}) {
-    Rig rig;
+    LabRig rig;
     rig.Join("m", "job_per_gpu: true " + Gpu("g0") + Gpu("g1"));
     rig.Submit(JobsNamed("small", 20, kNeedsGpu));
     rig.Submit(JobsNamed("wide", 1, wide), "ann");
@@ -157,7 +157,7 @@ TEST(PlacementTest, AMachineIsReservedSoThatAWideJobCannotStarve) {
 
 TEST(PlacementTest, AMachineThatHoldsTheBuildIsPreferredButNoneIsLeftIdle) {
   const std::string tree(64, 'a');
-  Rig rig;
+  LabRig rig;
   for (int i = 0; i < 40; ++i) rig.Join(absl::StrCat("m", i));
   rig.Report("m33", "cached { digests: '" + tree + "' }");
   rig.Submit(
@@ -171,7 +171,7 @@ TEST(PlacementTest, AMachineThatHoldsTheBuildIsPreferredButNoneIsLeftIdle) {
 }
 
 TEST(PlacementTest, ATargetStaysOnOneModelThroughARestart) {
-  Rig rig;
+  LabRig rig;
   rig.Join("a100", Gpu("g"));
   rig.Join("t4", Gpu("g", "T4"));
   rig.Submit(JobsNamed("j", 3, kNeedsGpu));
@@ -186,7 +186,7 @@ TEST(PlacementTest, ATargetStaysOnOneModelThroughARestart) {
 }
 
 TEST(PlacementTest, ATargetSettlesOnAModelThatCanRunAllItsJobs) {
-  Rig rig;
+  LabRig rig;
   rig.Join("t4", Gpu("g", "T4"));
   rig.Join("a100", Gpu("g"));
   rig.Submit(JobsNamed("any", 1, kNeedsGpu) +
@@ -195,20 +195,20 @@ TEST(PlacementTest, ATargetSettlesOnAModelThatCanRunAllItsJobs) {
   // Not even for a retry, which would rather go elsewhere.
   rig.Finish("a100", "lab_fault { kind: KIND_DEVICE }");
   EXPECT_EQ(rig.Running("t4"), "");
-  rig.Pass(absl::Seconds(17));
+  rig.PassTime(absl::Seconds(17));
   rig.Finish("a100");
   rig.Finish("a100");
   EXPECT_EQ(rig.batch(1).outcome(), v1::OUTCOME_PASSED);
 }
 
 TEST(PlacementTest, AnAgentTakesOnlyWhatItHasTimeFor) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j", 2));
   rig.Finish("m", absl::StrCat(kUnchanged, " seconds: 600"));
   rig.Finish("m", absl::StrCat(kUnchanged, " seconds: 20"));
   rig.Report("m", "seconds_left: 200");
-  rig.Pass(absl::Seconds(120));
+  rig.PassTime(absl::Seconds(120));
   rig.Submit(JobsNamed("j", 3));
   EXPECT_EQ(rig.Running("m"), "j2");
   rig.Finish("m");

@@ -1,5 +1,5 @@
 // How a pool grows, shrinks and backs off.
-#include "tests/unit/coordinator/service/state/rig.h"
+#include "tests/unit/coordinator/service/state/lab_rig.h"
 
 namespace samerig::state {
 namespace {
@@ -8,15 +8,15 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using Phase = schedule::Allocation::Phase;
 
-struct PoolRig : Rig {
+struct PoolRig : LabRig {
   PoolRig()
-      : Rig({.unavailable_wait = absl::Minutes(2),
-             .pools = {{.name = "p",
-                        .labels = {{"gpu.vendor", "nvidia"}},
-                        .gpus = 1,
-                        .max_nodes = 2,
-                        .time_limit = absl::Minutes(10),
-                        .back_off = absl::Seconds(10)}}}) {}
+      : LabRig({.unavailable_wait = absl::Minutes(2),
+                .pools = {{.name = "p",
+                           .labels = {{"gpu.vendor", "nvidia"}},
+                           .gpus = 1,
+                           .max_nodes = 2,
+                           .time_limit = absl::Minutes(10),
+                           .back_off = absl::Seconds(10)}}}) {}
 
   // As the driver does, with a cluster that queues or refuses each request.
   schedule::PoolOrders Review(const absl::Status& answer = absl::OkStatus()) {
@@ -52,7 +52,7 @@ TEST(PoolTest, AsksForNodesUpToItsCapWhileMatchingJobsWait) {
   rig.Submit(JobsNamed("j", 5, kNeedsGpu));
   EXPECT_TRUE(rig.submitted.warnings().empty());
   EXPECT_EQ(rig.Review().requests, 2);
-  rig.Pass(absl::Minutes(5));
+  rig.PassTime(absl::Minutes(5));
   EXPECT_EQ(rig.Review().requests, 0);
   EXPECT_THAT(rig.Why(2),
               HasSubstr("pool p has 0 of at most 2 nodes, and waits "
@@ -63,7 +63,7 @@ TEST(PoolTest, AsksForNodesUpToItsCapWhileMatchingJobsWait) {
 
   rig.Report("p-0", "leaving: true");
   rig.Kill("p-0");
-  rig.Pass(absl::Seconds(1));
+  rig.PassTime(absl::Seconds(1));
   EXPECT_TRUE(rig.store.machines.empty());
   rig.cluster = {{"0", Phase::kCompleted}, {"1", Phase::kAborted}};
   EXPECT_THAT(rig.Review().ended, ElementsAre("0", "1"));
@@ -78,12 +78,12 @@ TEST(PoolTest, ARefusalBacksOffAndInTheEndFailsTheJobs) {
     if (rig.Review(absl::UnknownError("no such partition")).requests > 0) {
       asked_at.push_back(second);
     }
-    rig.Pass(absl::Seconds(1));
+    rig.PassTime(absl::Seconds(1));
   }
   EXPECT_THAT(asked_at, ElementsAre(0, 10, 30, 70));
   EXPECT_THAT(rig.Why(1), HasSubstr("refused: no such partition; it backs off, "
                                     "and asks again in 1m 19s"));
-  rig.Pass(absl::Minutes(2));
+  rig.PassTime(absl::Minutes(2));
   EXPECT_THAT(rig.job(1).outcome().failures(0).detail(),
               HasSubstr("no such partition"));
 }
@@ -98,7 +98,7 @@ TEST(PoolTest, APreemptedAllocationsJobIsRetriedAfterTheBackOff) {
   EXPECT_TRUE(rig.store.machines.empty());
   EXPECT_THAT(rig.Why(1), HasSubstr("allocation 0 was cut short (PREEMPTED)"));
   EXPECT_EQ(rig.Review().requests, 0);
-  rig.Pass(absl::Seconds(10));
+  rig.PassTime(absl::Seconds(10));
   EXPECT_EQ(rig.Review().requests, 1);
   rig.Grant(1);
   EXPECT_EQ(rig.job(1).attempt(), 2);
@@ -110,12 +110,12 @@ TEST(PoolTest, ANodeThatNeverJoinsOrCannotHelpCountsAsAFailure) {
   rig.Review();
   rig.cluster[0].phase = Phase::kRunning;
   rig.Review();
-  rig.Pass(schedule::kPoolStartTimeout);
+  rig.PassTime(schedule::kPoolStartTimeout);
   EXPECT_THAT(rig.Review().cancel, ElementsAre("0"));
   EXPECT_THAT(rig.Why(1), HasSubstr("did not join within 5m"));
 
   rig.cluster[0].phase = Phase::kAborted;
-  rig.Pass(absl::Seconds(10));
+  rig.PassTime(absl::Seconds(10));
   rig.Review();
   rig.Grant(1, "");
   rig.Review();

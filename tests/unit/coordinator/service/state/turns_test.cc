@@ -1,5 +1,5 @@
 // What a job carries from one attempt to the next, and how a budget flows.
-#include "tests/unit/coordinator/service/state/rig.h"
+#include "tests/unit/coordinator/service/state/lab_rig.h"
 
 namespace samerig::state {
 namespace {
@@ -18,12 +18,12 @@ std::string WantsTime(double seconds, bool unsafe = true) {
       seconds, unsafe);
 }
 
-const v1::Assignment& Held(const Rig& rig) {
+const v1::Assignment& Held(const LabRig& rig) {
   return rig.agents.at("m").held.at(0).assignment();
 }
 
 TEST(EvidenceTest, ThreeAttemptsHaveOneJobsShareThroughRestarts) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j", 1, "base {}"));
   for (int attempt = 1; attempt <= 2; ++attempt) {
@@ -39,7 +39,7 @@ TEST(EvidenceTest, ThreeAttemptsHaveOneJobsShareThroughRestarts) {
 }
 
 TEST(EvidenceTest, AGroupIsJudgedOnPairsFromBeforeARestart) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j", 10, "base {}"));
   for (int job = 0; job < 10; ++job) {
@@ -54,7 +54,7 @@ TEST(EvidenceTest, AGroupIsJudgedOnPairsFromBeforeARestart) {
 }
 
 TEST(BudgetTest, WhatQuietJobsLeaveGoesToTheUndecidedOne) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j", 4, "base {}") + "budget_seconds: 40");
   EXPECT_EQ(Held(rig).grant_seconds(), 10);
@@ -77,7 +77,7 @@ TEST(BudgetTest, WhatQuietJobsLeaveGoesToTheUndecidedOne) {
 }
 
 TEST(BudgetTest, WhatIsUnsafeGoesFirstAndASpentBudgetEndsTheRest) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j", 3, "base {}") + "budget_seconds: 30");
   rig.Finish("m", WantsTime(10, /*unsafe=*/false));
@@ -91,12 +91,12 @@ TEST(BudgetTest, WhatIsUnsafeGoesFirstAndASpentBudgetEndsTheRest) {
 }
 
 TEST(ProgressTest, TheEstimateComesFromLaunchesAndACancelKeepsTheirCount) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j", 3, "base {}"));
   EXPECT_FALSE(
       rig.lab().Progress(1, rig.now())->batch().has_estimated_seconds_left());
-  rig.Pass(absl::Seconds(4));
+  rig.PassTime(absl::Seconds(4));
   rig.Send("m", "block { launches {} launches {} seconds_left: 6 }");
   EXPECT_EQ(rig.lab().Progress(1, rig.now())->batch().estimated_seconds_left(),
             6 + 2 * 10);
@@ -108,7 +108,7 @@ TEST(ProgressTest, TheEstimateComesFromLaunchesAndACancelKeepsTheirCount) {
 }
 
 TEST(UpgradeTest, AnOldAgentIsListedButLosesItsJobAndGetsNoOther) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j"));
   rig.Restart();
@@ -123,7 +123,7 @@ TEST(UpgradeTest, AnOldAgentIsListedButLosesItsJobAndGetsNoOther) {
 }
 
 TEST(UpgradeTest, AVerdictOfMethodOneFromAnAgentsSpoolIsMeasuredAgain) {
-  Rig rig;
+  LabRig rig;
   rig.Join("m");
   rig.Submit(JobsNamed("j"));
   rig.Finish("m", absl::StrCat(kUnchanged, " method { version: 1 }"));

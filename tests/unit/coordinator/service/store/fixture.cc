@@ -154,7 +154,7 @@ void StoreTest::Reopen() {
   ASSERT_OK_AND_ASSIGN(store_, OpenAndLead(options_));
 }
 
-Writes StoreTest::Submission(const Night& night) {
+Writes StoreTest::Submission(const NightlyBatch& night) {
   Writes writes;
   v1::Batch& batch = writes.changes.new_batches.emplace_back().batch;
   batch.set_id(++batches_);
@@ -180,7 +180,7 @@ Writes StoreTest::Submission(const Night& night) {
   return writes;
 }
 
-Writes StoreTest::Ending(const Writes& submission, const Night& night) {
+Writes StoreTest::Ending(const Writes& submission, const NightlyBatch& night) {
   v1::Batch batch = submission.changes.new_batches[0].batch;
   Writes writes;
   state::JobRecord& record = writes.changes.jobs.emplace_back();
@@ -237,7 +237,7 @@ absl::Status StoreTest::Commit(const Writes& writes) {
   return history::Commit(*store_, writes).status();
 }
 
-uint64_t StoreTest::Measure(const Night& night) {
+uint64_t StoreTest::Measure(const NightlyBatch& night) {
   const Writes submission = Submission(night);
   EXPECT_OK(Commit(submission));
   EXPECT_OK(Commit(Ending(submission, night)));

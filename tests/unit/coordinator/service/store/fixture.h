@@ -43,7 +43,7 @@ class PostgresServer {
 };
 
 // Describes a batch of one job, from its submission to its result.
-struct Night {
+struct NightlyBatch {
   std::string label = "gemm";
   double value = 100;
   std::string unit = "ms";
@@ -77,12 +77,12 @@ class StoreTest : public testing::TestWithParam<std::string> {
   void Reopen();
 
   // The writes that submit the batch, and those that end its job and itself.
-  Writes Submission(const Night& night);
-  static Writes Ending(const Writes& submission, const Night& night);
+  Writes Submission(const NightlyBatch& night);
+  static Writes Ending(const Writes& submission, const NightlyBatch& night);
   // Commits `writes` together with the history that follows from them.
   absl::Status Commit(const Writes& writes);
   // Commits Submission() and then Ending(). Returns the batch's id.
-  uint64_t Measure(const Night& night);
+  uint64_t Measure(const NightlyBatch& night);
 
   sql::Database& database() { return store_->database(); }
 

@@ -354,7 +354,7 @@ TEST_P(StoreTest, APullRequestsBaseIsTheNewestCommitThatRanTheJob) {
         .tree();
   };
   EXPECT_EQ(last_good(), "");
-  const std::pair<Night, const char*> nights[] = {
+  const std::pair<NightlyBatch, const char*> nights[] = {
       {{.tree = "a"}, "a"},
       {{.tree = "b", .verdict = v1::VERDICT_UNCHANGED}, "b"},
       {{.label = "fft", .tree = "c", .verdict = v1::VERDICT_UNCHANGED}, "b"},

@@ -36,7 +36,7 @@ TEST_P(StoreTest, GcDropsOldKeysDurationsUseAndEvents) {
   const auto blobs = *BlobStore::Open(folder_.path() / kBlobFolder);
   const int64_t now_ms = 1000 * kDayMs;
   for (const int days : {400, 29}) {
-    const Night night = {.time_ms = now_ms - days * kDayMs};
+    const NightlyBatch night = {.time_ms = now_ms - days * kDayMs};
     const std::string name = absl::StrCat(days, " days old");
     Writes submission = Submission(night);
     submission.changes.new_batches[0].batch.mutable_spec()->set_key(name);
@@ -116,7 +116,7 @@ TEST_P(StoreTest, AForgottenBuildIsAnErrorAndNeverAnotherBuild) {
     request.set_ref(ref);
     return history::FindBuild(database(), request);
   };
-  const auto measure = [&](const Night& night, const std::string& name) {
+  const auto measure = [&](const NightlyBatch& night, const std::string& name) {
     Writes submission = Submission(night);
     submission.changes.new_batches[0].batch.mutable_spec()->set_name(name);
     EXPECT_OK(Commit(submission));

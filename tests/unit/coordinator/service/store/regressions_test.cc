@@ -18,8 +18,8 @@ namespace {
 using testing::ElementsAre;
 
 // A night of main whose build and commit are both called `name`.
-Night Held(const std::string& name, double value, const std::string& baseline,
-           double base_value = 100) {
+NightlyBatch Held(const std::string& name, double value,
+                  const std::string& baseline, double base_value = 100) {
   const double change = value / base_value - 1;
   return {.value = value,
           .commit = name,
@@ -65,9 +65,10 @@ absl::Status Exclude(sql::Database& database, const std::string& request) {
 
 TEST_P(StoreTest, TwoNightsThatEndInOneRepeatedCommitOpenOneRegression) {
   Measure(Held("one", 100, ""));
-  const Night nights[] = {Held("two", 130, "one"), Held("three", 130, "one")};
+  const NightlyBatch nights[] = {Held("two", 130, "one"),
+                                 Held("three", 130, "one")};
   Writes both;
-  for (const Night& night : nights) {
+  for (const NightlyBatch& night : nights) {
     const Writes submission = Submission(night);
     ASSERT_OK(Commit(submission));
     const state::Changes ending = Ending(submission, night).changes;
@@ -83,7 +84,7 @@ TEST_P(StoreTest, TwoNightsThatEndInOneRepeatedCommitOpenOneRegression) {
 TEST_P(StoreTest, AnOpenRegressionHoldsEveryLaterRunOfItsBranchAlone) {
   Measure(Held("one", 100, ""));
   Measure(Held("two", 130, "one"));
-  const std::pair<Night, v1::Outcome> cases[] = {
+  const std::pair<NightlyBatch, v1::Outcome> cases[] = {
       {{.label = "fft"}, v1::OUTCOME_REGRESSED},
       {{.outcome = v1::OUTCOME_FAILED}, v1::OUTCOME_FAILED},
       {{.commit = "one"}, v1::OUTCOME_PASSED},
@@ -100,7 +101,7 @@ TEST_P(StoreTest, AnOpenRegressionHoldsEveryLaterRunOfItsBranchAlone) {
 
 TEST_P(StoreTest, AGroupThatRegressedStaysRed) {
   Measure(Held("one", 100, ""));
-  const Night night = Held("two", 101.5, "one");
+  const NightlyBatch night = Held("two", 101.5, "one");
   const Writes submission = Submission(night);
   Writes ending = Ending(submission, night);
   *ending.changes.batches[0].batch.add_groups() = Proto<v1::GroupVerdict>(
@@ -156,7 +157,7 @@ TEST_P(StoreTest, ARegressionFollowsAnAlias) {
       database(),
       Proto<v1::SetAliasRequest>("old_label: 'gemm' new_label: 'mm'"), 1));
   EXPECT_THAT(Regressions(database()), ElementsAre("mm STATE_OPEN one..two"));
-  Night fix = Held("three", 100, "one");
+  NightlyBatch fix = Held("three", 100, "one");
   fix.label = "mm";
   Measure(fix);
   EXPECT_THAT(Regressions(database()), ElementsAre("mm STATE_FIXED one..two"));
@@ -183,7 +184,7 @@ TEST_P(StoreTest, GcKeepsTheBaselineAndTheEndsOfAnOpenRegression) {
 TEST_P(StoreTest, OnlyWhatTheBaselineGaveUnderLikeConditionsScreens) {
   Measure(Held("one", 100, ""));
   Measure(Held("two", 101, "one", 99.5));
-  Night updated = Held("three", 108, "one", 108.5);
+  NightlyBatch updated = Held("three", 108, "one", 108.5);
   updated.driver = "2.0";
   Measure(updated);
   const auto level = [&](const std::string& driver,

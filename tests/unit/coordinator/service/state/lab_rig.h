@@ -25,7 +25,7 @@ std::string Gpu(const std::string& id, const std::string& model = "A100",
 std::string JobsNamed(const std::string& name, int count = 1,
                       const std::string& more = "");
 
-class Rig {
+class LabRig {
  public:
   struct Agent {
     SessionId session = 0;
@@ -43,7 +43,7 @@ class Rig {
     absl::Duration ends = absl::InfiniteDuration();
   };
 
-  explicit Rig(const LabOptions& options = {});
+  explicit LabRig(const LabOptions& options = {});
 
   // Connects a new agent, whose machine has `info` and a `cpu` device. The
   // machine's name is `key` up to any `#`, and the agent's instance id is the
@@ -62,11 +62,11 @@ class Rig {
 
   uint64_t Submit(const std::string& spec, const std::string& owner = "ci");
   // Lets `time` pass a second at a time, with heartbeats and the Lab's ticks.
-  void Pass(absl::Duration time);
+  void PassTime(absl::Duration time);
   // Moves the steady clock with no tick, as if the coordinator were suspended.
-  void Jump(absl::Duration time) { now_.steady += time; }
+  void JumpSteadyClock(absl::Duration time) { now_.steady += time; }
   // Moves both clocks at once, with no heartbeats, and then ticks the Lab.
-  void Skip(absl::Duration time);
+  void JumpAndTick(absl::Duration time);
   // Restarts the coordinator from `store`. No agent is connected afterwards.
   void Restart();
   // Commits and delivers the effects.

@@ -16,11 +16,11 @@ namespace samerig::judge {
 
 // One launch, for a script to fill in.
 struct FakeLaunch {
-  void Give(const std::string& label, const std::string& metric, double value,
-            const std::string& unit = "ms",
-            v1::Better better = v1::BETTER_LOWER);
+  void AddSample(const std::string& label, const std::string& metric,
+                 double value, const std::string& unit = "ms",
+                 v1::Better better = v1::BETTER_LOWER);
   // Reports `value` as the metric `time` of the label `job`.
-  void Time(double value) { Give("job", "time", value); }
+  void Time(double value) { AddSample("job", "time", value); }
 
   bool base = false;
   std::string variant;
@@ -46,10 +46,10 @@ using Script = std::function<void(FakeLaunch&)>;
 // again at its end.
 Script Times(std::vector<double> base, std::vector<double> candidate);
 
-struct Rig {
+struct ComparisonRig {
   // Sets up a job named `job`, with a margin of 2% and no warm-up. `more` holds
   // further JobSpec fields, in text format.
-  explicit Rig(const std::string& more = "base {}");
+  explicit ComparisonRig(const std::string& more = "base {}");
 
   const v1::AttemptOutcome& Run(const Script& script);
   // The exit code of a batch of only the last run.

@@ -1,4 +1,4 @@
-#include "tests/unit/common/judge/rig.h"
+#include "tests/unit/common/judge/comparison_rig.h"
 
 #include <array>
 
@@ -28,9 +28,9 @@ std::string VariantOf(const v1::JobSpec& job, size_t index) {
 }
 
 v1::Launch LaunchOf(FakeLaunch fake) {
-  fake.Give("job", "wall_time", fake.wall_time, "s");
-  fake.Give("job", "cpu_time", fake.wall_time / 2, "s");
-  fake.Give("job", "peak_memory", 4096, "B");
+  fake.AddSample("job", "wall_time", fake.wall_time, "s");
+  fake.AddSample("job", "cpu_time", fake.wall_time / 2, "s");
+  fake.AddSample("job", "peak_memory", 4096, "B");
   v1::Launch launch = fake.seen;
   launch.set_side(fake.base ? v1::SIDE_BASE : v1::SIDE_CANDIDATE);
   launch.set_variant(fake.variant);
@@ -40,9 +40,9 @@ v1::Launch LaunchOf(FakeLaunch fake) {
 
 }  // namespace
 
-void FakeLaunch::Give(const std::string& label, const std::string& metric,
-                      double value, const std::string& unit,
-                      v1::Better better) {
+void FakeLaunch::AddSample(const std::string& label, const std::string& metric,
+                           double value, const std::string& unit,
+                           v1::Better better) {
   v1::Sample& sample = samples.emplace_back();
   sample.set_benchmark(label);
   sample.set_metric(metric);
@@ -59,12 +59,12 @@ Script Times(std::vector<double> base, std::vector<double> candidate) {
   };
 }
 
-Rig::Rig(const std::string& more)
+ComparisonRig::ComparisonRig(const std::string& more)
     : job(Proto<v1::JobSpec>("name: 'job' " + more)) {
   job.set_margin(0.02);
 }
 
-const v1::AttemptOutcome& Rig::Run(const Script& script) {
+const v1::AttemptOutcome& ComparisonRig::Run(const Script& script) {
   *assignment.mutable_job() = job;
   assignment.set_alpha(alpha);
   assignment.mutable_id()->set_seed(seed);
@@ -127,7 +127,7 @@ const v1::AttemptOutcome& Rig::Run(const Script& script) {
   return outcome;
 }
 
-int Rig::ExitCode(bool strict) const {
+int ComparisonRig::ExitCode(bool strict) const {
   v1::BatchSpec spec;
   spec.set_strict(strict);
   v1::Job done;
@@ -140,16 +140,16 @@ int Rig::ExitCode(bool strict) const {
   return judge::ExitCode(batch.outcome());
 }
 
-v1::Result Rig::Result(const std::string& metric,
-                       const std::string& label) const {
+v1::Result ComparisonRig::Result(const std::string& metric,
+                                 const std::string& label) const {
   for (const v1::Result& result : outcome.results()) {
     if (result.metric() == metric && result.benchmark() == label) return result;
   }
   return {};
 }
 
-void Rig::AddHistory(const std::vector<double>& values,
-                     const std::string& unit) {
+void ComparisonRig::AddHistory(const std::vector<double>& values,
+                               const std::string& unit) {
   v1::Baseline& baseline = baselines.emplace_back();
   baseline.set_benchmark("job");
   baseline.set_metric("time");

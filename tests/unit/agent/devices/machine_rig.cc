@@ -1,4 +1,4 @@
-#include "tests/unit/agent/devices/rig.h"
+#include "tests/unit/agent/devices/machine_rig.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -41,7 +41,7 @@ std::string SelectionOf(const Lease& lease, const Files& own) {
   return absl::StrJoin(words, " ");
 }
 
-Rig::Rig() {
+MachineRig::MachineRig() {
   ConfigureLog(LogLevel::kError, LogFormat::kText);
   const Path fakes = InstallPrefix() / "test";
   options_.root = root_.path();
@@ -57,35 +57,35 @@ Rig::Rig() {
   SetEnv("HWLOC_SYNTHETIC", "pack:2 numa:1 core:4 pu:2");
 }
 
-Rig::~Rig() {
+MachineRig::~MachineRig() {
   for (const std::string& name : variables_) unsetenv(name.c_str());
 }
 
-void Rig::SetEnv(const std::string& name, const std::string& value) {
+void MachineRig::SetEnv(const std::string& name, const std::string& value) {
   setenv(name.c_str(), value.c_str(), 1);
   variables_.push_back(name);
 }
 
 // Writes through a rename, so that a probe never reads half of the file.
-void Rig::Put(const Path& file, const std::string& text) const {
+void MachineRig::Put(const Path& file, const std::string& text) const {
   std::filesystem::create_directories((root_.path() / file).parent_path());
   std::filesystem::rename(root_.Write("new", text), root_.path() / file);
 }
 
-void Rig::Put(const Path& folder, const Files& files) const {
+void MachineRig::Put(const Path& folder, const Files& files) const {
   for (const auto& [name, text] : files) Put(folder / name, text);
 }
 
-std::string Rig::Get(const Path& file) const {
+std::string MachineRig::Get(const Path& file) const {
   return ReadText(root_.path() / file);
 }
 
-void Rig::Remove(const Path& path) const {
+void MachineRig::Remove(const Path& path) const {
   ASSERT_OK(RemoveAll(root_.path() / path));
 }
 
-void Rig::AddNvidia(int index, const std::string& name, const std::string& pci,
-                    int minor) const {
+void MachineRig::AddNvidia(int index, const std::string& name,
+                           const std::string& pci, int minor) const {
   Put("nvidia/driver", "580.95.05");
   Put(absl::StrCat("nvidia/", index), {{"uuid", "GPU-" + name},
                                        {"name", "Tesla T4"},
@@ -103,8 +103,8 @@ void Rig::AddNvidia(int index, const std::string& name, const std::string& pci,
               {"nvidia-uvm", ""}});
 }
 
-void Rig::AddDrmCard(int number, const std::string& pci,
-                     const std::string& driver) const {
+void MachineRig::AddDrmCard(int number, const std::string& pci,
+                            const std::string& driver) const {
   const Path device = root_.path() / "sys/bus/pci/devices" / pci;
   const std::string card = absl::StrCat("card", number);
   for (const std::string& node :
@@ -119,8 +119,8 @@ void Rig::AddDrmCard(int number, const std::string& pci,
   std::filesystem::create_symlink(device, folder / "device");
 }
 
-void Rig::AddIntel(int number, const std::string& pci,
-                   const std::string& driver) const {
+void MachineRig::AddIntel(int number, const std::string& pci,
+                          const std::string& driver) const {
   AddDrmCard(number, pci, driver);
   Put("intel/driver", "0x01037B06");
   Put(absl::StrCat("intel/", number), {{"name", "Intel(R) Arc(TM) A770"},
@@ -128,8 +128,8 @@ void Rig::AddIntel(int number, const std::string& pci,
                                        {"memory_mib", "16288"}});
 }
 
-void Rig::AddClient(const Bystander& process, const std::string& node,
-                    const std::string& fdinfo) const {
+void MachineRig::AddClient(const Bystander& process, const std::string& node,
+                           const std::string& fdinfo) const {
   const Path folder = root_.path() / "proc" / process.pid();
   Put(folder / "fdinfo/5", fdinfo);
   if (std::filesystem::create_directory(folder / "fd")) {
@@ -137,7 +137,7 @@ void Rig::AddClient(const Bystander& process, const std::string& node,
   }
 }
 
-void Rig::Start() {
+void MachineRig::Start() {
   machine_.reset();
   absl::StatusOr<std::unique_ptr<Machine>> machine = Machine::Open(options_);
   EXPECT_OK(machine);
@@ -146,7 +146,7 @@ void Rig::Start() {
   machine_->Refresh();
 }
 
-v1::Device Rig::Device(const std::string& id) const {
+v1::Device MachineRig::Device(const std::string& id) const {
   const v1::MachineInfo info = machine_->Describe();
   for (const v1::Device& device : info.devices()) {
     if (device.id() == id) return device;
@@ -155,7 +155,7 @@ v1::Device Rig::Device(const std::string& id) const {
   return {};
 }
 
-std::vector<std::string> Rig::GpuIds() const {
+std::vector<std::string> MachineRig::GpuIds() const {
   std::vector<std::string> ids;
   const v1::MachineInfo info = machine_->Describe();
   for (const v1::Device& device : info.devices()) ids.push_back(device.id());
@@ -163,7 +163,7 @@ std::vector<std::string> Rig::GpuIds() const {
   return ids;
 }
 
-std::string Rig::Findings() const {
+std::string MachineRig::Findings() const {
   std::string text;
   const v1::MachineInfo info = machine_->Describe();
   for (const v1::Finding& finding : info.findings()) {
@@ -172,14 +172,15 @@ std::string Rig::Findings() const {
   return text;
 }
 
-std::unique_ptr<Lease> Rig::Acquire(const std::vector<std::string>& ids) const {
+std::unique_ptr<Lease> MachineRig::Acquire(
+    const std::vector<std::string>& ids) const {
   absl::StatusOr<std::unique_ptr<Lease>> lease = machine_->Acquire(ids);
   EXPECT_OK(lease);
   SAMERIG_CHECK(lease.ok());
   return *std::move(lease);
 }
 
-std::string Rig::Names(const std::vector<Path>& nodes) const {
+std::string MachineRig::Names(const std::vector<Path>& nodes) const {
   return absl::StrJoin(nodes, " ", [&](std::string* out, const Path& node) {
     *out += node.lexically_relative(root_.path() / "dev");
   });

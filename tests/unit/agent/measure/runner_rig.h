@@ -15,9 +15,9 @@
 namespace samerig::measure {
 
 // Owns the Runner, and acts as its Host and its Machine.
-class Rig : public Host, public devices::Machine {
+class RunnerRig : public Host, public devices::Machine {
  public:
-  explicit Rig(v1::Isolation level = v1::ISOLATION_FULL);
+  explicit RunnerRig(v1::Isolation level = v1::ISOLATION_FULL);
 
   // Opens the runner anew, with `options`.
   absl::Status Open();
@@ -78,10 +78,10 @@ v1::Result ResultOf(const v1::AttemptOutcome& outcome,
 std::vector<pid_t> ProcessesWith(const std::string& word);
 
 // Runs each test at every isolation level that the machine allows.
-class EachLevel : public testing::TestWithParam<v1::Isolation> {
+class EachIsolationLevelTest : public testing::TestWithParam<v1::Isolation> {
  protected:
   void SetUp() override;
-  Rig rig_{GetParam()};
+  RunnerRig rig_{GetParam()};
 };
 
 }  // namespace samerig::measure

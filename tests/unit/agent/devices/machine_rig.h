@@ -33,10 +33,10 @@ class Bystander {
 // job's variables that was overridden.
 std::string SelectionOf(const Lease& lease, const Files& own);
 
-class Rig : public testing::Test {
+class MachineRig : public testing::Test {
  protected:
-  Rig();
-  ~Rig() override;
+  MachineRig();
+  ~MachineRig() override;
 
   // Sets an environment variable until the test ends.
   void SetEnv(const std::string& name, const std::string& value);

@@ -1,4 +1,4 @@
-#include "tests/unit/coordinator/service/state/rig.h"
+#include "tests/unit/coordinator/service/state/lab_rig.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -27,15 +27,15 @@ std::string JobsNamed(const std::string& name, int count,
   return jobs;
 }
 
-Rig::Rig(const LabOptions& options) : options_(options) { Restart(); }
+LabRig::LabRig(const LabOptions& options) : options_(options) { Restart(); }
 
-void Rig::Restart() {
+void LabRig::Restart() {
   lab_ = std::make_unique<Lab>(options_, store.Load(), commits, now_);
   Settle();
 }
 
-void Rig::Join(const std::string& key, const std::string& info,
-               const std::string& more) {
+void LabRig::Join(const std::string& key, const std::string& info,
+                  const std::string& more) {
   Agent& agent = agents[key] = {};
   agent.hello.set_machine(key.substr(0, key.find('#')));
   agent.hello.set_instance(key);
@@ -45,7 +45,7 @@ void Rig::Join(const std::string& key, const std::string& info,
   Reconnect(key, more);
 }
 
-void Rig::Reconnect(const std::string& key, const std::string& more) {
+void LabRig::Reconnect(const std::string& key, const std::string& more) {
   Agent& agent = agents.at(key);
   agent.session = ++last_session_;
   agent.sequence = 0;
@@ -53,13 +53,14 @@ void Rig::Reconnect(const std::string& key, const std::string& more) {
   Report(key, more);
 }
 
-void Rig::Kill(const std::string& key) {
+void LabRig::Kill(const std::string& key) {
   agents.at(key).alive = false;
   lab_->Disconnect(agents.at(key).session, now_);
   Settle();
 }
 
-v1::SessionRequest Rig::RequestOf(Agent& agent, const std::string& more) const {
+v1::SessionRequest LabRig::RequestOf(Agent& agent,
+                                     const std::string& more) const {
   v1::SessionRequest request;
   request.set_sequence(++agent.sequence);
   if (agent.sequence == 1) {
@@ -81,13 +82,13 @@ v1::SessionRequest Rig::RequestOf(Agent& agent, const std::string& more) const {
   return request;
 }
 
-void Rig::Report(const std::string& key, const std::string& more) {
+void LabRig::Report(const std::string& key, const std::string& more) {
   Agent& agent = agents.at(key);
   lab_->Receive(agent.session, RequestOf(agent, more), now_);
   Settle();
 }
 
-void Rig::Send(const std::string& key, const std::string& event) {
+void LabRig::Send(const std::string& key, const std::string& event) {
   Agent& agent = agents.at(key);
   ASSERT_FALSE(agent.held.empty()) << key << " holds no job";
   v1::SessionRequest request = RequestOf(agent, "");
@@ -100,11 +101,11 @@ void Rig::Send(const std::string& key, const std::string& event) {
   Settle();
 }
 
-void Rig::Finish(const std::string& key, const std::string& outcome) {
+void LabRig::Finish(const std::string& key, const std::string& outcome) {
   Send(key, absl::StrCat("outcome { ", outcome, " }"));
 }
 
-uint64_t Rig::Submit(const std::string& spec, const std::string& owner) {
+uint64_t LabRig::Submit(const std::string& spec, const std::string& owner) {
   const auto parsed = Proto<v1::BatchSpec>(spec);
   EXPECT_OK(ValidateBatch(parsed));
   PreparedBatch prepared(parsed);
@@ -115,7 +116,7 @@ uint64_t Rig::Submit(const std::string& spec, const std::string& owner) {
   return submitted.batch().id();
 }
 
-void Rig::Pass(absl::Duration time) {
+void LabRig::PassTime(absl::Duration time) {
   const absl::Duration end = now_.steady + time;
   while (now_.steady < end) {
     const absl::Duration step = std::min(absl::Seconds(1), end - now_.steady);
@@ -129,14 +130,14 @@ void Rig::Pass(absl::Duration time) {
   }
 }
 
-void Rig::Skip(absl::Duration time) {
+void LabRig::JumpAndTick(absl::Duration time) {
   now_.steady += time;
   now_.unix_ms += absl::ToInt64Milliseconds(time);
   lab_->Tick(now_);
   Settle();
 }
 
-void Rig::Deliver(Agent& agent, const v1::SessionResponse& response) {
+void LabRig::Deliver(Agent& agent, const v1::SessionResponse& response) {
   std::vector<v1::DesiredAttempt> held(response.attempts().begin(),
                                        response.attempts().end());
   for (v1::DesiredAttempt& desired : held) {
@@ -150,7 +151,7 @@ void Rig::Deliver(Agent& agent, const v1::SessionResponse& response) {
   ++agent.responses;
 }
 
-void Rig::Settle() {
+void LabRig::Settle() {
   const Effects effects = lab_->TakeEffects();
   store.Commit(effects.changes);
   commits += effects.changes.empty() ? 0 : 1;
@@ -168,7 +169,7 @@ void Rig::Settle() {
   }
 }
 
-std::string Rig::Running(const std::string& key) const {
+std::string LabRig::Running(const std::string& key) const {
   std::string names;
   for (const v1::DesiredAttempt& held : agents.at(key).held) {
     absl::StrAppend(&names, names.empty() ? "" : " ",
@@ -177,7 +178,7 @@ std::string Rig::Running(const std::string& key) const {
   return names;
 }
 
-std::string Rig::Why(uint64_t batch) const {
+std::string LabRig::Why(uint64_t batch) const {
   const v1::WhyResponse why = lab_->Why(batch, now_);
   std::string lines;
   for (const v1::Waiting& waiting : why.waiting()) {
@@ -189,7 +190,7 @@ std::string Rig::Why(uint64_t batch) const {
   return lines;
 }
 
-v1::Machine::State Rig::StateOf(const std::string& name) const {
+v1::Machine::State LabRig::StateOf(const std::string& name) const {
   const auto machines = lab_->Machines(name);
   return machines.ok() ? machines->front().state()
                        : v1::Machine::STATE_UNSPECIFIED;

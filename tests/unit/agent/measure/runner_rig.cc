@@ -1,4 +1,4 @@
-#include "tests/unit/agent/measure/rig.h"
+#include "tests/unit/agent/measure/runner_rig.h"
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 class FakeLease : public devices::Lease {
  public:
-  explicit FakeLease(Rig& rig) : rig_(rig) {}
+  explicit FakeLease(RunnerRig& rig) : rig_(rig) {}
   const devices::Placement& placement() const override {
     return rig_.placement;
   }
@@ -39,12 +39,12 @@ class FakeLease : public devices::Lease {
     }
     std::deque<devices::BlockReport>& left;
   };
-  Rig& rig_;
+  RunnerRig& rig_;
 };
 
 }  // namespace
 
-Rig::Rig(v1::Isolation level)
+RunnerRig::RunnerRig(v1::Isolation level)
     : options{.work_folder = data.path() / "work, in a: folder",
               .machine = "rack1",
               .hidden = {data.path()},
@@ -59,20 +59,20 @@ Rig::Rig(v1::Isolation level)
   placement.env = {{"SAMERIG_DEVICE", "cpu"}};
 }
 
-absl::Status Rig::Open() {
+absl::Status RunnerRig::Open() {
   runner_.reset();
   ASSIGN_OR_RETURN(runner_, Runner::Open(options, *this));
   return absl::OkStatus();
 }
 
-v1::Isolation Rig::level() const {
+v1::Isolation RunnerRig::level() const {
   v1::Fingerprint fingerprint;
   runner_->Describe(fingerprint);
   return fingerprint.isolation();
 }
 
-Path Rig::AddTree(const std::string& name,
-                  const std::map<std::string, std::string>& files) {
+Path RunnerRig::AddTree(const std::string& name,
+                        const std::map<std::string, std::string>& files) {
   const TempFolder source;
   for (const auto& [path, bytes] : files) source.Write(path, bytes, 0755);
   Path tree = data.path() / name;
@@ -81,8 +81,9 @@ Path Rig::AddTree(const std::string& name,
   return tree;
 }
 
-v1::AttemptOutcome Rig::Run(const std::string& job, const std::string& shell,
-                            std::stop_token stop) {
+v1::AttemptOutcome RunnerRig::Run(const std::string& job,
+                                  const std::string& shell,
+                                  std::stop_token stop) {
   log.clear();
   blocks.clear();
   fetched.clear();
@@ -97,7 +98,7 @@ v1::AttemptOutcome Rig::Run(const std::string& job, const std::string& shell,
   return runner_->Run(assignment, *this, std::move(stop));
 }
 
-std::string Rig::Printed() const {
+std::string RunnerRig::Printed() const {
   std::string printed;
   for (const absl::string_view line :
        absl::StrSplit(log, '\n', absl::SkipEmpty())) {
@@ -108,25 +109,25 @@ std::string Rig::Printed() const {
   return printed;
 }
 
-absl::StatusOr<Path> Rig::Fetch(const v1::Source& source) {
+absl::StatusOr<Path> RunnerRig::Fetch(const v1::Source& source) {
   fetched.push_back(source.tree());
   Path tree = data.path() / source.tree();
   if (!fs::exists(tree)) return absl::InvalidArgumentError("no such tree");
   return tree;
 }
 
-absl::Status Rig::Emit(const v1::Block& block) {
+absl::Status RunnerRig::Emit(const v1::Block& block) {
   blocks.push_back(block);
   return absl::OkStatus();
 }
 
-absl::Status Rig::Emit(const v1::LogChunk& chunk) {
+absl::Status RunnerRig::Emit(const v1::LogChunk& chunk) {
   log += chunk.data();
   if (on_log) on_log();
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::GetBaselinesResponse> Rig::GetBaselines(
+absl::StatusOr<v1::GetBaselinesResponse> RunnerRig::GetBaselines(
     const std::vector<v1::Baseline>& wanted) {
   v1::GetBaselinesResponse found;
   found.mutable_baselines()->Add(wanted.begin(), wanted.end());
@@ -137,7 +138,7 @@ absl::StatusOr<v1::GetBaselinesResponse> Rig::GetBaselines(
   return found;
 }
 
-absl::StatusOr<std::string> Rig::StoreArtifacts(const Path& folder) {
+absl::StatusOr<std::string> RunnerRig::StoreArtifacts(const Path& folder) {
   artifacts.clear();
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
     if (entry.is_directory()) continue;
@@ -147,7 +148,7 @@ absl::StatusOr<std::string> Rig::StoreArtifacts(const Path& folder) {
   return "stored";
 }
 
-absl::StatusOr<std::unique_ptr<devices::Lease>> Rig::Acquire(
+absl::StatusOr<std::unique_ptr<devices::Lease>> RunnerRig::Acquire(
     const std::vector<std::string>&, uint32_t) {
   return std::make_unique<FakeLease>(*this);
 }
@@ -174,9 +175,9 @@ std::vector<pid_t> ProcessesWith(const std::string& word) {
   return pids;
 }
 
-void EachLevel::SetUp() { OPEN_OR_SKIP(rig_, GetParam()); }
+void EachIsolationLevelTest::SetUp() { OPEN_OR_SKIP(rig_, GetParam()); }
 
-INSTANTIATE_TEST_SUITE_P(Levels, EachLevel,
+INSTANTIATE_TEST_SUITE_P(Levels, EachIsolationLevelTest,
                          testing::Values(v1::ISOLATION_BASIC,
                                          v1::ISOLATION_NAMESPACES,
                                          v1::ISOLATION_FULL),
