@@ -39,7 +39,7 @@ def repeating(action: Callable[[], object], pause: float) -> Iterator[list[float
 
 
 def crowd(lab: Any) -> None:
-    """Keeps that many slow clients at the HTTP port, with a new one for each that is cut."""
+    """Keeps SLOW_CLIENTS slow clients at the HTTP port, and replaces them all every 3 seconds."""
     slow: list[Any] = []
     end = time.monotonic() + SECONDS
     while time.monotonic() < end:
