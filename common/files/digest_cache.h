@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "common/base/file.h"
+#include "common/files/list_files.h"
 #include "common/files/packed_digest.h"
-#include "common/files/survey.h"
 
 namespace samerig::files {
 

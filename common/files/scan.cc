@@ -16,7 +16,7 @@
 #include "common/base/text.h"
 #include "common/files/digest_cache.h"
 #include "common/files/ignore.h"
-#include "common/files/survey.h"
+#include "common/files/list_files.h"
 #include "common/files/tree.h"
 
 namespace samerig::files {
@@ -111,7 +111,7 @@ class Scanner {
   absl::Status AddContents(const std::string& folder) {
     in_order_ = found_.empty();
     RETURN_IF_ERROR(
-        Survey(root_, folder, ignored_, kMaxTreeEntries + 1, found_));
+        ListFiles(root_, folder, ignored_, kMaxTreeEntries + 1, found_));
     if (found_.size() > kMaxTreeEntries) SortFound();
     if (found_.size() <= kMaxTreeEntries) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrFormat(

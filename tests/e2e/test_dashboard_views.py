@@ -223,7 +223,7 @@ def test_a_proxys_error_page_is_not_shown_as_a_message(site, page):
     page.open(f"{site.url}#/lab")
     page.see(".machine")
     page.run("fetch = async () => new Response('<html><h1>Bad Gateway</h1>', { status: 502 })")
-    [text] = page.see("#trouble", "HTTP status 502.")
+    [text] = page.see("#connection-problem", "HTTP status 502.")
     assert "<" not in text and "Error" not in text
 
 
@@ -298,10 +298,10 @@ def test_a_coordinator_that_hangs_is_reported_until_it_answers(site, page):
     try:
         page.run("Object.assign(PATIENCE_MS, { late: 100, most: 2000 })")
         page.click("#pages a", "Batches")
-        page.see("#trouble", "not answering")
-        page.see("#trouble", "No answer came in 2 s.")
+        page.see("#connection-problem", "not answering")
+        page.see("#connection-problem", "No answer came in 2 s.")
         page.run("Object.assign(PATIENCE_MS, { late: 60e3, most: 60e3 })")
     finally:
         site.coordinator.signal(signal.SIGCONT)
     page.see("td", "night 1")
-    until(lambda: page.texts("#trouble[hidden]"))
+    until(lambda: page.texts("#connection-problem[hidden]"))

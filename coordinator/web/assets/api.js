@@ -4,8 +4,8 @@
 const POLL_MS = 1500;
 const SLOW_POLL_MS = 30e3;
 /** After `late` the page says that an answer is late, and after `most` it gives up. Requests that
- * read all history get `survey` instead. */
-const PATIENCE_MS = { late: 8e3, most: 30e3, survey: 300e3 };
+ * read all history get `wholeHistory` instead. */
+const PATIENCE_MS = { late: 8e3, most: 30e3, wholeHistory: 300e3 };
 
 /** The lab answered, and asking again would not help. */
 class Refusal extends Error {}
@@ -13,21 +13,21 @@ class Refusal extends Error {}
 class Outage extends Error {}
 
 /** The problems to show above the page, by their owner. @type {Map<object, Child>} */
-const troubles = new Map();
+const connectionProblems = new Map();
 
 /** Shows `text` until its `owner` calls again with null, or `signal` is aborted.
  * @param {object} owner @param {AbortSignal} signal @param {Child} text */
 function showProblem(owner, signal, text) {
   if (text === null || signal.aborted) {
-    troubles.delete(owner);
+    connectionProblems.delete(owner);
   } else {
-    if (!troubles.has(owner)) {
+    if (!connectionProblems.has(owner)) {
       signal.addEventListener("abort", () => showProblem(owner, signal, null));
     }
-    troubles.set(owner, text);
+    connectionProblems.set(owner, text);
   }
-  byId("trouble").hidden = troubles.size === 0;
-  refill(byId("trouble"), [...troubles.values()][0]);
+  byId("connection-problem").hidden = connectionProblems.size === 0;
+  refill(byId("connection-problem"), [...connectionProblems.values()][0]);
 }
 
 /** The error for a failed response. A proxy may have sent it, so the body need not be our JSON.
@@ -113,7 +113,7 @@ async function keepFresh(signal, update, everyMs = POLL_MS) {
         " This page may be out of date, and keeps trying."]);
     }
     // A large or busy lab is asked less often, and a hidden tab asks nothing.
-    await pause(troubles.has(update) ? POLL_MS
+    await pause(connectionProblems.has(update) ? POLL_MS
       : Math.max(everyMs, Math.min(4 * (performance.now() - start), 15e3)));
     while (document.hidden && !signal.aborted) await pause(POLL_MS);
   }

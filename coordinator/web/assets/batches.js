@@ -6,12 +6,12 @@ const BATCHES_A_PAGE = 50;
 /** @param {Batch} batch */
 function batchSummary(batch) {
   const { jobs, failed, regressed, undecided, open_regressions } = batch.counts;
-  const trouble = dotted(failed > 0 && `${failed} failed`,
+  const problems = dotted(failed > 0 && `${failed} failed`,
     regressed > 0 && `${regressed} regressed`, undecided > 0 && `${undecided} undecided`,
     open_regressions > 0 && counted(open_regressions, "open regression"),
     batch.excluded !== null && "excluded from history");
-  if (batch.outcome === "running") return [progressBar(batch), trouble];
-  return dotted(counted(jobs, "job"), trouble);
+  if (batch.outcome === "running") return [progressBar(batch), problems];
+  return dotted(counted(jobs, "job"), problems);
 }
 
 /** A batch with no name is shown by its command. @param {Batch} batch */

@@ -101,7 +101,8 @@ function savePicture(title, lines, chart) {
   pen.drawImage(chart, pad * ratio, top * ratio);
   pen.scale(ratio, ratio);
   pen.font = `13px ${Chart.defaults.font.family}`;
-  [title, ...lines.map(({ look, name }) => `${LOOKS[look].sign} ${name}`)].forEach((text, i) => {
+  const legend = lines.map(({ look, name }) => `${LINE_STYLES[look].sign} ${name}`);
+  [title, ...legend].forEach((text, i) => {
     pen.fillStyle = colour(i === 0 ? "text" : `look${lines[i - 1].look}`);
     pen.fillText(printable(text), pad, pad + row * (i + 0.5), chart.clientWidth);
   });

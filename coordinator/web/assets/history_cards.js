@@ -15,7 +15,7 @@ function namesOf(heads) {
   const telling = /** @type {const} */ (["target", "device_model", "branch"])
     .filter((field) => heads.some((other) => other[field] !== heads[0][field]));
   const labels = distinct(heads.map(({ benchmark }) => benchmark));
-  const short = telltales(labels);
+  const short = distinguishingParts(labels);
   const names = heads.map((head) =>
     dotted(labels.length > 1 && short[labels.indexOf(head.benchmark)],
       ...new Set(telling.map((field) => head[field]))) || placeOf(head));
@@ -26,7 +26,7 @@ function namesOf(heads) {
 
 /** The labels less the words that they all have, if that still tells them apart.
  * @param {string[]} labels */
-function telltales(labels) {
+function distinguishingParts(labels) {
   const wordsOf = labels.map((label) => label.split(/(?<=[ _/])|(?= )/));
   const shared = new Set(wordsOf[0].filter((word) => wordsOf.every((all) => all.includes(word))));
   const short = wordsOf.map((words, i) => words.filter((word) => word === " " || !shared.has(word))
@@ -59,12 +59,12 @@ function byImportance(series, { since }) {
 }
 
 /**
- * The lines of a chart. If there are more series than LOOKS, only the most important are drawn.
+ * The lines of a chart. If there are more series than styles, only the most important are drawn.
  * @param {Series[]} series @param {Frame} scope @param {(head: Head) => number} lookOf
  * @returns {Line[]}
  */
 function linesOf(series, scope, lookOf) {
-  const drawn = byImportance(series, scope).slice(0, LOOKS.length);
+  const drawn = byImportance(series, scope).slice(0, LINE_STYLES.length);
   const names = namesOf(series);
   return series.filter((one) => drawn.includes(one)).map((one, i) => ({
     series: one, name: names[series.indexOf(one)], start: startOf(one, scope.since),

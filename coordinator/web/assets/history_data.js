@@ -64,10 +64,10 @@ const surveys = new WeakMap();
  * @template T @param {"steps" | "runs"} name @param {Visit} visit @param {string[]} branches
  * @returns {Promise<T>}
  */
-function survey(name, visit, branches) {
+function askWholeHistory(name, visit, branches) {
   const known = surveys.get(visit);
   const answer = known?.branches === branches ? known.answer
-    : askProject(`history/${name}`, visit.signal, branchParams(branches), PATIENCE_MS.survey);
+    : askProject(`history/${name}`, visit.signal, branchParams(branches), PATIENCE_MS.wholeHistory);
   surveys.set(visit, { branches, answer });
   answer.catch(() => surveys.delete(visit));
   return /** @type {Promise<T>} */ (answer);
@@ -81,7 +81,8 @@ async function readPages(params, signal) {
   while (next !== null) {
     /** @type {{series: Series[], next_page: string | null}} */
     const page =
-      await askProject("history/series", signal, [...params, ["page", next]], PATIENCE_MS.survey);
+      await askProject("history/series", signal, [...params, ["page", next]],
+        PATIENCE_MS.wholeHistory);
     pages.push(page.series);
     next = page.next_page;
   }

@@ -16,7 +16,7 @@ function cardOf(head) {
  * given no target and device has its run's name for both, so its key is empty.
  * @param {Head} head
  */
-function rigOf({ target, device_model }) {
+function hardwareKey({ target, device_model }) {
   return target === device_model ? [] : [target, device_model];
 }
 
@@ -25,11 +25,12 @@ function rigOf({ target, device_model }) {
 function runBars(series, runs) {
   const bars = runs.flatMap((run, i) => series.flatMap((one) => one.points
     .filter((point) => runId(point) === runId(run)).map((point) => ({
-      name: dotted(run.batch, run.run), value: point.value, unit: one.unit, look: i % LOOKS.length,
+      name: dotted(run.batch, run.run), value: point.value, unit: one.unit,
+      look: i % LINE_STYLES.length,
       note: dotted(formatTime(run.time), run.batch && one.branch, shortCommit(point.commit)),
       series: one, point,
     }))));
-  return groupBy(bars, (bar) => rigOf(bar.series));
+  return groupBy(bars, (bar) => hardwareKey(bar.series));
 }
 
 /** @param {Series[]} series Of one benchmark. @param {Run[]} runs */
@@ -41,7 +42,7 @@ function runsCard(series, runs) {
     h("h3", "", h("a", { href: historyLink(benchmark, { suite }) }, breakable(benchmark))),
     h("p", "faint", describeMetric(series[0])),
     rigs.map((bars) => {
-      const rig = dotted(...rigOf(bars[0].series));
+      const rig = dotted(...hardwareKey(bars[0].series));
       return [rig && h("h4", "", rig), barRows(bars, "reference", better)];
     }));
 }
@@ -69,7 +70,7 @@ function runsDownload(plans, runs, reading) {
 function firstChoice(runs, contents) {
   /** @param {(head: Head) => string[]} key */
   const keysBy = (key) => contents.map((heads) => new Set(heads.map((head) =>
-    JSON.stringify([...cardOf(head), ...rigOf(head), ...key(head)]))));
+    JSON.stringify([...cardOf(head), ...hardwareKey(head), ...key(head)]))));
   const ways = [keysBy(({ branch }) => [branch]), keysBy(() => [])];
   for (const [i, run] of runs.entries()) {
     // Runs with the same content are alike, so only the latest of each is tried.
@@ -86,7 +87,8 @@ function firstChoice(runs, contents) {
 /** @param {Visit} visit @param {Scope} scope */
 async function runsView(visit, scope) {
   /** @type {RunList} */
-  const { runs, series: heads, contents: positions } = await survey("runs", visit, scope.branches);
+  const { runs, series: heads, contents: positions } =
+    await askWholeHistory("runs", visit, scope.branches);
   scope.signal.throwIfAborted();
   const passes = heads.map(scope.accepts);
   const contents = positions.map((list) => list.filter((i) => passes[i]).map((i) => heads[i]));

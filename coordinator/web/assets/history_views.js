@@ -16,10 +16,10 @@ function chartKey() {
 /** One chart for each benchmark, with its targets and branches overlaid.
  * @param {Visit} _visit @param {Scope} scope */
 async function seriesView(_visit, scope) {
-  // If there are enough LOOKS, each target, device and branch keeps the same one in every chart.
+  // If there are enough styles, each target, device and branch keeps the same one in every chart.
   const places = distinct(scope.entries.map(placeOf));
   /** @param {Head} head */
-  const lookOf = (head) => places.length <= LOOKS.length ? places.indexOf(placeOf(head)) : -1;
+  const lookOf = (head) => places.length <= LINE_STYLES.length ? places.indexOf(placeOf(head)) : -1;
   /** @type {CardPlan[]} */
   const plans = groupBy(scope.entries, (entry) => [entry.suite, entry.benchmark, ...axisOf(entry)])
     .map((entries) => ({
@@ -53,7 +53,7 @@ function groupCard(series, scope) {
   const bars = series.map((one, i) => ({
     name: names[i], unit: one.unit, value: latestOf(one).value,
     note: dotted(formatTime(latestOf(one).time), shortCommit(latestOf(one).commit)),
-    look: lines.find((line) => line.series === one)?.look ?? LOOKS.length,
+    look: lines.find((line) => line.series === one)?.look ?? LINE_STYLES.length,
     href: seriesLink(one),
   })).sort((a, b) => rank(a) - rank(b));
   return chartCard(group || benchmark, series, scope, () => -1,
@@ -103,7 +103,7 @@ function stepRow(step) {
 /** The steps of the period, largest first. @param {Visit} visit @param {Scope} scope */
 async function stepsView(visit, { accepts, since, offer, branches }) {
   /** @type {{steps: Step[]}} */
-  const answer = await survey("steps", visit, branches);
+  const answer = await askWholeHistory("steps", visit, branches);
   /** A halving is as large as a doubling. @param {Step} step */
   const size = ({ change }) =>
     change === null || change <= -1 ? Number.MAX_VALUE : Math.abs(Math.log1p(change));

@@ -3,7 +3,7 @@
 
 /** Lines differ in shape and dash, and not only in colour.
  * @type {{sign: string, point: import("chart.js").PointStyle, dash: number[]}[]} */
-const LOOKS = [
+const LINE_STYLES = [
   { sign: "●", point: "circle", dash: [] },
   { sign: "■", point: "rect", dash: [7, 3] },
   { sign: "▲", point: "triangle", dash: [2, 2] },
@@ -67,7 +67,7 @@ class TimeChart {
   /** @param {Line} line @param {number} i */
   legendEntry({ series, name, look }, i) {
     const entry = h("button", { class: `quiet look${look}`, "aria-pressed": "true" },
-      h("span", { class: "sign", "aria-hidden": "true" }, LOOKS[look].sign), name, " ",
+      h("span", { class: "sign", "aria-hidden": "true" }, LINE_STYLES[look].sign), name, " ",
       h("strong", "tight", formatValue(latestOf(series).value, series.unit)));
     entry.addEventListener("click", () => {
       if (!this.hidden.delete(i)) this.hidden.add(i);
@@ -108,9 +108,9 @@ class TimeChart {
         .slice(start),
       hidden: this.hidden.has(i),
       borderColor: colour(`look${look}`), backgroundColor: colour(`look${look}`),
-      borderWidth: size / 8, borderDash: this.lines.length > 1 ? LOOKS[look].dash : [],
+      borderWidth: size / 8, borderDash: this.lines.length > 1 ? LINE_STYLES[look].dash : [],
       borderJoinStyle: /** @type {const} */ ("round"),
-      pointStyle: LOOKS[look].point, pointHoverRadius: size / 2,
+      pointStyle: LINE_STYLES[look].point, pointHoverRadius: size / 2,
       pointRadius: size / (series.points.length - start > 60 ? 8 : 4),
     }));
     const times = datasets.flatMap(({ data }) => [data[0].x, data[data.length - 1].x]);

@@ -73,7 +73,7 @@ TEST(PackedDigestTest, KeepsEveryDigit) {
     EXPECT_EQ(UnpackDigest(PackDigest(Digest(text))), Digest(text));
 }
 
-TEST(SurveyTest, ManyFoldersComeInTheOrderOfTheirBytes) {
+TEST(ListFilesTest, ManyFoldersComeInTheOrderOfTheirBytes) {
   const TempFolder folder;
   // On either side of the slash.
   for (const char* end : {"", " ", "-", ".d", "0", "\xff"}) {

@@ -26,7 +26,7 @@ class LentBaselinesTest : public testing::Test {
   LentBaselines lent_baselines_;
 };
 
-TEST_F(LentBaselinesTest, ALoanIsOneMachinesAndEndsWithItsAttempt) {
+TEST_F(LentBaselinesTest, ABaselineIsLentToOneMachineUntilItsAttemptEnds) {
   rig_.Join("m1");
   for (const char* tree : {"first", "second", "third"}) {
     Lend("m1", tree);

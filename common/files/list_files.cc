@@ -1,4 +1,4 @@
-#include "common/files/survey.h"
+#include "common/files/list_files.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/time/time.h>
@@ -27,9 +27,9 @@ struct Folder {
   absl::Status status;
 };
 
-class Surveyor {
+class FileLister {
  public:
-  Surveyor(const Path& root, const IgnoreRules& ignored, size_t most)
+  FileLister(const Path& root, const IgnoreRules& ignored, size_t most)
       : root_(root.native() + "/"), ignored_(ignored), most_(most) {}
 
   // Lists all folders of one depth at once, and then those beneath them.
@@ -135,13 +135,13 @@ FileState StateOf(const struct stat& info) {
           info.st_mode};
 }
 
-absl::Status Survey(const Path& root, const std::string& folder,
-                    const IgnoreRules& ignored, size_t most,
-                    std::vector<FoundFile>& found) {
+absl::Status ListFiles(const Path& root, const std::string& folder,
+                       const IgnoreRules& ignored, size_t most,
+                       std::vector<FoundFile>& found) {
   Folder top = {folder};
-  Surveyor surveyor(root, ignored, most);
-  RETURN_IF_ERROR(surveyor.Run(top));
-  if (found.empty()) found.reserve(surveyor.count());
+  FileLister lister(root, ignored, most);
+  RETURN_IF_ERROR(lister.Run(top));
+  if (found.empty()) found.reserve(lister.count());
   Flatten(std::move(top), found);
   return absl::OkStatus();
 }

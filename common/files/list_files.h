@@ -32,8 +32,8 @@ struct FoundFile {
 // Adds the files, folders and links beneath `folder` to `found`, sorted by
 // path. All paths are relative to `root`, and `folder` is empty or ends in a
 // slash. It follows no link, and stops soon after it has found `most`.
-absl::Status Survey(const Path& root, const std::string& folder,
-                    const IgnoreRules& ignored, size_t most,
-                    std::vector<FoundFile>& found);
+absl::Status ListFiles(const Path& root, const std::string& folder,
+                       const IgnoreRules& ignored, size_t most,
+                       std::vector<FoundFile>& found);
 
 }  // namespace samerig::files
