@@ -25,9 +25,15 @@ class Branch {
  public:
   explicit Branch(std::vector<double> levels) : levels_(std::move(levels)) {}
 
+  // Later runs use another workload, under which the commits measure `levels`.
+  void UseWorkload(int64_t conditions, std::vector<double> levels) {
+    conditions_ = conditions;
+    levels_ = std::move(levels);
+  }
+
   // A run takes its base when it starts.
   Finding Start(size_t commit) {
-    Finding finding = {.held = true, .stored = true};
+    Finding finding = {.conditions = conditions_, .held = true, .stored = true};
     finding.run.set_batch(++batches_);
     finding.run.mutable_place()->set_time_ms(static_cast<int64_t>(commit));
     finding.run.mutable_build()->set_tree(absl::StrCat(commit));
@@ -135,7 +141,8 @@ class Branch {
               1);
   }
 
-  const std::vector<double> levels_;
+  std::vector<double> levels_;
+  int64_t conditions_ = 0;
   uint64_t batches_ = 0;
   std::vector<Finding> findings_;
   Ledger ledger_;
@@ -176,6 +183,47 @@ TEST(BranchTest, TheBaselineMovesWithAGain) {
   EXPECT_EQ(branch.Run(0, 3), "...R");
   EXPECT_FALSE(branch.Run(0));
   EXPECT_THAT(branch.Story(), ElementsAre("2..3 open", "held to 1"));
+}
+
+TEST(BranchTest, AGainUnderOneWorkloadHidesNoLossUnderAnother) {
+  const std::vector<double> levels[] = {{100, 200, 200, 100},
+                                        {100, 80, 80, 80}};
+  for (const std::vector<int>& order : {std::vector{0, 1}, {1, 0}}) {
+    Branch branch({});
+    std::string colours;
+    for (size_t commit = 0; commit < 4; ++commit) {
+      for (const int workload : order) {
+        branch.UseWorkload(workload, levels[workload]);
+        const bool red = branch.Run(commit);
+        if (workload == 0) colours += red ? 'R' : '.';
+      }
+    }
+    EXPECT_EQ(colours, ".RR.") << order[0];
+    EXPECT_THAT(branch.Story(), ElementsAre("0..1 fixed by 3", "held to 3"));
+  }
+}
+
+TEST(BranchTest, BeatingABaselineThatHasTheSlowdownIsNoFix) {
+  Branch branch({100, 200, 200, 185, 185});
+  EXPECT_EQ(branch.Run(0, 1), ".R");
+  // The baseline cannot run a new command, so commit 1 takes its place.
+  const auto against = [&](size_t commit, const char* base, double change) {
+    Finding finding = branch.Start(commit);
+    finding.base.set_tree(base);
+    finding.base.set_commit(base);
+    finding.result.mutable_base()->set_median(200);
+    finding.result.set_change(change);
+    finding.result.set_verdict(change < 0 ? v1::VERDICT_IMPROVED
+                                          : v1::VERDICT_UNCHANGED);
+    return finding;
+  };
+  Finding moved = against(2, "1", 0);
+  moved.stand_in = true;
+  EXPECT_TRUE(branch.End(moved));
+  Finding by_hand = against(3, "2", -0.075);
+  by_hand.held = false;
+  EXPECT_TRUE(branch.End(by_hand));
+  EXPECT_TRUE(branch.Run(4));
 }
 
 TEST(BranchTest, AcceptingCoversOnlyWhatWasConfirmedFirst) {

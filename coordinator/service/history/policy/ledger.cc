@@ -87,7 +87,11 @@ const v1::Source* BaselineAt(std::span<const v1::BaselineMove> moves,
     // it.
     const bool inherited = move.cause() == v1::BaselineMove::CAUSE_UPGRADE &&
                            place.first_batch() > move.batch();
-    if (inherited || ComparePlaces(move.place(), place) <= 0) {
+    // An improvement applies only to later commits. Another run of the same
+    // commit, perhaps with another workload, would be compared with itself.
+    const auto order = ComparePlaces(move.place(), place);
+    const bool improved = move.cause() == v1::BaselineMove::CAUSE_IMPROVED;
+    if (inherited || order < 0 || (order == 0 && !improved)) {
       baseline = move.build().tree().empty() ? nullptr : &move.build();
     }
   }

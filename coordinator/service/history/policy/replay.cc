@@ -140,6 +140,7 @@ class Replayer {
     if (finding.result.verdict() == v1::VERDICT_REGRESSED) {
       return TakeRegressed(finding);
     }
+    if (RegressedUnderOtherConditions(findings_, finding)) return;
     if (open_ && ShowsFixed(finding)) Fix(finding);
     MoveIfDue(finding);
   }
@@ -250,13 +251,15 @@ class Replayer {
     const bool same_code =
         SamePlace(finding, latest) ||
         (unnamed && SameBuild(finding.run.build(), latest.run.build()));
-    if (same_code && finding.conditions == latest.conditions) return false;
+    if (same_code) return false;
     const double loss = judge::LossOf(open_->first->result);
     if (AgainstGood(finding)) return judge::RulesOut(finding.result, loss);
-    if (GainOverBaseline(finding)) return true;
-    if (finding.result.verdict() != v1::VERDICT_IMPROVED || same_code) {
-      return false;
+    // A baseline that has moved since the regression opened may have it too.
+    if (GainOverBaseline(finding) &&
+        SameBuild(baseline_->build, open_->baseline)) {
+      return true;
     }
+    if (finding.result.verdict() != v1::VERDICT_IMPROVED) return false;
     open_->loss += judge::LossOf(finding.result);
     open_->latest = &finding;
     return open_->loss <=

@@ -64,6 +64,19 @@ const Finding* LastBefore(std::span<const Finding> timeline,
   return nullptr;
 }
 
+bool RegressedUnderOtherConditions(std::span<const Finding> timeline,
+                                   const Finding& finding) {
+  size_t at = &finding - timeline.data();
+  while (at > 0 && SamePlace(timeline[at - 1], finding)) --at;
+  for (; at < timeline.size() && SamePlace(timeline[at], finding); ++at) {
+    if (timeline[at].conditions != finding.conditions &&
+        timeline[at].result.verdict() == v1::VERDICT_REGRESSED) {
+      return true;
+    }
+  }
+  return false;
+}
+
 const Finding& FirstWithSlowdown(std::span<const Finding> timeline,
                                  const Finding& confirmed,
                                  const Finding* settled) {

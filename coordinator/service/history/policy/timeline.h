@@ -27,6 +27,12 @@ double LossFrom(double level, double value, v1::Better better);
 const Finding* LastBefore(std::span<const Finding> timeline,
                           const Finding& finding);
 
+// Whether another run of the finding's commit regressed under another workload
+// or driver. Good results for such a commit neither fix a regression nor move
+// the baseline, since that would forgive the slowdown.
+bool RegressedUnderOtherConditions(std::span<const Finding> timeline,
+                                   const Finding& finding);
+
 // Returns the first run that had the slowdown which `confirmed` shows. Earlier
 // runs may have had it unnoticed, if they had no base or were inconclusive. If
 // `settled` is not null, only runs after it are considered.
