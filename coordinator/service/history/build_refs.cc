@@ -74,6 +74,7 @@ std::vector<BuildEntry> ReadBuilds(sql::Transaction& transaction,
   transaction.Each("SELECT DISTINCT tree FROM held_trees WHERE until_ms > $1",
                    {ReadClock().unix_ms},
                    [&](sql::Row row) { held.insert(row[0].text()); });
+  std::set<std::string> pinned;
   std::vector<BuildEntry> entries;
   transaction.Each(
       "SELECT COALESCE(place_ms, builds.time_ms), COALESCE(depth, 0), "
@@ -81,7 +82,7 @@ std::vector<BuildEntry> ReadBuilds(sql::Transaction& transaction,
       "builds.branch, builds.name, builds.batch, builds.time_ms, is_base, "
       "portable, COALESCE(pinned, -1), COALESCE(outcome, 0), "
       "COALESCE(excluded, 0), COALESCE(sources.source, $2), builds.id, "
-      "overtaken FROM builds "
+      "overtaken, has_pin FROM builds "
       "LEFT JOIN trees ON digest = builds.tree "
       "LEFT JOIN sources ON sources.id = builds.source "
       "LEFT JOIN batches ON batches.id = builds.batch "
@@ -99,7 +100,7 @@ std::vector<BuildEntry> ReadBuilds(sql::Transaction& transaction,
         build.set_name(row[7].text());
         build.set_batch(row[8].integer);
         build.set_time_ms(row[9].integer);
-        build.set_pinned(row[12].integer == 1);
+        if (row[18].integer != 0) pinned.insert(build.tree());
         build.set_held(held.contains(build.tree()));
         build.set_content(source.content());
         *build.mutable_paths() = source.paths();
@@ -115,6 +116,8 @@ std::vector<BuildEntry> ReadBuilds(sql::Transaction& transaction,
                                      outcome == v1::OUTCOME_REGRESSED ||
                                      outcome == v1::OUTCOME_INCONCLUSIVE);
       });
+  for (BuildEntry& entry : entries)
+    entry.build.set_pinned(pinned.contains(entry.build.tree()));
   return entries;
 }
 

@@ -44,9 +44,29 @@ void HoldTree(Transaction& transaction, uint64_t batch,
       {batch, tree});
 }
 
-void Pin(Transaction& transaction, const std::string& tree, bool pinned) {
-  transaction.Run("UPDATE trees SET pinned = $2 WHERE digest = $1",
-                  {tree, pinned});
+// Builds with equal content share a tree, which `gc` must keep while any of
+// them has a pin.
+void UpdateTreePin(Transaction& transaction, const std::string& tree) {
+  transaction.Run(
+      "UPDATE trees SET pinned = (SELECT COALESCE(MAX(has_pin), 0) FROM builds "
+      "WHERE tree = $1) WHERE digest = $1",
+      {tree});
+}
+
+// Unpinning also covers the project's other rows of that tree, such as other
+// batches of its commit, but not a build that was saved under another name.
+void SetPin(Transaction& transaction, const std::string& project,
+            const BuildEntry& entry, bool pinned) {
+  const std::string& tree = entry.build.tree();
+  transaction.Run("UPDATE builds SET has_pin = $2 WHERE id = $1",
+                  {entry.id, pinned});
+  if (!pinned) {
+    transaction.Run(
+        "UPDATE builds SET has_pin = 0 WHERE tree = $1 AND project = $2 "
+        "AND (batch <> 0 OR name = '')",
+        {tree, project});
+  }
+  UpdateTreePin(transaction, tree);
 }
 
 // The tree and the commit come from `source`, and the other columns from
@@ -56,12 +76,12 @@ void Insert(Transaction& transaction, const std::string& project,
   const v1::StoredBuild& build = entry.build;
   transaction.Run(
       "INSERT INTO builds (id, batch, is_base, tree, target, portable, "
-      "commit_id, branch, name, time_ms, project, source) "
-      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+      "commit_id, branch, name, time_ms, project, source, has_pin) "
+      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
       {transaction.NextId("builds"), build.batch(), entry.is_base,
        source.tree(), build.target(), entry.portable, source.commit(),
        build.branch(), build.name(), build.time_ms(), project,
-       WriteSource(transaction, source)});
+       WriteSource(transaction, source), build.pinned()});
 }
 
 v1::FindBuildResponse Found(const BuildEntry& entry, size_t index = 0) {
@@ -299,7 +319,6 @@ absl::StatusOr<v1::SaveBuildResponse> SaveBuild(
       build.clear_batch();
       build.clear_branch();
       UseTree(transaction, build.tree(), /*artifacts=*/false, now_ms);
-      if (build.pinned()) Pin(transaction, build.tree(), true);
       v1::Source source;
       source.set_tree(build.tree());
       source.set_commit(build.commit());
@@ -309,6 +328,7 @@ absl::StatusOr<v1::SaveBuildResponse> SaveBuild(
           transaction, request.project(), source,
           {.build = build,
            .portable = build.target().empty() || request.builds_size() == 1});
+      if (build.pinned()) UpdateTreePin(transaction, build.tree());
     }
     return absl::OkStatus();
   }));
@@ -331,7 +351,7 @@ absl::StatusOr<v1::PinBuildResponse> PinBuild(
               entry == ForTarget(found.entries, entry->build.target());
           if (request.pinned() ? !meant : !entry->build.pinned()) continue;
           if (!entry->stored) return DroppedError(request.ref());
-          Pin(transaction, entry->build.tree(), request.pinned());
+          SetPin(transaction, request.project(), *entry, request.pinned());
           v1::StoredBuild& build = *response.add_builds() = entry->build;
           build.set_pinned(request.pinned());
         }

@@ -185,6 +185,9 @@ ALTER TABLE durations ADD COLUMN time_ms INTEGER NOT NULL DEFAULT 0;
 UPDATE durations SET time_ms = (SELECT COALESCE(MAX(time_ms), 0) FROM owners);
 ALTER TABLE audit ADD COLUMN denied INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE builds ADD COLUMN overtaken INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE builds ADD COLUMN has_pin INTEGER NOT NULL DEFAULT 0;
+UPDATE builds SET has_pin = 1
+  WHERE tree IN (SELECT digest FROM trees WHERE pinned = 1);
 
 ALTER TABLE batches RENAME COLUMN memo TO bookkeeping;
 ALTER TABLE jobs RENAME COLUMN memo TO bookkeeping;

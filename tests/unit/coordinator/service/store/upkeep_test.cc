@@ -31,6 +31,31 @@ std::string Contents(Store& store) {
       store.ReadSetting("authority").value());
 }
 
+TEST_P(StoreTest, EqualBuildsAreKeptUntilEachIsUnpinned) {
+  const auto blobs = *BlobStore::Open(folder_.path() / kBlobFolder);
+  const std::string tree = PutTree(*blobs, "release");
+  const std::pair<std::string, std::string> saved[] = {
+      {"a", "v1"}, {"b", "v1"}, {"b", "v2"}};
+  for (const auto& [project, name] : saved) {
+    ASSERT_OK(
+        history::SaveBuild(database(),
+                           Proto<v1::SaveBuildRequest>(absl::StrCat(
+                               "project: '", project, "' name: '", name,
+                               "' builds { pinned: true tree: '", tree, "' }")),
+                           1));
+  }
+  std::vector<uint64_t> dropped;
+  for (const auto& [project, name] : saved) {
+    ASSERT_OK(history::PinBuild(
+        database(), Proto<v1::PinBuildRequest>(absl::StrCat(
+                        "project: '", project, "' ref: '", name, "'"))));
+    dropped.push_back(
+        CollectGarbage(*store_, *blobs, {}, ReadClock().unix_ms + kDayMs, false)
+            ->builds());
+  }
+  EXPECT_THAT(dropped, testing::ElementsAre(0, 0, 1));
+}
+
 TEST_P(StoreTest, GcDropsOldBuildsAndLogsAndNoMeasurement) {
   const auto blobs = *BlobStore::Open(folder_.path() / kBlobFolder);
   const int64_t now_ms = ReadClock().unix_ms + kDayMs;
