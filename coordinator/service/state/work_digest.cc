@@ -37,6 +37,9 @@ std::string WorkDigest(const v1::BatchSpec& spec) {
     for (v1::SideSpec& other : *job.mutable_other_candidates()) {
       KeepOnlyContent(*other.mutable_build());
     }
+    // A `host:` folder's content is unknown, so its commit must tell it apart.
+    if (!job.candidate().build().host_path().empty())
+      job.mutable_candidate()->mutable_build()->set_commit(spec.commit());
     KeepOnlyContent(*job.mutable_suite_files());
     for (auto& [name, input] : *job.mutable_inputs()) KeepOnlyContent(input);
     add(job);

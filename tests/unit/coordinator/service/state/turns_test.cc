@@ -143,5 +143,15 @@ TEST(KeyTest, TheSameWorkIsTheSameWhereverItWasSubmittedFrom) {
   EXPECT_NE(first, digest("tree: 'a' content: 'c'", "margin: 0.5"));
 }
 
+TEST(KeyTest, AFolderOfTheMachinesIsOtherWorkAtAnotherCommit) {
+  const auto digest = [](const std::string& commit) {
+    return WorkDigest(Proto<v1::BatchSpec>(
+        JobsNamed("j", 1, "candidate { build { host_path: '/b' } }") +
+        "commit: '" + commit + "'"));
+  };
+  EXPECT_EQ(digest("one"), digest("one"));
+  EXPECT_NE(digest("one"), digest("two"));
+}
+
 }  // namespace
 }  // namespace samerig::state
