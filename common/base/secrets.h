@@ -9,7 +9,13 @@ namespace samerig {
 // Stands in for a secret's value.
 inline constexpr char kMasked[] = "***";
 
-// Whether a variable is taken for a secret, by the end of its name.
-bool IsSecretName(absl::string_view name);
+// Delimits an encrypted value at both ends. No variable can hold a NUL.
+inline constexpr char kSealMark = '\0';
+bool IsSealed(absl::string_view value);
+
+// Whether a variable is taken for a secret: by the end of its name, or because
+// its value holds a URL with a password. It stays one once its value is masked
+// or encrypted.
+bool IsSecret(absl::string_view name, absl::string_view value);
 
 }  // namespace samerig

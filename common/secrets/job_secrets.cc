@@ -73,7 +73,7 @@ std::vector<std::string*> RunTextsOf(v1::JobSpec& job) {
   for (auto& [path, target] : *job.mutable_links()) texts.push_back(&target);
   for (Env* env : EnvsOf(job)) {
     for (auto& [name, value] : *env) {
-      if (!IsSecretName(name)) texts.push_back(&value);
+      if (!IsSecret(name, value)) texts.push_back(&value);
     }
   }
   return texts;
@@ -83,7 +83,7 @@ std::map<std::string, std::string> RemovableSecretsOf(const v1::JobSpec& job) {
   std::map<std::string, std::string> names;
   for (const Env* env : EnvsOf(job)) {
     for (const auto& [name, value] : *env) {
-      if (!IsSecretName(name) || !IsRemovable(value) || IsPublic(value, job))
+      if (!IsSecret(name, value) || !IsRemovable(value) || IsPublic(value, job))
         continue;
       // A proto map has no order, so pick the smallest name to be
       // deterministic.
@@ -145,7 +145,7 @@ void ReplaceSecrets(v1::JobSpec& job, Replacement in_variable,
   }
   for (Env* env : EnvsOf(job)) {
     for (auto& [name, value] : *env) {
-      if (IsSecretName(name) && !value.empty())
+      if (IsSecret(name, value) && !value.empty())
         value = in_variable(name, value);
     }
   }

@@ -21,8 +21,6 @@ namespace {
 
 constexpr size_t kKeyBytes = 64;
 constexpr int kTagBytes = 16;
-// Delimits a ciphertext at both ends. No environment variable can hold a NUL.
-constexpr char kMark = '\0';
 
 using Context = std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)>;
 
@@ -48,9 +46,15 @@ bool Convert(const Context& context, std::string& bytes) {
          EVP_CipherFinal_ex(context.get(), Raw(bytes), &size) == 1;
 }
 
-bool IsSealed(const std::string& value) { return value.starts_with(kMark); }
-
 }  // namespace
+
+size_t ClearSize(const std::string& value) {
+  std::string whole;
+  return IsSealed(value) &&
+                 absl::Base64Unescape(value.substr(1, value.size() - 2), &whole)
+             ? whole.size() - kTagBytes
+             : value.size();
+}
 
 std::string Vault::NewKey() { return RandomHex(kKeyBytes) + "\n"; }
 
@@ -87,7 +91,7 @@ std::string Vault::Encrypt(const std::string& value) const {
   SAMERIG_CHECK(Convert(context, bytes));
   SAMERIG_CHECK(EVP_CIPHER_CTX_ctrl(context.get(), EVP_CTRL_AEAD_GET_TAG,
                                     kTagBytes, tag.data()) == 1);
-  return kMark + absl::Base64Escape(tag + bytes) + kMark;
+  return kSealMark + absl::Base64Escape(tag + bytes) + kSealMark;
 }
 
 std::optional<std::string> Vault::Decrypt(const std::string& sealed) const {

@@ -12,6 +12,9 @@
 
 namespace samerig::secrets {
 
+// The size of a secret, whether or not it is encrypted. It needs no key.
+size_t ClearSize(const std::string& value);
+
 // AES-256-SIV, which is authenticated and gives equal values equal ciphertexts,
 // so that equal jobs stay equal for history and for `--key`. Thread-safe.
 class Vault {

@@ -46,7 +46,7 @@ std::string NameOf(const v1::Source& build) {
 void AddSecrets(const v1::JobSpec& job, std::set<std::string>& names) {
   for (const secrets::Env* variables : secrets::EnvsOf(job)) {
     for (const auto& [name, value] : *variables) {
-      if (IsSecretName(name) && !value.empty()) names.insert(name);
+      if (IsSecret(name, value) && !value.empty()) names.insert(name);
     }
   }
 }

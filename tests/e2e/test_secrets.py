@@ -63,6 +63,24 @@ def test_what_a_job_prints_loses_its_secrets(lab, work):
     assert files_with(work.path, SECRET) == [suite]
 
 
+@pytest.mark.parametrize("name, value", [
+    ("GITHUB_PAT", SECRET), ("DATABASE_URL", f"postgresql://ann:{SECRET}@db.invalid/bench")])
+def test_a_password_in_a_url_and_a_personal_token_are_secrets(lab, work, name, value):
+    lab.agent()
+    command = ("--", "sh", "-c", f'echo "${name} has ${{#{name}}}"; exit 1')
+    run = lab("run", "--env", name, "--env", "MIRROR=http://ann@host:80/", *command,
+              env={name: value}, code=3)
+    assert f"*** has {len(value)}" in run.stdout
+    assert f"*** has {len(value)}" in lab("rerun", "b1", code=3).stdout
+    bob = lab.user("bob", "submitter")
+    assert f"--env {name}" in bob("rerun", "b1", code=2).stderr
+    assert "*** has 3" not in bob("rerun", "b1", "--env", name, env={name: "own"}, code=3).stdout
+    assert "MIRROR=http://ann@host:80/" in bob("--json", "report", "b1", code=3).stdout
+    lab("run", "--env", f"{name}={value}", *command, code=3)
+    lab("backup", "lab.tar")
+    assert files_with(work.path, SECRET) == []
+
+
 def test_a_secret_in_the_command_is_masked_and_can_be_replaced(lab, work):
     lab.agent()
     ann, bob = lab.user("ann", "submitter"), lab.user("bob", "submitter")

@@ -30,7 +30,8 @@ std::vector<absl::string_view> AssignedIn(absl::string_view command) {
   re2::StringPiece value;
   for (std::string name;
        RE2::FindAndConsume(&rest, kAssignment, &name, &value);) {
-    if (IsSecretName(name)) values.emplace_back(value.data(), value.size());
+    const absl::string_view assigned(value.data(), value.size());
+    if (IsSecret(name, assigned)) values.push_back(assigned);
   }
   return values;
 }
@@ -45,7 +46,7 @@ std::vector<absl::string_view> SecretsIn(absl::string_view word) {
     return AssignedIn(word);
   const absl::string_view whole(value.data(), value.size());
   std::vector<absl::string_view> values = AssignedIn(whole);
-  if (IsSecretName(name)) {
+  if (IsSecret(name, whole)) {
     values =
         AssignedIn(word.substr(word.size() - whole.size() - name.size() - 1));
     values.push_back(whole);
@@ -60,7 +61,7 @@ void LearnSecrets(std::span<char* const> words) {
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::pair<std::string, std::string> parts =
         absl::StrSplit(*variable, absl::MaxSplits('=', 1));
-    if (IsSecretName(parts.first)) values.push_back(parts.second);
+    if (IsSecret(parts.first, parts.second)) values.push_back(parts.second);
   }
   for (char* word : words) {
     const std::string typed = word;

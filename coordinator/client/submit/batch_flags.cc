@@ -172,8 +172,8 @@ std::vector<std::string> ReproducingCommandLine(
       word = flag + "=" + MaskAssignments(word.substr(flag.size() + 1));
     } else if (!in_command && kept.back() == "--build") {
       word = MaskAssignments(word);
-    } else if (std::string name;
-               RE2::FullMatch(word, kVariable, &name) && IsSecretName(name)) {
+    } else if (std::string name; RE2::FullMatch(word, kVariable, &name) &&
+                                 IsSecret(name, word.substr(name.size() + 1))) {
       word = absl::StrCat(name, "=", kMasked);
     }
     kept.push_back(word == "submit" && kept.size() == 1 ? "run" : word);

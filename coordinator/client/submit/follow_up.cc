@@ -130,7 +130,7 @@ absl::Status SetVariables(const v1::Batch& first,
     }
     const std::string key = typed.substr(0, equals);
     const std::string value = typed.substr(equals + 1);
-    if (IsSecretName(key) && value.empty()) continue;
+    if (value.empty() && IsSecret(key, value)) continue;
     std::vector<secrets::Env*> places = secrets::EnvsOf(job);
     std::erase_if(places,
                   [&](secrets::Env* own) { return !own->contains(key); });
@@ -147,7 +147,7 @@ absl::Status SetVariables(const v1::Batch& first,
   }
   for (const secrets::Env* variables : secrets::EnvsOf(job)) {
     for (const auto& [name, value] : *variables) {
-      if (value != kMasked || !IsSecretName(name)) continue;
+      if (value != kMasked) continue;
       return absl::PermissionDeniedError(absl::StrCat(
           BatchName(first.id()), " holds the secret ", Printable(name),
           ", so only ", first.owner(),

@@ -29,7 +29,8 @@ using sql::Transaction;
 bool HasSecret(const v1::JobSpec& job) {
   return absl::c_any_of(secrets::EnvsOf(job), [](const secrets::Env* env) {
     return absl::c_any_of(*env, [](const auto& variable) {
-      return IsSecretName(variable.first) && !variable.second.empty();
+      return IsSecret(variable.first, variable.second) &&
+             !variable.second.empty();
     });
   });
 }

@@ -18,7 +18,7 @@ v1::JobSpec Job() {
     name: "gemm"
     command { shell: "fetch --auth hunter2" }
     env { key: "HF_TOKEN" value: "hunter2" }
-    env { key: "URL" value: "https://me:hunter2@example.org" }
+    env { key: "URL" value: "https://example.org/?key=hunter2" }
     env { key: "EMPTY_KEY" value: "" }
     base { env { key: "SORT_KEY" value: "§" } }
     other_candidates { env { key: "db_password" value: "swordfish" } })");
@@ -45,7 +45,7 @@ TEST(VaultTest, AViewerSeesTheSameMasksSealedOrNot) {
   for (v1::JobSpec job : {Job(), Sealed(vault)}) {
     MaskSecrets(job);
     EXPECT_EQ(job.command().shell(), "fetch --auth ***HF_TOKEN***");
-    EXPECT_EQ(job.env().at("URL"), "https://me:***HF_TOKEN***@example.org");
+    EXPECT_EQ(job.env().at("URL"), "https://example.org/?key=***HF_TOKEN***");
     EXPECT_EQ(job.base().env().at("SORT_KEY"), "***");
   }
 }
