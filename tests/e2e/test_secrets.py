@@ -81,6 +81,16 @@ def test_a_password_in_a_url_and_a_personal_token_are_secrets(lab, work, name, v
     assert files_with(work.path, SECRET) == []
 
 
+def test_a_renewed_token_is_no_new_workload(lab, work):
+    lab.agent()
+    suite = work.suite(reported("gemm", "echo 100"))
+    for token, order in ((SECRET, "name"), (SECRET[::-1], "name"), (SECRET, "size")):
+        lab("run", suite, "--branch", "main", "--env", "HF_TOKEN", "--env", f"SORT_KEY={order}",
+            env={"HF_TOKEN": token})
+    [series] = lab.json("history", "gemm")["series"]
+    assert [(mark["index"], mark["field"]) for mark in series["marks"]] == [(2, "workload")]
+
+
 def test_a_secret_in_the_command_is_masked_and_can_be_replaced(lab, work):
     lab.agent()
     ann, bob = lab.user("ann", "submitter"), lab.user("bob", "submitter")

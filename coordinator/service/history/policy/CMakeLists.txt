@@ -1,1 +1,1 @@
-samerig_library(policy DEPS base proto judge stats)
+samerig_library(policy DEPS base proto judge secrets stats)

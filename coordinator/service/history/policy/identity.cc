@@ -6,6 +6,8 @@
 #include <tuple>
 
 #include "common/base/digest.h"
+#include "common/secrets/job_secrets.h"
+#include "common/secrets/vault.h"
 
 namespace samerig::history {
 namespace {
@@ -41,7 +43,15 @@ bool SameBuild(const v1::Source& a, const v1::Source& b) {
   return !BuildIdentity(a).empty() && BuildIdentity(a) == BuildIdentity(b);
 }
 
-std::string WorkloadOf(const v1::JobSpec& job) {
+std::string WorkloadOf(v1::JobSpec job) {
+  // A credential changes when it is renewed, in some CI services for each run.
+  // A short value, as in SORT_KEY=name, is more likely a setting.
+  const auto without_credential = [](const std::string& name,
+                                     const std::string& value) {
+    constexpr size_t kLeastCredentialBytes = 16;
+    return secrets::ClearSize(value) >= kLeastCredentialBytes ? name : value;
+  };
+  secrets::ReplaceSecrets(job, without_credential, without_credential);
   v1::JobSpec work;
   *work.mutable_command() = job.command();
   *work.mutable_setup() = job.setup();

@@ -14,8 +14,9 @@ const std::string& BuildIdentity(const v1::Source& build);
 bool SameBuild(const v1::Source& a, const v1::Source& b);
 
 // A digest of everything but the builds that decides what a job measures: the
-// commands, the environment, the suite's files and the inputs.
-std::string WorkloadOf(const v1::JobSpec& job);
+// commands, the environment, the suite's files and the inputs. Credentials are
+// left out.
+std::string WorkloadOf(v1::JobSpec job);
 
 std::strong_ordering ComparePlaces(const v1::CommitPlace& a,
                                    const v1::CommitPlace& b);
