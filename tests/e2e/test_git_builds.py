@@ -68,6 +68,27 @@ def test_a_step_that_fails_does_not_leave_the_last_build_to_be_measured(repo, ru
     assert "working tree does not build" in run.fails("--build", build, code=3)
 
 
+@pytest.mark.parametrize("edit", ["Makefile", "extra.h", "removed.c"])
+def test_an_edit_that_make_overlooks_is_built_from_nothing(repo, run, edit):
+    rule = "value: cost\n\techo $$(( $$(cat cost) %s $$(cat *.h *.c) )) > value\n"
+    repo.commit({"extra.h": "+ 0 ", "kept.c": "+ 30 ", "removed.c": "- 30 "}, Makefile=rule % "")
+    assert run("--build", "make", "--base", "git:HEAD") == (100, 100)
+    if edit == "removed.c":
+        repo.git("rm", "-q", edit)
+    else:
+        repo.write({edit: rule % "+ 30" if edit == "Makefile" else "+ 30 "})
+    assert run("--build", "make", "--base", "git:HEAD", code=1) == (100, 130)
+
+
+def test_a_cmake_build_is_kept_when_a_header_changes(repo, run):
+    repo.commit({"extra.h": "1"})
+    build = ("--build", "mkdir -p b; touch b/CMakeCache.txt; make", "--base", "git:HEAD")
+    run(*build)
+    repo.write({"extra.h": "2"})
+    run(*build)
+    assert repo.log.read_text() == "100100"
+
+
 def test_the_copy_has_new_sources_and_no_old_build(repo, run):
     repo.commit(gone=1000)
     repo.git("branch", "-f", "main")

@@ -16,6 +16,7 @@
 #include "coordinator/client/git/checkout.h"
 #include "coordinator/client/git/child.h"
 #include "coordinator/client/git/git.h"
+#include "coordinator/client/git/incremental.h"
 #include "coordinator/client/git/mirror.h"
 #include "coordinator/client/git/revisions.h"
 
@@ -124,6 +125,18 @@ std::string SubfolderHint(const Path& top) {
       ". It runs at the top of the checkout; to build in this folder, start it "
       "with `cd ",
       folder, " &&` and give --build-output ", folder);
+}
+
+// What checking `commit` out in `checkout` would change.
+SourceChanges ChangesUpTo(const std::string& commit, const Path& checkout) {
+  if (std::error_code error; !fs::exists(checkout / ".git", error)) return {};
+  const auto names = [&](const std::string& filter) {
+    return SplitEntries(GitIn(checkout, {"diff", "--name-only", "--no-renames",
+                                         "-z", filter, "HEAD", commit, "--"})
+                            .value_or(""));
+  };
+  return {.edited = names("--diff-filter=MT"),
+          .any_removed = !names("--diff-filter=D").empty()};
 }
 
 absl::Status WithAdvice(const absl::Status& status, absl::string_view advice) {
@@ -263,7 +276,11 @@ absl::StatusOr<MadeBuild> Builder::BuildIncrementally(
                      commit};
   }
   const auto fill = [&](const Path& folder) {
-    if (recipe_.afresh) RETURN_IF_ERROR(RemoveAll(CheckoutIn(folder)));
+    if (recipe_.afresh ||
+        !CanBuildOnTop(CheckoutIn(folder),
+                       ChangesUpTo(commit, CheckoutIn(folder)))) {
+      RETURN_IF_ERROR(RemoveAll(CheckoutIn(folder)));
+    }
     RETURN_IF_ERROR(Annotate(CheckOut(top_, commit, CheckoutIn(folder)),
                              "cannot check out " + ShortCommit(commit)));
     return Run(CheckoutIn(folder), commit, ShortCommit(commit));

@@ -17,6 +17,7 @@
 #include "common/base/text.h"
 #include "coordinator/client/git/checkout.h"
 #include "coordinator/client/git/git.h"
+#include "coordinator/client/git/incremental.h"
 
 namespace samerig::cli {
 namespace {
@@ -91,7 +92,9 @@ class Copier {
     // Remove deleted files first, since a file may have become a folder, or the
     // reverse.
     for (const auto& [name, copied] : before_) {
-      if (!files_.contains(name)) RemoveWithEmptyParents(name);
+      if (files_.contains(name)) continue;
+      RemoveWithEmptyParents(name);
+      changes_.any_removed = true;
     }
     std::string record;
     for (const auto& [name, file] : files_) {
@@ -104,6 +107,8 @@ class Copier {
     RETURN_IF_ERROR(WriteFile(mirror_.record, record));
     return differs_;
   }
+
+  const SourceChanges& changes() const { return changes_; }
 
  private:
   struct File {
@@ -223,6 +228,9 @@ class Copier {
              ? fs::read_symlink(from, error) == fs::read_symlink(to, error)
              : HaveEqualBytes(from, to));
     if (!equal) RETURN_IF_ERROR(Copy(from, to));
+    // A file that only our own build rewrote is not an edit.
+    if (!equal && copy.exists() && !known.origin.starts_with(origin.State()))
+      changes_.edited.push_back(name);
     // Keep the original's date, unless a changed source is older than the last
     // build. That one keeps the time of copying, so that it is rebuilt.
     if (!equal && (is_output || origin.modified() > last_build_)) {
@@ -278,11 +286,17 @@ class Copier {
   std::map<std::string, bool> build_folders_;
   std::map<std::string, bool> linked_;
   bool differs_ = false;
+  SourceChanges changes_;
 };
 
 }  // namespace
 
 absl::StatusOr<bool> UpdateMirror(const Mirror& mirror) {
+  Copier copier(mirror);
+  ASSIGN_OR_RETURN(const bool differs, copier.Run());
+  if (CanBuildOnTop(mirror.folder, copier.changes())) return differs;
+  RETURN_IF_ERROR(RemoveAll(mirror.record));
+  RETURN_IF_ERROR(RemoveAll(mirror.folder));
   return Copier(mirror).Run();
 }
 

@@ -21,8 +21,9 @@ struct Mirror {
 
 // Brings the copy up to date with the tracked files, submodules included, and
 // with the untracked files that are neither ignored nor build products. What
-// earlier builds left in the copy stays, and only changed sources get a newer
-// date than that. Returns whether the sources differ from HEAD.
+// earlier builds left in the copy stays if CanBuildOnTop allows, and only
+// changed sources get a newer date than that. Returns whether the sources
+// differ from HEAD.
 absl::StatusOr<bool> UpdateMirror(const Mirror& mirror);
 
 // Call it when a build in the copy has ended.

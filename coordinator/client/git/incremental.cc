@@ -1,0 +1,39 @@
+#include "coordinator/client/git/incremental.h"
+
+#include <glob.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace samerig::cli {
+namespace {
+
+bool MayGoUnnoticed(const std::string& path) {
+  static const RE2 kRulesOrHeader(
+      R"((?i)(^|/)((gnu)?makefile[^/]*|configure|setup\.(py|cfg)|)"
+      R"(pyproject\.toml)$|\.(mk|mak|h|hh|hpp|hxx|cuh|inc|inl|pxd)$)",
+      RE2::Latin1);
+  return RE2::PartialMatch(path, kRulesOrHeader);
+}
+
+bool TracksItsOwnInputs(const Path& checkout) {
+  const std::string pattern =
+      EscapeGlob(checkout.native()) +
+      "/{,*/,*/*/}{CMakeCache.txt,build.ninja,.rustc_info.json}";
+  glob_t found = {};
+  const bool any = glob(pattern.c_str(), GLOB_BRACE, nullptr, &found) == 0;
+  globfree(&found);
+  return any;
+}
+
+}  // namespace
+
+bool CanBuildOnTop(const Path& checkout, const SourceChanges& changes) {
+  return (!changes.any_removed &&
+          std::ranges::none_of(changes.edited, MayGoUnnoticed)) ||
+         TracksItsOwnInputs(checkout);
+}
+
+}  // namespace samerig::cli

@@ -1,0 +1,23 @@
+// When a build may start from what an earlier build left in its checkout.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/base/file.h"
+
+namespace samerig::cli {
+
+// How the sources differ from those of the earlier build.
+struct SourceChanges {
+  std::vector<std::string> edited;
+  bool any_removed = false;
+};
+
+// A hand-written Makefile or setup.py compares only the dates of the files that
+// it lists. It misses new flags, a header that it does not list and a source
+// that is gone, and would leave old code to be measured. CMake, Meson and Cargo
+// track all three, so their builds can always be reused.
+bool CanBuildOnTop(const Path& checkout, const SourceChanges& changes);
+
+}  // namespace samerig::cli
