@@ -80,6 +80,13 @@ def test_an_edit_that_make_overlooks_is_built_from_nothing(repo, run, edit):
     assert run("--build", "make", "--base", "git:HEAD", code=1) == (100, 130)
 
 
+def test_a_new_source_in_the_output_folder_is_built(repo, run):
+    repo.commit({"sub/old.c": "100"})
+    repo.write({"sub/new.c": "30 + "})
+    assert run("--build", "cd sub && echo $(( $(cat *.c) )) > value", "--build-output", "sub",
+               "--base", "git:HEAD", code=1) == (100, 130)
+
+
 def test_a_cmake_build_is_kept_when_a_header_changes(repo, run):
     repo.commit({"extra.h": "1"})
     build = ("--build", "mkdir -p b; touch b/CMakeCache.txt; make", "--base", "git:HEAD")

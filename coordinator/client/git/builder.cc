@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <set>
 
@@ -127,6 +128,18 @@ std::string SubfolderHint(const Path& top) {
       folder, " &&` and give --build-output ", folder);
 }
 
+// Whether git tracks files in `folder`, other than those that only keep an
+// output folder in a repository, such as .gitkeep.
+bool HoldsSources(const Path& top, const std::string& folder) {
+  const std::string tracked =
+      GitIn(top, {"--literal-pathspecs", "ls-files", "-z", "--", folder})
+          .value_or("");
+  return std::ranges::any_of(SplitEntries(tracked), [](const Path& file) {
+    const std::string name = file.filename();
+    return !name.starts_with('.') && !name.starts_with("README");
+  });
+}
+
 // What checking `commit` out in `checkout` would change.
 SourceChanges ChangesUpTo(const std::string& commit, const Path& checkout) {
   if (std::error_code error; !fs::exists(checkout / ".git", error)) return {};
@@ -234,10 +247,12 @@ absl::StatusOr<MadeBuild> Builder::BuildWorkingTree() const {
   MadeBuild made = {.commit = GitCommit("HEAD").value_or("")};
   const auto fill = [&](const Path& folder) -> absl::Status {
     std::error_code error;
-    const Mirror mirror = {top_,
-                           CheckoutIn(folder),
-                           folder / "copied",
-                           {OutputIn(top_), fs::canonical(home, error)}};
+    Mirror mirror = {top_,
+                     CheckoutIn(folder),
+                     folder / "copied",
+                     {fs::canonical(home, error)}};
+    if (!HoldsSources(top_, recipe_.output))
+      mirror.not_sources.push_back(OutputIn(top_));
     const absl::StatusOr<bool> changed = UpdateMirror(mirror);
     // A copy that is half made must not be built on.
     if (!changed.ok()) {
