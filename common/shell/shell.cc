@@ -37,9 +37,14 @@ _fail() {
   trap - DEBUG RETURN ERR;
   exit "$1";
 };
+_squeeze() {
+  _step=${1//[[:space:]]};
+  while [[ $_step == *1\>* ]]; do _step=${_step//1>/>}; done;
+};
 _excused() {
-  local step=${1//[[:space:]]} end='[;|&)}"`]';
-  [[ $_tested == *"$step"$end* && $_plain != *"$step"$end* ]];
+  local end='[;|&)}"`]';
+  _squeeze "$1";
+  [[ $_tested == *"$_step"$end* && $_plain != *"$_step"$end* ]];
 };
 _asks() {
   case ${1%% *} in
@@ -54,14 +59,23 @@ _judge() {
       _fail "$code" "a stage before \"$_before\"";
   done;
   code=${_codes[-1]};
-  ((code == 0)) || _asks "$_before" ||
-    [[ $_plain != *"${_before//[[:space:]]}&&"* ]] ||
+  _squeeze "$_before";
+  ((code == 0)) || _asks "$_before" || [[ $_plain != *"$_step&&"* ]] ||
     _fail "$code" "\"$_before\"";
 };
-_stopped() { (($1 == 130 || $1 == 137 || $1 == 141 || $1 == 143)); };
+_stopped() {
+  (($1 == 130 || $1 == 141 || $1 == 143)) ||
+    [[ $1 == 137 && $_tested$_plain == *kill* ]];
+};
 wait() {
-  if (($#)); then builtin wait "$@"; return; fi;
-  local job code;
+  local job code failed=0;
+  if (($#)) && [[ $_plain != *'wait$(jobs'* ]]; then
+    if [[ $# == 1 || $1 == -* ]]; then builtin wait "$@"; return; fi;
+    for job; do
+      builtin wait "$job" || { code=$?; _stopped "$code" || failed=$code; };
+    done;
+    return "$failed";
+  fi;
   for job in "${_jobs[@]}"; do
     builtin wait "$job" 2>/dev/null || {
       code=$?;
@@ -93,8 +107,9 @@ std::vector<std::string> Statements(const std::string& script) {
 }
 
 // Returns shell code that sets `_tested` to the steps whose failure the script
-// handles, and `_plain` to the rest. Whitespace is removed from both, because
-// the hook looks for $BASH_COMMAND in them, and bash changes its spacing.
+// handles, and `_plain` to the rest. Bash reports a command in its own
+// spelling, so spaces and the 1 of `1>` are dropped here, as `_squeeze` drops
+// them from the command.
 std::string SortSteps(const std::string& script) {
   static const RE2 kCondition(
       R"(^\s*((then|do|else)\s+|[({]\s*)*(if|elif|while|until|!)\s)");
@@ -112,15 +127,18 @@ std::string SortSteps(const std::string& script) {
     absl::StrAppend(&tested, statement.substr(0, handled), ";");
     absl::StrAppend(&plain, statement.substr(handled), ";");
   }
-  std::erase_if(tested, absl::ascii_isspace);
-  std::erase_if(plain, absl::ascii_isspace);
+  for (std::string* steps : {&tested, &plain}) {
+    std::erase_if(*steps, absl::ascii_isspace);
+    RE2::GlobalReplace(steps, "1+>", ">");
+  }
   return absl::StrCat("_tested=", ShellQuote(tested),
                       "; _plain=", ShellQuote(plain), ";");
 }
 
+// This includes `./app &> log`, which `sh` would run in the background.
 bool CanHideAFailure(const std::string& script) {
   static const RE2 kHides(
-      R"((?s)(^|[^|])\|([^|]|$)|&.*\bwait\b|&&.*[;\n]\s*\S|\$\([^(]|`|<\()");
+      R"((?s)(^|[^|])\|([^|]|$)|&.*\bwait\b|&&.*[;\n]\s*\S|\$\([^(]|`|<\(|&>)");
   return RE2::PartialMatch(script, kHides);
 }
 
@@ -140,20 +158,34 @@ std::vector<std::string> ShellWords(const std::string& script) {
 }
 
 std::vector<std::string> ListWords(std::vector<std::string> words) {
-  static const RE2 kShellCall(
-      "(?:(?:/usr)?/bin/)?(?:(sh) -[eu]*c|bash -[elu]*c)");
-  std::string sh;
-  if (words.size() < 3 ||
-      !RE2::FullMatch(words[0] + " " + words[1], kShellCall, &sh)) {
+  static const RE2 kEnv("((/usr)?/bin/)?env");
+  static const RE2 kShell("((/usr)?/bin/)?(ba)?sh");
+  static const RE2 kOption("-[elux]+|-[elux]*o|pipefail|errexit|nounset");
+  static const RE2 kLastOption("-[elux]*c[elux]*");
+  static const RE2 kAssignment(R"((?s)\w+=.*)", RE2::Latin1);
+  size_t at = 0;
+  const auto take = [&](const RE2& pattern) {
+    const bool found = at < words.size() && RE2::FullMatch(words[at], pattern);
+    at += found ? 1 : 0;
+    return found;
+  };
+  if (take(kEnv)) {
+    while (take(kAssignment)) {
+    }
+  }
+  const size_t shell = at;
+  if (!take(kShell)) return words;
+  while (take(kOption)) {
+  }
+  if (!take(kLastOption) || at == words.size()) return words;
+
+  if (!CanHideAFailure(words[at])) {
+    words[at - 1].insert(1, "e");
     return words;
   }
-  if (!CanHideAFailure(words[2])) {
-    words[1].insert(1, "e");
-    return words;
-  }
-  words[0] = "/bin/bash";
-  words[2] = WithHooks(!sh.empty(), words[2]);
-  if (words.size() == 3) words.emplace_back("sh");
+  words[at] = WithHooks(!words[shell].ends_with("bash"), words[at]);
+  words[shell] = "/bin/bash";
+  if (words.size() == at + 1) words.emplace_back("sh");
   return words;
 }
 
