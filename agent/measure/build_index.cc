@@ -270,22 +270,23 @@ bool BuildIndex::RecordsEnvironmentPath(const Path& path) const {
                                   !ReadMetadata(root_ / path, "#!").empty());
 }
 
-std::set<std::string> BuildIndex::PathsInNotes() const {
-  std::set<std::string> named;
-  for (const auto& link : links_) {
-    if (link.second.starts_with('/')) named.insert(link.second);
-  }
-  size_t notes = 0;
-  for (const Entry& entry : entries_) {
-    if (entry.type != fs::file_type::regular) continue;
-    if (IsToolchainNote(NameOf(entry))) {
-      named.merge(PathsIn(ReadMetadata(root_ / PathOf(entry), "")));
-    } else if (MayBeScript(folders_[entry.folder], NameOf(entry)) &&
-               ++notes <= kMaxNotes) {
-      named.merge(PathsIn(ReadMetadata(root_ / PathOf(entry), "#!")));
+const std::set<std::string>& BuildIndex::NamedPaths() const {
+  std::call_once(has_named_paths_, [&] {
+    for (const auto& link : links_) {
+      if (link.second.starts_with('/')) named_paths_.insert(link.second);
     }
-  }
-  return named;
+    size_t notes = 0;
+    for (const Entry& entry : entries_) {
+      if (entry.type != fs::file_type::regular) continue;
+      if (IsToolchainNote(NameOf(entry))) {
+        named_paths_.merge(PathsIn(ReadMetadata(root_ / PathOf(entry), "")));
+      } else if (MayBeScript(folders_[entry.folder], NameOf(entry)) &&
+                 ++notes <= kMaxNotes) {
+        named_paths_.merge(PathsIn(ReadMetadata(root_ / PathOf(entry), "#!")));
+      }
+    }
+  });
+  return named_paths_;
 }
 
 void BuildIndex::AddOrigins(const std::set<std::string>& named,
@@ -302,7 +303,7 @@ void BuildIndex::AddOrigins(const std::set<std::string>& named,
 }
 
 std::vector<Path> BuildIndex::GuessOrigins(const std::string& text) const {
-  std::call_once(has_noted_, [&] { AddOrigins(PathsInNotes(), noted_); });
+  std::call_once(has_noted_, [&] { AddOrigins(NamedPaths(), noted_); });
   Origins named = noted_;
   AddOrigins(PathsIn(text), named);
   std::vector<Path> origins(named.likely.begin(), named.likely.end());

@@ -49,6 +49,8 @@ class BuildIndex {
   // scripts, and in files where toolchains record paths, such as
   // CMakeCache.txt.
   std::vector<Path> GuessOrigins(const std::string& text) const;
+  // The absolute paths that its links, scripts and toolchain files name.
+  const std::set<std::string>& NamedPaths() const;
 
  private:
   // Kept small, since a build may have 500,000 entries.
@@ -76,7 +78,6 @@ class BuildIndex {
   Path Follow(Path path) const;
   bool IsFile(const Path& path) const;
   const std::map<Path, Path>& LinksOut() const;
-  std::set<std::string> PathsInNotes() const;
   void AddOrigins(const std::set<std::string>& named, Origins& origins) const;
 
   Path root_;
@@ -93,6 +94,8 @@ class BuildIndex {
   // Computed on first use, since only builds that differ need them.
   mutable std::once_flag has_links_out_;
   mutable std::map<Path, Path> links_out_;
+  mutable std::once_flag has_named_paths_;
+  mutable std::set<std::string> named_paths_;
   mutable std::once_flag has_noted_;
   mutable Origins noted_;
   mutable std::once_flag has_editable_;

@@ -3,6 +3,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
 
@@ -217,9 +218,12 @@ absl::StatusOr<bool> CodeCheck::DiffersBetweenBuilds(int side,
 
 absl::StatusOr<std::vector<isolation::Twin>> CodeCheck::TwinsOf(
     const Side& side) {
-  std::string text = TextOfCommands(job_, side);
-  text += EditableInstallMetadata(text);
   ASSIGN_OR_RETURN(const BuildIndex* index, IndexOf(side.index()));
+  const std::set<Path> sources = SourceFolders(*index);
+  std::string text = TextOfCommands(job_, side);
+  const std::string environments =
+      sources.empty() ? text : text + EnvironmentsNamedIn(*index);
+  text += EditableInstallMetadata(environments);
   std::vector<Path> origins = side.submitted_paths();
   for (int other = 0; other < SideCount(job_); ++other) {
     const std::string& path = SpecOf(job_, other).build().host_path();
@@ -234,10 +238,15 @@ absl::StatusOr<std::vector<isolation::Twin>> CodeCheck::TwinsOf(
   for (const Path& origin : origins) {
     if (!side.SeesBuildAt(origin)) twins.push_back({origin});
   }
-  const std::set<Path> sources = SourceFolders(*index);
   if (sources.empty()) return twins;
-  for (const Path& packages : PackageFolders(text)) {
-    if (in_sandbox(packages)) continue;
+  std::set<Path> folders = PackageFolders(environments);
+  if (const auto path = side.env().find("PYTHONPATH");
+      path != side.env().end()) {
+    for (const absl::string_view folder : absl::StrSplit(path->second, ':'))
+      folders.insert(Path(Std(folder)).lexically_normal());
+  }
+  for (const Path& packages : folders) {
+    if (!packages.is_absolute() || in_sandbox(packages)) continue;
     for (const Path& source : sources)
       twins.push_back({packages, source, /*holds_packages=*/true});
   }

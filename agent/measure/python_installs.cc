@@ -67,6 +67,17 @@ std::set<Path> SourceFolders(const BuildIndex& build) {
   return folders;
 }
 
+std::string EnvironmentsNamedIn(const BuildIndex& build) {
+  std::string text;
+  for (const std::string& path : build.NamedPaths()) {
+    std::error_code ignored;
+    const bool is_top = exists(Path(path) / "pyvenv.cfg", ignored) ||
+                        exists(Path(path) / "conda-meta", ignored);
+    absl::StrAppend(&text, "\n", path, is_top ? "/bin" : "");
+  }
+  return text;
+}
+
 std::set<Path> PackageFolders(const std::string& text) {
   std::set<Path> folders;
   for (const Path& folder : AmongPackages(text, "")) {

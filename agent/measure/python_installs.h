@@ -15,6 +15,10 @@ namespace samerig::measure {
 // into site-packages, such as `src`. Its top is the empty path.
 std::set<Path> SourceFolders(const BuildIndex& build);
 
+// The `bin` folders of the environments that the build's scripts and links lead
+// to, one on each line.
+std::string EnvironmentsNamedIn(const BuildIndex& build);
+
 // The functions below look at each environment whose `bin` folder `text` names.
 
 // Their site-packages folders, without links in the paths.

@@ -151,6 +151,27 @@ def test_an_installed_copy_of_changed_code_fails_though_other_changes_ran(
     assert medians(run("other.py", code=0)) == (500, 500)
 
 
+@pytest.mark.parametrize("command", ["./run.sh", "./run.py", "link/bin/python run.py",
+                                     "/usr/bin/python3 run.py"])
+def test_an_outside_install_is_found_however_the_job_reaches_it(cli, work, command):
+    sh("/usr/bin/python3 -m venv --without-pip env", work.path)
+    [packages] = work.path.glob("env/lib/*/site-packages")
+    python = work.path / "env/bin/python"
+    for side, cost in (("old", 100), ("new", 3000)):
+        work.write(f"{side}/src/work/__init__.py", f"cost = {cost}\n")
+        if command == "./run.sh":
+            work.write(f"{side}/run.sh", f"#!/bin/sh\nexec {python} run.py\n").chmod(0o755)
+        if command.startswith("link"):
+            (work.path / side / "link").symlink_to(work.path / "env")
+        shebang = f"#!{python}\n" if command == "./run.py" else ""
+        work.write(f"{side}/run.py", f"{shebang}import work\nprint(work.cost)\n").chmod(0o755)
+    sh(f"cp -r old/src/work {packages}", work.path)
+    env = {"PYTHONPATH": str(packages)} if command.startswith("/usr") else {}
+    report = cli.json("run", work.suite(reported("app", command, env=env)),
+                      "--base", "old", "--candidate", "new", code=3)
+    assert f"{packages}/work/" in wrong_code(report)
+
+
 def test_without_namespaces_the_wrong_code_is_a_failure_with_its_remedy(lab, work):
     lab.agent("m1", "--isolation", "basic")
     project = build_cmake(work, 100)
