@@ -68,7 +68,7 @@ def test_a_step_that_fails_does_not_leave_the_last_build_to_be_measured(repo, ru
     assert "working tree does not build" in run.fails("--build", build, code=3)
 
 
-@pytest.mark.parametrize("edit", ["Makefile", "extra.h", "removed.c"])
+@pytest.mark.parametrize("edit", ["Makefile", "extra.h", "new.h", "removed.c"])
 def test_an_edit_that_make_overlooks_is_built_from_nothing(repo, run, edit):
     rule = "value: cost\n\techo $$(( $$(cat cost) %s $$(cat *.h *.c) )) > value\n"
     repo.commit({"extra.h": "+ 0 ", "kept.c": "+ 30 ", "removed.c": "- 30 "}, Makefile=rule % "")
@@ -85,6 +85,19 @@ def test_a_new_source_in_the_output_folder_is_built(repo, run):
     repo.write({"sub/new.c": "30 + "})
     assert run("--build", "cd sub && echo $(( $(cat *.c) )) > value", "--build-output", "sub",
                "--base", "git:HEAD", code=1) == (100, 130)
+
+
+def test_a_new_default_of_a_cmake_option_is_built_and_bisected(cli, repo, run):
+    rules = """cmake_minimum_required(VERSION 3.13)
+        project(p NONE)
+        set(COST %d CACHE STRING "")
+        file(WRITE ${CMAKE_BINARY_DIR}/value ${COST})"""
+    build = ("--build", "cmake -B b -G Ninja", "--build-output", "b")
+    good = repo.commit({"CMakeLists.txt": rules % 100})
+    assert run(*build, "--base", f"git:{good}") == (100, 100)
+    commits = [repo.commit({"CMakeLists.txt": rules % cost}) for cost in [100] + [130] * 5]
+    assert run(*build, "--base", f"git:{good}", code=1) == (100, 130)
+    assert cli.json("bisect", run.report["batch"], cwd=repo.path)["commit"] == commits[1]
 
 
 def test_a_cmake_build_is_kept_when_a_header_changes(repo, run):

@@ -148,7 +148,7 @@ SourceChanges ChangesUpTo(const std::string& commit, const Path& checkout) {
                                          "-z", filter, "HEAD", commit, "--"})
                             .value_or(""));
   };
-  return {.edited = names("--diff-filter=MT"),
+  return {.edited = names("--diff-filter=AMT"),
           .any_removed = !names("--diff-filter=D").empty()};
 }
 
@@ -291,14 +291,18 @@ absl::StatusOr<MadeBuild> Builder::BuildIncrementally(
                      commit};
   }
   const auto fill = [&](const Path& folder) {
-    if (recipe_.afresh ||
-        !CanBuildOnTop(CheckoutIn(folder),
-                       ChangesUpTo(commit, CheckoutIn(folder)))) {
-      RETURN_IF_ERROR(RemoveAll(CheckoutIn(folder)));
+    const Path checkout = CheckoutIn(folder);
+    const auto check_out = [&] {
+      return Annotate(CheckOut(top_, commit, checkout),
+                      "cannot check out " + ShortCommit(commit));
+    };
+    const SourceChanges changes = ChangesUpTo(commit, checkout);
+    RETURN_IF_ERROR(check_out());
+    if (recipe_.afresh || !CanBuildOnTop(checkout, changes)) {
+      RETURN_IF_ERROR(RemoveAll(checkout));
+      RETURN_IF_ERROR(check_out());
     }
-    RETURN_IF_ERROR(Annotate(CheckOut(top_, commit, CheckoutIn(folder)),
-                             "cannot check out " + ShortCommit(commit)));
-    return Run(CheckoutIn(folder), commit, ShortCommit(commit));
+    return Run(checkout, commit, ShortCommit(commit));
   };
   std::error_code error;
   ASSIGN_OR_RETURN(

@@ -13,9 +13,21 @@ namespace {
 bool MayGoUnnoticed(const std::string& path) {
   static const RE2 kRulesOrHeader(
       R"((?i)(^|/)((gnu)?makefile[^/]*|configure|setup\.(py|cfg)|)"
-      R"(pyproject\.toml)$|\.(mk|mak|h|hh|hpp|hxx|cuh|inc|inl|pxd)$)",
+      R"(pyproject\.toml)$|\.(mk|mak|make|in|h|hh|h\+\+|[hit](pp|xx|cc)|cuh|)"
+      R"(inc|inl|def|px[di])$)",
       RE2::Latin1);
   return RE2::PartialMatch(path, kRulesOrHeader);
+}
+
+bool SetsCachedDefaults(const Path& file) {
+  static const RE2 kRules(
+      R"(CMakeLists\.txt|.*\.cmake|CMake.*Presets\.json|meson[._].*)",
+      RE2::Latin1);
+  static const RE2 kDefault(
+      R"((?i:option)\s*\(|\bCACHE\b|_INIT\b|cacheVariables|default_options)",
+      RE2::Latin1);
+  return RE2::FullMatch(file.filename().native(), kRules) &&
+         RE2::PartialMatch(ReadFile(file).value_or(""), kDefault);
 }
 
 bool TracksItsOwnInputs(const Path& checkout) {
@@ -31,6 +43,9 @@ bool TracksItsOwnInputs(const Path& checkout) {
 }  // namespace
 
 bool CanBuildOnTop(const Path& checkout, const SourceChanges& changes) {
+  for (const std::string& name : changes.edited) {
+    if (SetsCachedDefaults(checkout / name)) return false;
+  }
   return (!changes.any_removed &&
           std::ranges::none_of(changes.edited, MayGoUnnoticed)) ||
          TracksItsOwnInputs(checkout);

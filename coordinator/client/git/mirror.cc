@@ -229,7 +229,8 @@ class Copier {
              : HaveEqualBytes(from, to));
     if (!equal) RETURN_IF_ERROR(Copy(from, to));
     // A file that only our own build rewrote is not an edit.
-    if (!equal && copy.exists() && !known.origin.starts_with(origin.State()))
+    if (!equal && last_build_ != absl::UnixEpoch() &&
+        !known.origin.starts_with(origin.State()))
       changes_.edited.push_back(name);
     // Keep the original's date, unless a changed source is older than the last
     // build. That one keeps the time of copying, so that it is rebuilt.
