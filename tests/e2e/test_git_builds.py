@@ -100,6 +100,21 @@ def test_a_new_default_of_a_cmake_option_is_built_and_bisected(cli, repo, run):
     assert cli.json("bisect", run.report["batch"], cwd=repo.path)["commit"] == commits[1]
 
 
+@pytest.mark.parametrize("build", ["$CC", "{tool}", "cp $CPATH/value ."])
+def test_a_base_is_built_again_with_another_toolchain(work, repo, run, build):
+    for cost in (100, 5000):
+        tool = work.write("tool", f"#!/bin/sh\necho {cost} > value\n")
+        tool.chmod(0o755)
+        folder = work.build(f"include{cost}", value=cost)
+        repo.commit({"build.sh": build.format(tool=tool)})
+        env = {"CPATH": folder} if "CPATH" in build else {"CC": tool} if "CC" in build else {}
+        command = "sh build.sh" if env else tool
+        sides = ("--base", "git:first", "--candidate", "git:HEAD")
+        if cost == 100:
+            repo.git("tag", "first")
+        assert run("--build", command, *sides, env=env) == (cost, cost)
+
+
 def test_a_cmake_build_is_kept_when_a_header_changes(repo, run):
     repo.commit({"extra.h": "1"})
     build = ("--build", "mkdir -p b; touch b/CMakeCache.txt; make", "--base", "git:HEAD")

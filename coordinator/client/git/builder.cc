@@ -1,6 +1,7 @@
 #include "coordinator/client/git/builder.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
@@ -54,7 +55,14 @@ std::string DescribeTools(const std::string& command) {
                                      "GOFLAGS",
                                      "RUSTFLAGS",
                                      "CMAKE_BUILD_TYPE",
-                                     "CMAKE_PREFIX_PATH"};
+                                     "CMAKE_PREFIX_PATH",
+                                     "CMAKE_TOOLCHAIN_FILE",
+                                     "CPATH",
+                                     "C_INCLUDE_PATH",
+                                     "CPLUS_INCLUDE_PATH",
+                                     "LIBRARY_PATH",
+                                     "PKG_CONFIG_PATH",
+                                     "CUDA_HOME"};
   static const RE2 kMention(R"(\$\{?(\w+))");
   re2::StringPiece rest = command;
   for (std::string name; RE2::FindAndConsume(&rest, kMention, &name);)
@@ -63,13 +71,29 @@ std::string DescribeTools(const std::string& command) {
   std::string tools;
   for (const std::string& name : variables)
     absl::StrAppend(&tools, name, "=", ShellQuote(ValueOf(name)), "\n");
+  std::set<std::string> programs = {"cc",    "c++",     "gcc",  "g++",
+                                    "clang", "clang++", "nvcc", "icpx",
+                                    "hipcc", "rustc",   "go",   "python3"};
+  static const RE2 kWord(R"(([\w./+~-]+))");
+  const std::string words = absl::StrJoin(
+      {ValueOf("CC"), ValueOf("CXX"), ValueOf("FC"), ValueOf("CUDACXX")}, " ");
+  rest = words;
+  for (std::string word; RE2::FindAndConsume(&rest, kWord, &word);)
+    programs.insert(word);
+  rest = command;
+  for (std::string word; RE2::FindAndConsume(&rest, kWord, &word);) {
+    if (word.starts_with("~/")) word.replace(0, 1, ValueOf("HOME"));
+    if (word.starts_with('/')) programs.insert(word);
+  }
   const std::vector<std::string> folders = absl::StrSplit(ValueOf("PATH"), ':');
-  for (const char* tool : {"cc", "c++", "gcc", "clang", "nvcc", "icpx", "hipcc",
-                           "rustc", "go", "python3"}) {
+  for (const std::string& program : programs) {
     for (const std::string& folder : folders) {
+      // A file that the command only writes to, such as a log, is no program.
       struct stat info{};
-      if (stat((Path(folder) / tool).c_str(), &info) != 0) continue;
-      absl::StrAppend(&tools, tool, info.st_size, " ", info.st_mtime, "\n");
+      if (stat((Path(folder) / program).c_str(), &info) != 0 ||
+          !S_ISREG(info.st_mode) || (info.st_mode & S_IXUSR) == 0)
+        continue;
+      absl::StrAppend(&tools, program, info.st_size, " ", info.st_mtime, "\n");
       break;
     }
   }
