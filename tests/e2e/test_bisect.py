@@ -43,3 +43,13 @@ def test_it_says_what_is_still_unexplained_and_runs_no_strangers_command(work, l
     dirty = lab.json("run", suite, *BUILD, cwd=repo.path, code=1)["batch"]
     message = lab("bisect", dirty, cwd=repo.path, code=2).stderr
     assert "uncommitted changes" in message and "give --bad COMMIT" in message
+
+
+def test_a_stored_build_by_another_command_is_not_used(work, lab):
+    lab.agent()
+    repo, commits = history(work, [100] * 7 + [130] * 2)
+    suite = work.suite(reported("a"))
+    lab("run", suite, "--base", f"git:{commits[3]}", "--candidate", f"git:{commits[4]}",
+        "--build", "echo 900 > value", cwd=repo.path)
+    found = lab.json("bisect", suite, "--good", commits[0], "--bad", "main", *BUILD, cwd=repo.path)
+    assert (found["commit"], found["reverted"]) == (commits[7], [])

@@ -4,9 +4,11 @@
 
 #include "coordinator/client/connection/lab_client.h"
 #include "coordinator/client/console/command.h"
+#include "coordinator/client/console/own_secrets.h"
 #include "coordinator/client/git/git.h"
 #include "coordinator/client/submit/sources.h"
 #include "coordinator/client/submit/stored_builds.h"
+#include "coordinator/client/submit/waiting.h"
 #include "samerig/v1/history.grpc.pb.h"
 
 namespace samerig::cli {
@@ -45,12 +47,22 @@ absl::StatusOr<std::optional<v1::Source>> CommitBuilds::Get(
 }
 
 absl::StatusOr<v1::Source> CommitBuilds::Stored(const std::string& commit) {
+  if (builder_ != nullptr && builder_->recipe().afresh) return v1::Source();
   v1::FindBuildRequest request;
   request.set_target(target_);
   request.add_commits(commit);
   const auto found = lab_.Call(&v1::HistoryService::Stub::FindBuild, request);
   if (absl::IsNotFound(found.status())) return v1::Source();
   RETURN_IF_ERROR(found.status());
+  // A build by another command, such as a debug build, is not comparable.
+  if (builder_ != nullptr && found->build().batch() != 0) {
+    ASSIGN_OR_RETURN(const v1::Report report,
+                     FetchReport(lab_, found->build().batch()));
+    const std::string& command = report.batch().spec().build_command();
+    if (!command.empty() &&
+        command != MaskAssignments(builder_->recipe().command))
+      return v1::Source();
+  }
   return SourceOf(found->build());
 }
 

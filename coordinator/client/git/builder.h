@@ -59,6 +59,7 @@ class Builder {
   // The build of `commit` by this recipe, if BuildCommit has kept one.
   std::optional<MadeBuild> FindKept(const std::string& commit) const;
 
+  const BuildRecipe& recipe() const { return recipe_; }
   // The top folder of the user's own checkout.
   const Path& top() const { return top_; }
   Path OutputIn(const Path& checkout) const;
