@@ -171,7 +171,7 @@ absl::StatusOr<IgnoreRules> ReadIgnoreRules(const Path& root) {
   return rules;
 }
 
-absl::StatusOr<LocalTree> Scan(const Path& folder, bool is_build,
+absl::StatusOr<LocalTree> Scan(const Path& folder, bool use_ignore_rules,
                                std::span<const std::string> names,
                                const Path& cache_folder) try {
   if (!fs::is_directory(folder)) {
@@ -181,7 +181,7 @@ absl::StatusOr<LocalTree> Scan(const Path& folder, bool is_build,
   }
   const Path root = fs::canonical(folder);
   ASSIGN_OR_RETURN(IgnoreRules ignored,
-                   is_build ? ReadIgnoreRules(root) : IgnoreRules());
+                   use_ignore_rules ? ReadIgnoreRules(root) : IgnoreRules());
   Scanner scanner(root, std::move(ignored));
   for (const std::string& name : names)
     RETURN_IF_ERROR(scanner.AddMatches(name));
@@ -208,19 +208,23 @@ absl::StatusOr<LocalTree> AsUsersFault(absl::StatusOr<LocalTree> local) {
 
 absl::StatusOr<LocalTree> ScanBuild(const Path& root,
                                     const Path& cache_folder) {
-  return AsUsersFault(Scan(root, /*is_build=*/true,
+  return AsUsersFault(Scan(root, /*use_ignore_rules=*/true,
                            std::vector<std::string>{"."}, cache_folder));
 }
 
 absl::StatusOr<LocalTree> ScanFolder(const Path& root,
                                      const Path& cache_folder) {
-  return ScanFiles(root, std::vector<std::string>{"."}, cache_folder);
+  return AsUsersFault(Scan(root, /*use_ignore_rules=*/false,
+                           std::vector<std::string>{"."}, cache_folder));
 }
 
 absl::StatusOr<LocalTree> ScanFiles(const Path& root,
                                     std::span<const std::string> names,
                                     const Path& cache_folder) {
-  return AsUsersFault(Scan(root, /*is_build=*/false, names, cache_folder));
+  const bool whole = std::ranges::any_of(names, [](const Path& name) {
+    return (name / "").lexically_normal() == ".";
+  });
+  return AsUsersFault(Scan(root, whole, names, cache_folder));
 }
 
 }  // namespace samerig::files

@@ -39,7 +39,8 @@ absl::StatusOr<LocalTree> ScanBuild(const Path& root,
                                     const Path& cache_folder = {});
 
 // As ScanFolder, for only these files, folders or globs, relative to `root`.
-// One that is itself a link is followed, since the user named it.
+// One that is itself a link is followed, since the user named it. With `.`
+// among them, it leaves out what ScanBuild does.
 absl::StatusOr<LocalTree> ScanFiles(const Path& root,
                                     std::span<const std::string> names,
                                     const Path& cache_folder = {});

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from checkouts import Checkout
 from harness import Cli, Lab, reported, until
 from protocol import Client, Session, Token, chunk, ending, hello, tree
 
@@ -73,6 +74,18 @@ def test_a_build_that_holds_a_token_is_not_sent(lab, work):
     assert not [path for path in (lab.data / "blobs").rglob("*") if path.is_file()]
     (build / "ci/lab.token").unlink()
     lab.submit("--candidate", build, "--", "true")
+
+
+def test_a_private_env_file_with_a_secret_is_not_sent(lab, work):
+    repo = Checkout(work)
+    repo.commit({".gitignore": ".env\n", ".env.example": "HF_TOKEN=put-yours-here\n"})
+    submit = ("submit", "--candidate", repo.path, "--", "true")
+    repo.write({".env": "THREADS=4\n"})
+    lab(*submit)
+    repo.write({".env": "THREADS=4\r\nexport HF_TOKEN='hf_Zq81LmXw40'\r\n"})
+    assert ".env holds a secret" in lab(*submit, code=2).stderr
+    repo.write({".samerigignore": ".env\n"})
+    lab(*submit)
 
 
 def test_strangers_cannot_fill_the_audit_log(lab):

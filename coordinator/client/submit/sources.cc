@@ -14,6 +14,8 @@
 #include "common/files/tree.h"
 #include "common/rpc/token.h"
 #include "coordinator/client/connection/lab_client.h"
+#include "coordinator/client/console/own_secrets.h"
+#include "coordinator/client/git/git.h"
 
 namespace samerig::cli {
 namespace {
@@ -109,6 +111,25 @@ absl::Status CheckHoldsNoToken(const files::LocalTree& tree) {
   return absl::OkStatus();
 }
 
+// A .env that is kept out of git is where a developer's own secrets live.
+absl::Status CheckHoldsNoPrivateEnv(const files::LocalTree& tree) {
+  for (const v1::Tree::Entry& entry : tree.tree.entries()) {
+    if (entry.kind() != v1::Tree::Entry::KIND_FILE ||
+        (entry.path() != ".env" && !entry.path().starts_with(".env.")))
+      continue;
+    const Path path = tree.root / entry.path();
+    const std::string text = ReadFile(path).value_or("");
+    if (MaskAssignments(text) == text ||
+        !GitIn(tree.root, {"check-ignore", "--quiet", entry.path()}).ok())
+      continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        Printable(path.native()),
+        " holds a secret, and every viewer could read it once sent; list it in "
+        ".samerigignore there, and pass what the job needs with --env NAME"));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<BuildsByTarget> AssignBuilds(const std::string& flag,
@@ -162,7 +183,10 @@ absl::Status AddBuiltAt(std::span<const std::string> typed, v1::Source& build) {
 absl::Status Upload(LabClient& lab, const files::LocalTree& tree,
                     const std::string& description,
                     transfer::SimilarBuilds similar_builds) {
-  if (lab.local() == nullptr) RETURN_IF_ERROR(CheckHoldsNoToken(tree));
+  if (lab.local() == nullptr) {
+    RETURN_IF_ERROR(CheckHoldsNoToken(tree));
+    RETURN_IF_ERROR(CheckHoldsNoPrivateEnv(tree));
+  }
   transfer::UploadTotals sent;
   RETURN_IF_ERROR(lab.Retry([&](bool&) {
     ASSIGN_OR_RETURN(

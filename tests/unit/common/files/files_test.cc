@@ -113,6 +113,17 @@ TEST(ScanTest, KeepsALinkThatLeadsOutAndDoesNotFollowIt) {
               FailsWith("no such folder"));
 }
 
+TEST(ScanTest, ASuitesWholeFolderIsSentWithoutWhatABuildLeavesOut) {
+  const TempFolder folder;
+  for (const char* name : {".git/config", ".env", "data"})
+    folder.Write(name, "");
+  folder.Write(".samerigignore", ".env\n");
+  for (const std::string name : {".", "./"}) {
+    EXPECT_EQ(Listing(ScanFiles(folder.path(), std::vector{name})->tree),
+              ".samerigignore data ");
+  }
+}
+
 TEST(LinksStayInsideTest, KnowsEveryWayOut) {
   for (const auto& [target, inside] : {std::pair{"a", true},
                                        {"/etc", false},
