@@ -84,11 +84,12 @@ def test_a_password_in_a_url_and_a_personal_token_are_secrets(lab, work, name, v
 def test_a_renewed_token_is_no_new_workload(lab, work):
     lab.agent()
     suite = work.suite(reported("gemm", "echo 100"))
-    for token, order in ((SECRET, "name"), (SECRET[::-1], "name"), (SECRET, "size")):
-        lab("run", suite, "--branch", "main", "--env", "HF_TOKEN", "--env", f"SORT_KEY={order}",
-            env={"HF_TOKEN": token})
+    env = {"HF_TOKEN": SECRET, "SORT_KEY": "name", "DB": "postgresql://ann:pw@db.invalid/a"}
+    for change in ({}, {"HF_TOKEN": SECRET[::-1]}, {"SORT_KEY": "size"}, {"DB": env["DB"] + "b"}):
+        env |= change
+        lab("run", suite, "--branch", "main", *(f"--env={name}" for name in env), env=env)
     [series] = lab.json("history", "gemm")["series"]
-    assert [(mark["index"], mark["field"]) for mark in series["marks"]] == [(2, "workload")]
+    assert [mark["index"] for mark in series["marks"] if mark["field"] == "workload"] == [2, 3]
 
 
 def test_a_secret_in_the_command_is_masked_and_can_be_replaced(lab, work):

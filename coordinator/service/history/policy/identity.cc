@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "common/base/digest.h"
+#include "common/base/secrets.h"
 #include "common/secrets/job_secrets.h"
 #include "common/secrets/vault.h"
 
@@ -45,11 +46,15 @@ bool SameBuild(const v1::Source& a, const v1::Source& b) {
 
 std::string WorkloadOf(v1::JobSpec job) {
   // A credential changes when it is renewed, in some CI services for each run.
-  // A short value, as in SORT_KEY=name, is more likely a setting.
+  // A short value, as in SORT_KEY=name, is more likely a setting, and a URL
+  // also says which server is used.
   const auto without_credential = [](const std::string& name,
                                      const std::string& value) {
     constexpr size_t kLeastCredentialBytes = 16;
-    return secrets::ClearSize(value) >= kLeastCredentialBytes ? name : value;
+    return IsSecret(name, "") &&
+                   secrets::ClearSize(value) >= kLeastCredentialBytes
+               ? name
+               : value;
   };
   secrets::ReplaceSecrets(job, without_credential, without_credential);
   v1::JobSpec work;
