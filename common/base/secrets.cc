@@ -12,17 +12,23 @@ bool IsSealed(absl::string_view value) {
          value.find(kSealMark, 1) == value.size() - 1;
 }
 
+std::string LoginInUrl(absl::string_view text) {
+  // A password that was replaced as a repeat of another secret is none.
+  static const RE2 kLogin(R"(://([^/@:\s\x00]*:[^/@\s\x00]+@))", RE2::Latin1);
+  std::string login;
+  RE2::PartialMatch({text.data(), text.size()}, kLogin, &login);
+  return absl::StrContains(login, kMasked) ? "" : login;
+}
+
 bool IsSecret(absl::string_view name, absl::string_view value) {
   static constexpr absl::string_view kEndings[] = {
       "token",      "secret",      "password", "passwd", "passphrase",
       "credential", "credentials", "_key",     "apikey", "_pat"};
-  static const RE2 kUrlWithPassword(R"(://[^/@:\s]*:[^/@\s]+@)", RE2::Latin1);
   const auto ends_name = [&](absl::string_view ending) {
     return absl::EndsWithIgnoreCase(name, ending);
   };
   return std::ranges::any_of(kEndings, ends_name) ||
-         RE2::PartialMatch({value.data(), value.size()}, kUrlWithPassword) ||
-         value == kMasked || IsSealed(value);
+         !LoginInUrl(value).empty() || value == kMasked || IsSealed(value);
 }
 
 }  // namespace samerig

@@ -4,6 +4,8 @@
 
 #include <absl/strings/string_view.h>
 
+#include <string>
+
 namespace samerig {
 
 // Stands in for a secret's value.
@@ -12,6 +14,9 @@ inline constexpr char kMasked[] = "***";
 // Delimits an encrypted value at both ends. No variable can hold a NUL.
 inline constexpr char kSealMark = '\0';
 bool IsSealed(absl::string_view value);
+
+// The `USER:PASSWORD@` of a URL in `text`. Empty if there is none.
+std::string LoginInUrl(absl::string_view text);
 
 // Whether a variable is taken for a secret: by the end of its name, or because
 // its value holds a URL with a password. It stays one once its value is masked

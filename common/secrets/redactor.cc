@@ -26,6 +26,9 @@ constexpr size_t kMostLines = 200;
 
 void AddForms(absl::string_view value, std::set<std::string>& forms) {
   AddPrintedForms(value, forms);
+  // The rest of a URL may be printed otherwise, as with its port filled in.
+  if (const std::string login = LoginInUrl(value); !login.empty())
+    forms.insert(login);
   size_t lines = 0;
   for (absl::string_view line : absl::StrSplit(value, '\n')) {
     line = absl::StripAsciiWhitespace(line);

@@ -33,6 +33,13 @@ TEST(ResultsTest, AResultLosesItsSecretsAndKeepsItsChange) {
     benchmark: 'get @' metric: 'time of @' unit: '@/s' change: 1 })");
 }
 
+TEST(ResultsTest, AUrlLosesItsPasswordHoweverItsRestIsPrinted) {
+  const auto job = Proto<v1::JobSpec>(
+      "env { key: 'DB' value: 'postgresql://ann:pw@h:${SAMERIG_PORT}/d' }");
+  EXPECT_EQ(RedactorOf(job).Redact("postgresql://ann:pw@h:20001/d"),
+            "postgresql://***h:20001/d");
+}
+
 TEST(ResultsTest, TheNameOfABuiltInMetricIsNoSecret) {
   const auto job =
       Proto<v1::JobSpec>("env { key: 'SORT_KEY' value: 'wall_time' }");

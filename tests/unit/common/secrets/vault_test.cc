@@ -40,6 +40,20 @@ TEST(VaultTest, ASealedJobHoldsNoSecretAndOpensWhole) {
   EXPECT_EQ(Canonical(job), Canonical(Job()));
 }
 
+TEST(VaultTest, AUrlThatRepeatsASecretAsItsPasswordComesBackWhole) {
+  const Vault vault = *Vault::Parse(std::string(128, 'a'));
+  for (int i = 0; i < 32; ++i) {
+    const std::string key = absl::StrCat("wJal/K7MDENG", i);
+    const std::string url = absl::StrCat("s3://AK:", key, "@bucket");
+    v1::JobSpec job;
+    (*job.mutable_env())["AWS_SECRET_KEY"] = key;
+    (*job.mutable_env())["SOURCE"] = url;
+    vault.Seal(job);
+    vault.Unseal(job);
+    EXPECT_EQ(job.env().at("SOURCE"), url);
+  }
+}
+
 TEST(VaultTest, AViewerSeesTheSameMasksSealedOrNot) {
   ASSERT_OK_AND_ASSIGN(const Vault vault, Vault::Parse(Vault::NewKey()));
   for (v1::JobSpec job : {Job(), Sealed(vault)}) {
