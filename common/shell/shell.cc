@@ -17,6 +17,7 @@ namespace {
 // each command, and at the end of each function and shell, and looks at how the
 // command before it ended. It adds failures, and never changes which commands
 // run. 141 is SIGPIPE, and 130, 137 and 143 are a job that the script stopped.
+// `jobs -p` leaves out jobs that have ended, so `wait` looks at those itself.
 //
 // When bash cannot fork, it exits with 254, but any simple command in a trap
 // would first wait for bash's last child. So in that case the hook exits at
@@ -42,7 +43,7 @@ _squeeze() {
   while [[ $_step == *1\>* ]]; do _step=${_step//1>/>}; done;
 };
 _excused() {
-  local end='[;|&)}"`]';
+  local _step end='[;|&)}"`]';
   _squeeze "$1";
   [[ $_tested == *"$_step"$end* && $_plain != *"$_step"$end* ]];
 };
@@ -53,7 +54,7 @@ _asks() {
   esac;
 };
 _judge() {
-  local code;
+  local _step code;
   for code in "${_codes[@]::${#_codes[@]}-1}"; do
     ((code == 0 || code == 141)) || _excused "$_before" ||
       _fail "$code" "a stage before \"$_before\"";
@@ -65,25 +66,31 @@ _judge() {
 };
 _stopped() {
   (($1 == 130 || $1 == 141 || $1 == 143)) ||
-    [[ $1 == 137 && $_tested$_plain == *kill* ]];
+    [[ $1 == 137 && ${_tested,,}${_plain,,} == *kill* ]];
+};
+_reap() {
+  local code;
+  builtin wait "$1" 2>/dev/null || {
+    code=$?;
+    ((code == 127)) || _stopped "$code" || _excused wait ||
+      _fail "$code" "a background job";
+  };
 };
 wait() {
   local job code failed=0;
-  if (($#)) && [[ $_plain != *'wait$(jobs'* ]]; then
-    if [[ $# == 1 || $1 == -* ]]; then builtin wait "$@"; return; fi;
-    for job; do
-      builtin wait "$job" || { code=$?; _stopped "$code" || failed=$code; };
-    done;
-    return "$failed";
-  fi;
   for job in "${_jobs[@]}"; do
-    builtin wait "$job" 2>/dev/null || {
-      code=$?;
-      ((code == 127)) || _stopped "$code" || _fail "$code" "a background job";
-    };
+    if (($#)); then
+      [[ $_plain == *'wait$(jobs'* && " $* " != *" $job "* ]] || continue;
+      if kill -0 "$job" 2>/dev/null; then continue; fi;
+    fi;
+    _reap "$job";
   done;
-  _jobs=();
-  builtin wait;
+  (($#)) || _jobs=();
+  if [[ $# -le 1 || $1 == -* ]]; then builtin wait "$@"; return; fi;
+  for job; do
+    builtin wait "$job" || { code=$?; _stopped "$code" || failed=$code; };
+  done;
+  return "$failed";
 };
 _shell=0; _before=; _ending=; set -eET;
 trap '_code=$?; ((BASHPID == $$)) || _stopped $_code || _asks "$BASH_COMMAND" ||
@@ -128,6 +135,7 @@ std::string SortSteps(const std::string& script) {
     absl::StrAppend(&plain, statement.substr(handled), ";");
   }
   for (std::string* steps : {&tested, &plain}) {
+    absl::StrReplaceAll({{"\\\n", ""}}, steps);
     std::erase_if(*steps, absl::ascii_isspace);
     RE2::GlobalReplace(steps, "1+>", ">");
   }
@@ -160,7 +168,8 @@ std::vector<std::string> ShellWords(const std::string& script) {
 std::vector<std::string> ListWords(std::vector<std::string> words) {
   static const RE2 kEnv("((/usr)?/bin/)?env");
   static const RE2 kShell("((/usr)?/bin/)?(ba)?sh");
-  static const RE2 kOption("-[elux]+|-[elux]*o|pipefail|errexit|nounset");
+  static const RE2 kOption(
+      "--no(rc|profile)|-[elux]+|-[elux]*o|pipefail|errexit|nounset");
   static const RE2 kLastOption("-[elux]*c[elux]*");
   static const RE2 kAssignment(R"((?s)\w+=.*)", RE2::Latin1);
   size_t at = 0;

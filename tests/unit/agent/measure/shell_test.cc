@@ -31,6 +31,14 @@ TEST(ShellTest, FailsWhenAStepFailsUnlessTheScriptTestsIt) {
       {R"(sh -c 'k""ill -9 $$' & wait)", false},
       {"ls absent >&2 && echo ok; true", false},
       {"ls 1 1>/dev/null && echo ok; true", false},
+      {"ls \\\n absent && echo ok\ntrue", false},
+      {"false | cat \\\n -n || true", true},
+      {"sleep 99 & s=$!; sleep 0.1 & wait $!; kill $s; wait $(jobs -p) || "
+       "true; "
+       "true & wait $(jobs -p)",
+       true},
+      {"timeout -s KILL 0.01 sleep 9 & wait", true},
+      {"false & wait || true", true},
       {"true &>/dev/null", true},
       {"false & a=$!; true & b=$!; wait $a $b || true", true},
       {"sleep 9 & a=$!; true & b=$!; kill -9 $a; wait $a $b", true},
@@ -56,7 +64,7 @@ TEST(ShellTest, FailsWhenAStepFailsUnlessTheScriptTestsIt) {
       {"false | cat >/dev/null || true", true},
       {"{ false || true; } | cat", true},
       {"if echo a | grep -q b; then exit 1; fi", true},
-      {"sleep 9 & kill $!; wait", true},
+      {"sleep 9 & sleep 0.1; kill $!; wait", true},
       {R"(test $(echo 'a\nb' | wc -l) = 2)", true},
   };
   RunnerRig rig;
