@@ -3,7 +3,6 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
 
@@ -240,13 +239,11 @@ absl::StatusOr<std::vector<isolation::Twin>> CodeCheck::TwinsOf(
   }
   if (sources.empty()) return twins;
   std::set<Path> folders = PackageFolders(environments);
-  if (const auto path = side.env().find("PYTHONPATH");
-      path != side.env().end()) {
-    for (const absl::string_view folder : absl::StrSplit(path->second, ':'))
-      folders.insert(Path(Std(folder)).lexically_normal());
-  }
+  const auto set = side.env().find("PYTHONPATH");
+  folders.merge(PythonPathsIn(
+      set == side.env().end() ? text : text + "\nPYTHONPATH=" + set->second));
   for (const Path& packages : folders) {
-    if (!packages.is_absolute() || in_sandbox(packages)) continue;
+    if (in_sandbox(packages)) continue;
     for (const Path& source : sources)
       twins.push_back({packages, source, /*holds_packages=*/true});
   }

@@ -78,6 +78,15 @@ std::string EnvironmentsNamedIn(const BuildIndex& build) {
   return text;
 }
 
+std::set<Path> PythonPathsIn(const std::string& text) {
+  static const RE2 kSetting(R"re(PYTHONPATH=["']?([^\s"';]+))re", RE2::Latin1);
+  static const RE2 kFolder("(?:^|:)(/[^:]*)", RE2::Latin1);
+  std::set<Path> folders;
+  for (const Path& value : PathsMatching(kSetting, text))
+    folders.merge(PathsMatching(kFolder, value));
+  return folders;
+}
+
 std::set<Path> PackageFolders(const std::string& text) {
   std::set<Path> folders;
   for (const Path& folder : AmongPackages(text, "")) {

@@ -19,6 +19,9 @@ std::set<Path> SourceFolders(const BuildIndex& build);
 // to, one on each line.
 std::string EnvironmentsNamedIn(const BuildIndex& build);
 
+// The absolute folders of each `PYTHONPATH=...` in `text`.
+std::set<Path> PythonPathsIn(const std::string& text);
+
 // The functions below look at each environment whose `bin` folder `text` names.
 
 // Their site-packages folders, without links in the paths.

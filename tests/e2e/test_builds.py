@@ -152,7 +152,7 @@ def test_an_installed_copy_of_changed_code_fails_though_other_changes_ran(
 
 
 @pytest.mark.parametrize("command", ["./run.sh", "./run.py", "link/bin/python run.py",
-                                     "/usr/bin/python3 run.py"])
+                                     "/usr/bin/python3 run.py", "PYTHONPATH=%s python3 run.py"])
 def test_an_outside_install_is_found_however_the_job_reaches_it(cli, work, command):
     sh("/usr/bin/python3 -m venv --without-pip env", work.path)
     [packages] = work.path.glob("env/lib/*/site-packages")
@@ -167,6 +167,7 @@ def test_an_outside_install_is_found_however_the_job_reaches_it(cli, work, comma
         work.write(f"{side}/run.py", f"{shebang}import work\nprint(work.cost)\n").chmod(0o755)
     sh(f"cp -r old/src/work {packages}", work.path)
     env = {"PYTHONPATH": str(packages)} if command.startswith("/usr") else {}
+    command = command.replace("%s", str(packages))
     report = cli.json("run", work.suite(reported("app", command, env=env)),
                       "--base", "old", "--candidate", "new", code=3)
     assert f"{packages}/work/" in wrong_code(report)
