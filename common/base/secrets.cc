@@ -13,7 +13,8 @@ bool IsSealed(absl::string_view value) {
 }
 
 std::string LoginInUrl(absl::string_view text) {
-  // A password that was replaced as a repeat of another secret is none.
+  // A password that repeats another secret is already sealed or masked there,
+  // and must not be taken for a new one.
   static const RE2 kLogin(R"(://([^/@:\s\x00]*:[^/@\s\x00]+@))", RE2::Latin1);
   std::string login;
   RE2::PartialMatch({text.data(), text.size()}, kLogin, &login);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "coordinator/client/git/git.h"
 
 namespace samerig::cli {
 namespace {
@@ -41,6 +42,17 @@ bool TracksItsOwnInputs(const Path& checkout) {
 }
 
 }  // namespace
+
+SourceChanges ChangesUpTo(const std::string& commit, const Path& checkout) {
+  if (std::error_code error; !exists(checkout / ".git", error)) return {};
+  const auto names = [&](const std::string& filter) {
+    return SplitEntries(GitIn(checkout, {"diff", "--name-only", "--no-renames",
+                                         "-z", filter, "HEAD", commit, "--"})
+                            .value_or(""));
+  };
+  return {.edited = names("--diff-filter=AMT"),
+          .any_removed = !names("--diff-filter=D").empty()};
+}
 
 bool CanBuildOnTop(const Path& checkout, const SourceChanges& changes) {
   for (const std::string& name : changes.edited) {

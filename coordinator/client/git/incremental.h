@@ -15,6 +15,9 @@ struct SourceChanges {
   bool any_removed = false;
 };
 
+// What checking `commit` out in `checkout` would change.
+SourceChanges ChangesUpTo(const std::string& commit, const Path& checkout);
+
 // `checkout` must have the new sources already.
 //
 // A hand-written Makefile or setup.py compares only the dates of the files that
