@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <memory>
+
+#include "common/base/same_bytes.h"
 
 namespace samerig::measure {
 namespace {
@@ -24,25 +24,12 @@ absl::StatusOr<Fd> OpenPlain(const Path& path) {
   return OpenFile(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
 }
 
-bool SameBytes(const Path& one, const Path& other) {
+bool SameFiles(const Path& one, const Path& other) {
   std::error_code error;
   // Cached trees share the files that they have in common.
   if (fs::equivalent(one, other, error)) return true;
   if (fs::file_size(one, error) != fs::file_size(other, error)) return false;
-  const std::array files = {OpenPlain(one), OpenPlain(other)};
-  if (!files[0].ok() || !files[1].ok()) return false;
-  std::array<std::array<char, 1 << 16>, 2> buffers;
-  while (true) {
-    const auto read = [&](size_t i) {
-      return ReadUpTo(files[i]->get(), buffers[i].data(), buffers[i].size());
-    };
-    const absl::StatusOr<size_t> size = read(0);
-    if (!size.ok() || size != read(1) ||
-        std::memcmp(buffers[0].data(), buffers[1].data(), *size) != 0) {
-      return false;
-    }
-    if (*size == 0) return true;
-  }
+  return SameBytes(OpenPlain(one), OpenPlain(other));
 }
 
 // Reads the text that follows `start` at the head of a file, up to
@@ -226,7 +213,7 @@ bool BuildIndex::SameAt(const BuildIndex& other, const Path& path) const {
   const Path own = Follow(path);
   const Path theirs = other.Follow(path);
   if (IsFile(own) != other.IsFile(theirs)) return false;
-  return IsFile(own) ? SameBytes(root_ / own, other.root_ / theirs)
+  return IsFile(own) ? SameFiles(root_ / own, other.root_ / theirs)
                      : own == theirs;
 }
 

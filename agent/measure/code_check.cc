@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "agent/isolation/folders.h"
-#include "agent/measure/bytes.h"
 #include "agent/measure/python_installs.h"
+#include "common/base/same_bytes.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/files/content.h"
@@ -87,16 +87,6 @@ bool AreOneFile(isolation::View& view, const Path& one, const Path& other) {
   return a.ok() && b.ok() && fstat(a->get(), &of_a) == 0 &&
          fstat(b->get(), &of_b) == 0 && of_a.st_dev == of_b.st_dev &&
          of_a.st_ino == of_b.st_ino;
-}
-
-bool HaveEqualBytes(isolation::View& view, const Path& one, const Path& other) {
-  const auto read = [&](const Path& path) -> absl::StatusOr<Bytes> {
-    ASSIGN_OR_RETURN(const Fd file, view.Open(path));
-    return Bytes::OfFile(file.get(), UINT32_MAX);
-  };
-  const absl::StatusOr<Bytes> a = read(one);
-  const absl::StatusOr<Bytes> b = read(other);
-  return a.ok() && b.ok() && a->view() == b->view();
 }
 
 // The job's commands and the values of its variables, to be searched for paths.
@@ -298,7 +288,8 @@ absl::StatusOr<std::vector<CodeCheck::OutsideCopy>> CodeCheck::OpenedOutside(
     OutsideCopy copy = {twin.folder / own.lexically_relative(twin.part), own};
     if (twin.holds_packages) {
       // The side's `setup` may have installed its own code there.
-      if (HaveEqualBytes(side.view(), copy.used, side.view().build() / own))
+      isolation::View& view = side.view();
+      if (SameBytes(view.Open(copy.used), view.Open(view.build() / own)))
         continue;
       copy.python_path = twin.part;
     }

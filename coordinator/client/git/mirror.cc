@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "common/base/digest.h"
+#include "common/base/same_bytes.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/client/git/checkout.h"
@@ -58,23 +59,6 @@ bool IsCompiled(const Path& file) {
   std::string start(4, '\0');
   return opened.ok() && ReadUpTo(opened->get(), start.data(), 4).ok() &&
          (start == "\177ELF" || start == "!<ar");
-}
-
-bool HaveEqualBytes(const Path& first, const Path& second) {
-  const std::array files = {OpenFile(first, O_RDONLY),
-                            OpenFile(second, O_RDONLY)};
-  std::array<std::string, 2> pieces;
-  do {
-    for (const size_t i : {0, 1}) {
-      pieces[i].resize(1 << 16);
-      if (!files[i].ok()) return false;
-      const auto got =
-          ReadUpTo(files[i]->get(), pieces[i].data(), pieces[i].size());
-      if (!got.ok()) return false;
-      pieces[i].resize(*got);
-    }
-  } while (pieces[0] == pieces[1] && !pieces[0].empty());
-  return pieces[0] == pieces[1];
 }
 
 class Copier {
@@ -226,7 +210,7 @@ class Copier {
         origin.st_mode == copy.st_mode && origin.st_size == copy.st_size &&
         (S_ISLNK(origin.st_mode)
              ? fs::read_symlink(from, error) == fs::read_symlink(to, error)
-             : HaveEqualBytes(from, to));
+             : SameBytes(OpenFile(from, O_RDONLY), OpenFile(to, O_RDONLY)));
     if (!equal) RETURN_IF_ERROR(Copy(from, to));
     // A file that only our own build rewrote is not an edit.
     if (!equal && last_build_ != absl::UnixEpoch() &&
